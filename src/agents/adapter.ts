@@ -1,0 +1,84 @@
+import type {
+  AgentCapabilities,
+  AssistantMessage,
+  ReasoningMessage,
+  TokenUsage,
+  ToolMessage,
+  UserMessage,
+} from '@ag-ui/core';
+import type { JsonSchema } from '../protocol/json-schema.js';
+import type { ThreadRecords } from '../sessions/records.js';
+import type { AguiOutput, AguiRun, ToolOutcome } from './run.js';
+
+/**
+ * Translates between the module and one framework: history and tools in, events and native items out.
+ * The module repairs whatever `stream` yields, so an adapter need not close messages or keep ids unique.
+ */
+export interface AguiAdapter<TAgent = unknown, TItem = unknown, TOptions = unknown> {
+  /** Names the framework in errors, and marks the native items that this adapter can read back. */
+  readonly framework: string;
+  /** `transport.streaming: false` refuses runs. `multimodal.input` decides which attachments are accepted. */
+  readonly capabilities: AgentCapabilities;
+  /** `agent` is what the decorated class's `create` returned. It may be shared between runs: never change it. */
+  stream(agent: TAgent, context: AdapterContext<TItem, TOptions>): AguiOutput;
+  /** Runs one of the framework's own tools, after `requestApproval`. The module calls it at most once per call. */
+  runApproved?(agent: TAgent, call: FrameworkCall, context: AdapterContext<TItem, TOptions>): Promise<unknown>;
+}
+
+export interface AdapterContext<TItem = unknown, TOptions = unknown> {
+  readonly run: AguiRun;
+  /** The `options` of `@AguiAgent`: the framework's run options. */
+  readonly options: TOptions | undefined;
+  /**
+   * Everything the model should see, oldest first, the new input included. Every call has a result right after
+   * its entry, except the calls of interrupts that `run.resume` answers.
+   */
+  readonly history: HistoryEntry<TItem>[];
+  /** The agent's `@AguiTool`s, the state and context tools, and this request's frontend tools. */
+  readonly tools: AdapterTool[];
+  /** Storage that belongs to the thread and goes with it. */
+  readonly records: ThreadRecords;
+  /**
+   * Stores the framework's own form of this run's output, as JSON, in place of any earlier call's. Leave out the
+   * input, and any placeholder result of a deferred call. A run that is stopped or fails keeps none.
+   */
+  keep(items: TItem[]): void;
+  /** Counts one model call. Report each as it ends, so that a stopped run keeps its usage. */
+  addUsage(usage: TokenUsage): void;
+  /** Defers a call to one of the framework's own tools until a person approves it; see `runApproved`. */
+  requestApproval(call: FrameworkCall & { message?: string; parameters?: JsonSchema }): void;
+  /** Logs an error that a framework's own tool threw, and returns the text that model and client may see. */
+  describeToolError(error: unknown): string;
+}
+
+/** A stretch of history. Where `items` is present, the framework should get it in place of `messages`. */
+export interface HistoryEntry<TItem = unknown> {
+  messages: HistoryMessage[];
+  items?: TItem[];
+}
+
+/** Arguments of calls are always a JSON object. Activities and what subagents said are left out. */
+export type HistoryMessage = UserMessage | AssistantMessage | ReasoningMessage | (ToolMessage & { toolName: string });
+
+export interface AdapterTool {
+  readonly name: string;
+  readonly description: string;
+  readonly parameters: JsonSchema;
+  /** The frontend runs it, so a call with valid arguments is always deferred. */
+  readonly frontend: boolean;
+  /**
+   * Validates, guards and runs a call, and never rejects. `args` is the parsed value or the model's JSON text.
+   * The adapter emits the call's events, and its result unless it is deferred. After a deferred call it lets
+   * the step's other calls finish, then ends the stream without calling the model again.
+   */
+  execute(args: unknown, toolCallId: string): Promise<ToolOutcome>;
+}
+
+export interface FrameworkCall {
+  toolCallId: string;
+  toolName: string;
+  /** Parsed arguments; in `runApproved`, the approver's edit if there was one. Edits need `parameters`. */
+  args: unknown;
+  /** JSON that the adapter needs to find the tool again. It never reaches a client. */
+  data?: unknown;
+}

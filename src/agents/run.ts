@@ -1,0 +1,52 @@
+import type { AGUIEvent, Context, Message, ResumeEntry } from '@ag-ui/core';
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { Observable } from 'rxjs';
+import type { AguiUser } from '../auth/user.js';
+import type { JsonSchema } from '../protocol/json-schema.js';
+
+/** AG-UI events, or strings as assistant text. RUN_STARTED and the closing event are optional. */
+export type AguiOutput = AsyncIterable<AGUIEvent | string> | Iterable<AGUIEvent | string> | Observable<AGUIEvent | string>;
+
+export interface AguiState {
+  get<T = Record<string, unknown>>(): T;
+  /** Merges the keys into the state and tells the client. `undefined` removes a key. */
+  update(keys: Record<string, unknown>): void;
+}
+
+export interface AguiQuestion<T = unknown> {
+  message: string;
+  /** Answers are checked against its JSON Schema before the run resumes. */
+  responseSchema: StandardSchemaV1<T, unknown> | JsonSchema;
+  expiresAt?: Date;
+}
+
+/** `deferred`: the call waits for the frontend or a person. Its result arrives in a later run. */
+export type ToolOutcome = { status: 'done' | 'failed'; content: string } | { status: 'deferred' };
+
+/** One run of an agent. It holds live objects and is never serialised. */
+export interface AguiRun {
+  readonly user: AguiUser;
+  readonly agent: string;
+  readonly threadId: string;
+  readonly runId: string;
+  /** The user text that this turn answers. */
+  readonly text: string;
+  /** The stored branch plus what is new. The messages are frozen. */
+  readonly messages: Message[];
+  /** What this request adds: user messages and results of frontend tools. */
+  readonly newMessages: Message[];
+  readonly state: AguiState;
+  readonly context: Context[];
+  readonly forwardedProps: unknown;
+  /** Checked answers to the interrupts that the agent raised itself, under the ids that it gave them. */
+  readonly resume: ResumeEntry[];
+  readonly signal: AbortSignal;
+  emit(event: AGUIEvent): void;
+  /**
+   * Pauses the run with a question. On resume the calling tool or agent starts again from its top, and this
+   * returns the answer, or `undefined` if the question was cancelled or expired. Ask before any side effect.
+   */
+  ask<T = unknown>(question: AguiQuestion<T>): Promise<T | undefined>;
+  /** For agents without a framework: streams a call to one of the agent's tools, and its result. */
+  callTool(name: string, args?: unknown): Promise<ToolOutcome>;
+}
