@@ -1,0 +1,2 @@
+export * from './provider/index.js';
+export type * from './contract/fixture.js';

@@ -1,0 +1,5 @@
+export { MockProvider, type MockProviderOptions } from './mock-provider.js';
+export type * from './model.js';
+export { openAiChat } from './openai-chat.js';
+export { openAiResponses } from './openai-responses.js';
+export { interleavedArguments } from './plan.js';
