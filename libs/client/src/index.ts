@@ -1,0 +1,15 @@
+export type {
+  RunStatus,
+  RunSummary,
+  ThreadChanges,
+  ThreadList,
+  ThreadListQuery,
+  ThreadQuery,
+  ThreadSummary,
+  ThreadView,
+} from '../../../src/protocol/views.js';
+export { AguiClient } from './agui-client.js';
+export { AguiHttpAgent, type AguiHttpAgentConfig } from './agui-http-agent.js';
+export { AguiHttpError } from './http-error.js';
+export type { RejoinOptions } from './rejoining-stream.js';
+export type { AguiClientConfig, AguiHeaders } from './transport.js';
