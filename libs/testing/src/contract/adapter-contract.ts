@@ -1,0 +1,84 @@
+import assert from 'node:assert/strict';
+import { importPeer } from '../../../../src/index.js';
+import type { ContractDatabase } from './app.js';
+import type { ContractCase } from './case.js';
+import { approvalCases } from './cases/approvals.js';
+import { attachmentCases } from './cases/attachments.js';
+import { failureCases } from './cases/failures.js';
+import { frontendToolCases } from './cases/frontend-tools.js';
+import { historyCases } from './cases/history.js';
+import { multiAgentCases } from './cases/multi-agent.js';
+import { nativeApprovalCases } from './cases/native-approvals.js';
+import { serverToolCases } from './cases/server-tools.js';
+import { streamingCases } from './cases/streaming.js';
+import { toolCallCases } from './cases/tool-calls.js';
+import { contractFeatures, type ContractFeature } from './features.js';
+import type { AdapterFixture } from './fixture.js';
+import type { Stage } from './stage.js';
+
+const allCases: ContractCase[] = [
+  ...streamingCases,
+  ...toolCallCases,
+  ...attachmentCases,
+  ...historyCases,
+  ...failureCases,
+  ...serverToolCases,
+  ...frontendToolCases,
+  ...approvalCases,
+  ...nativeApprovalCases,
+  ...multiAgentCases,
+];
+
+export interface ContractTest {
+  name: string;
+  needs: ContractFeature[];
+  run: () => Promise<void>;
+}
+
+/** The tests that every adapter must pass, for any test runner. Run them one at a time, between `start` and `stop`. */
+export class AdapterContract {
+  readonly tests: ContractTest[];
+  private stage?: Stage;
+
+  constructor(private readonly fixture: AdapterFixture) {
+    const unsupported = fixture.unsupported ?? {};
+    const features = Object.keys(contractFeatures) as ContractFeature[];
+    const cases = [
+      ...features.map((feature) => declaration(feature, unsupported[feature])),
+      ...allCases.filter(({ needs = [] }) => needs.every((feature) => unsupported[feature] === undefined)),
+    ];
+    this.tests = cases.map((each) => ({ name: each.name, needs: each.needs ?? [], run: () => this.play(each) }));
+  }
+
+  /** The app restarts several times, so `database` must keep its data and migrate itself. */
+  async start(database: ContractDatabase): Promise<void> {
+    const { Stage } = await importPeer(['@ag-ui/client'], () => import('./stage.js'));
+    this.stage = await Stage.create(this.fixture, database);
+    await this.stage.restart();
+  }
+
+  async stop(): Promise<void> {
+    await this.stage?.close();
+  }
+
+  private play(contractCase: ContractCase): Promise<void> {
+    assert.ok(this.stage, 'Call start() before the tests.');
+    return this.stage.play(contractCase);
+  }
+}
+
+/** A feature's cases are left out only if clients are told that it is missing, and readers why. */
+function declaration(feature: ContractFeature, reason: string | undefined): ContractCase {
+  const supported = reason === undefined;
+  return {
+    name: supported ? `declares ${feature}` : `declares that it lacks ${feature}: ${reason}`,
+    run: async ({ capabilities }) => {
+      assert.notEqual(reason?.trim(), '', `Say why ${feature} is unsupported.`);
+      assert.equal(
+        contractFeatures[feature](capabilities),
+        supported,
+        `The capability for ${feature} must be ${supported}.`,
+      );
+    },
+  };
+}

@@ -1,0 +1,121 @@
+import assert from 'node:assert/strict';
+import { EventType } from '@ag-ui/core';
+import type { ContractAgent } from '../app.js';
+import { approve, call, required, shownResult, type ContractCase } from '../case.js';
+import type { Chat } from '../chat.js';
+import type { ContractFeature } from '../features.js';
+import type { Stage } from '../stage.js';
+
+interface ApprovalKind {
+  whose: string;
+  feature: ContractFeature;
+  agent: ContractAgent;
+  tool: string;
+  /** How an execution with this key appears in the log. */
+  logged: (key: string) => string;
+}
+
+/** The module's approvals and a framework's own give the same guarantees. */
+export function approvalFlow({ whose, feature, agent, tool, logged }: ApprovalKind): ContractCase[] {
+  const open = (stage: Stage): Chat => {
+    if (agent === 'nativeApproval') required(stage.fixture.nativeApproval, agent);
+    return stage.chat(agent);
+  };
+  const cases: ContractCase[] = [
+    {
+      name: 'pauses, and after a restart runs the approved tool once',
+      async run(stage) {
+        stage.replies({ calls: [call(tool, 'a')] }, 'Sent.', 'Welcome.');
+        const chat = open(stage);
+        const paused = await chat.say('Pay');
+        const { id } = paused.call(tool);
+        assert.deepEqual(
+          paused.interrupts.map(({ reason, toolCallId }) => [reason, toolCallId]),
+          [['tool_call', id]],
+        );
+        assert.equal(paused.resultOf(id), undefined);
+        assert.deepEqual(stage.tools.executions, []);
+
+        await stage.restart();
+        const resumed = await chat.answer(paused.interrupts, approve);
+        assert.equal(resumed.text, 'Sent.');
+        assert.match(resumed.resultOf(id) ?? '', /result for a/);
+        assert.match(shownResult(stage.lastRequest, tool), /result for a/);
+
+        (await chat.answer(paused.interrupts, approve)).finished();
+        assert.equal((await chat.say('Thanks')).text, 'Welcome.');
+        assert.deepEqual(stage.tools.executions, [logged('a')]);
+      },
+    },
+    {
+      name: 'tells the model why a call was denied, and runs nothing',
+      async run(stage) {
+        stage.replies({ calls: [call(tool, 'a')] }, 'Understood.');
+        const chat = open(stage);
+        const { interrupts } = await chat.say('Pay');
+        assert.equal((await chat.answer(interrupts, { approved: false, reason: 'Too much' })).text, 'Understood.');
+        assert.match(shownResult(stage.lastRequest, tool), /Too much/);
+        assert.deepEqual(stage.tools.executions, []);
+      },
+    },
+    {
+      name: 'continues without running the tool again when the model failed right after it',
+      async run(stage) {
+        stage.replies({ calls: [call(tool, 'a')] }, { error: { status: 400, message: 'Down.' } }, 'Sent.');
+        const chat = open(stage);
+        const { interrupts } = await chat.say('Pay');
+        assert.equal((await chat.answer(interrupts, approve)).events.at(-1)?.type, EventType.RUN_ERROR);
+        assert.equal((await chat.answer(interrupts, approve)).text, 'Sent.');
+        assert.match(shownResult(stage.lastRequest, tool), /result for a/);
+        assert.deepEqual(stage.tools.executions, [logged('a')]);
+      },
+    },
+    {
+      name: 'reports every approval of a step, and routes the answers by id',
+      needs: ['parallelCalls'],
+      async run(stage) {
+        stage.replies({ calls: [call('lookup', 'x'), call(tool, 'a'), call(tool, 'b')] }, 'One sent.');
+        const chat = open(stage);
+        const paused = await chat.say('Pay twice');
+        const inOrder = paused.calls.flatMap(({ id }) =>
+          paused.interrupts.filter(({ toolCallId }) => toolCallId === id),
+        );
+        assert.equal((await chat.answer(inOrder.reverse(), approve, { approved: false })).text, 'One sent.');
+        assert.deepEqual(stage.tools.executions.toSorted(), ['lookup:x', logged('b')]);
+        assert.match(shownResult(stage.lastRequest, 'lookup'), /lookup result for x/);
+      },
+    },
+    {
+      name: 'returns the reasoning signature across the pause',
+      needs: ['signatures'],
+      async run(stage) {
+        stage.replies(
+          { reasoning: { text: 'This needs a yes.', signature: 'sig-pay' }, calls: [call(tool, 'a')] },
+          'Sent.',
+        );
+        const chat = open(stage);
+        assert.equal((await chat.answer((await chat.say('Pay')).interrupts, approve)).text, 'Sent.');
+        assert.match(JSON.stringify(stage.lastRequest.messages), /sig-pay/);
+      },
+    },
+    {
+      name: 'does not count the tokens of the paused run again',
+      needs: ['usage'],
+      async run(stage) {
+        stage.replies(
+          { calls: [call(tool, 'a')], usage: { input: 100, output: 20 } },
+          { text: 'Sent.', usage: { input: 130, output: 2 } },
+        );
+        const chat = open(stage);
+        const paused = await chat.say('Pay');
+        assert.deepEqual(paused.tokens, [100, 20]);
+        assert.deepEqual((await chat.answer(paused.interrupts, approve)).tokens, [130, 2]);
+      },
+    },
+  ];
+  return cases.map(({ name, needs = [], run }) => ({
+    name: `${whose} approval ${name}`,
+    needs: [feature, ...needs],
+    run,
+  }));
+}

@@ -1,0 +1,46 @@
+import assert from 'node:assert/strict';
+import type { ContractCase } from '../case.js';
+import type { ModelAttachment, ModelRequest } from '../../provider/index.js';
+
+const png = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
+const pdf = Buffer.from('%PDF-1.4\n%%EOF\n').toString('base64');
+
+const shown = ({ messages }: ModelRequest): ModelAttachment[] =>
+  messages.flatMap((message) => (message.role === 'user' ? message.attachments : []));
+
+function inline(kind: 'image' | 'document', mimeType: string, value: string): ContractCase {
+  return {
+    name: `shows the model an inline ${kind}, on later turns too`,
+    needs: [`${kind}s`],
+    async run(stage) {
+      stage.replies('I see it.', 'Still there.');
+      const chat = stage.chat();
+      await chat.say([
+        { type: 'text', text: 'What is this?' },
+        { type: kind, source: { type: 'data', mimeType, value } },
+      ]);
+      assert.ok(stage.lastRequest.text.includes('What is this?'));
+      (await chat.say('And now?')).finished();
+      const expected = [{ kind, url: `data:${mimeType};base64,${value}` }];
+      assert.deepEqual(stage.provider.requests.map(shown), [expected, expected]);
+    },
+  };
+}
+
+export const attachmentCases: ContractCase[] = [
+  inline('image', 'image/png', png),
+  inline('document', 'application/pdf', pdf),
+  {
+    name: 'passes the URL of an image to the provider without downloading it',
+    needs: ['images'],
+    async run(stage) {
+      stage.replies('A cat.');
+      // Nothing is served here, so a download would fail the run.
+      const url = `${stage.provider.origin}/cat.png`;
+      (
+        await stage.chat().say([{ type: 'image', source: { type: 'url', mimeType: 'image/png', value: url } }])
+      ).finished();
+      assert.deepEqual(shown(stage.lastRequest), [{ kind: 'image', url }]);
+    },
+  },
+];

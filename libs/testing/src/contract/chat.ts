@@ -1,0 +1,65 @@
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { HttpAgent, type RunAgentParameters } from '@ag-ui/client';
+import type { AGUIEvent, Interrupt, UserMessage } from '@ag-ui/core';
+import type { ThreadView } from '../../../../src/index.js';
+import { tokenOf } from './app.js';
+import { RunRecord } from './run-record.js';
+
+/** One user's thread, held with the stock client. */
+export class Chat {
+  readonly client: HttpAgent;
+  /** The newest run, also while it streams. */
+  latest = new RunRecord();
+  private runId = '';
+
+  constructor(
+    private readonly baseUrl: () => string,
+    private readonly agent: string,
+    user: string,
+    private readonly defaults: RunAgentParameters,
+  ) {
+    this.client = new HttpAgent({ url: '', headers: { authorization: `Bearer ${tokenOf(user)}` } });
+  }
+
+  say(content: UserMessage['content'], parameters?: RunAgentParameters): Promise<RunRecord> {
+    this.client.addMessage({ id: randomUUID(), role: 'user', content });
+    return this.run(parameters);
+  }
+
+  /** Gives each interrupt the answer at its position. */
+  answer(interrupts: Interrupt[], ...payloads: unknown[]): Promise<RunRecord> {
+    assert.equal(interrupts.length, payloads.length, 'The number of interrupts');
+    return this.run({
+      resume: interrupts.map(({ id }, index) => ({ interruptId: id, status: 'resolved', payload: payloads[index] })),
+    });
+  }
+
+  addResult(toolCallId: string, content: string): void {
+    this.client.addMessage({ id: randomUUID(), role: 'tool', toolCallId, content });
+  }
+
+  async run(parameters?: RunAgentParameters): Promise<RunRecord> {
+    const record = (this.latest = new RunRecord());
+    this.runId = randomUUID();
+    this.client.url = `${this.baseUrl()}/${this.agent}`;
+    await this.client.runAgent(
+      { runId: this.runId, ...this.defaults, ...parameters },
+      { onEvent: ({ event }) => void record.events.push(event as AGUIEvent) },
+    );
+    return record;
+  }
+
+  async stop(): Promise<void> {
+    assert.deepEqual(await this.request('POST', `/runs/${this.runId}/stop`), { stopped: true });
+  }
+
+  async stored(): Promise<ThreadView> {
+    return (await this.request('GET', '')) as ThreadView;
+  }
+
+  private async request(method: string, path: string): Promise<unknown> {
+    const url = `${this.baseUrl()}/threads/${this.client.threadId}${path}`;
+    return (await fetch(url, { method, headers: this.client.headers })).json();
+  }
+}
