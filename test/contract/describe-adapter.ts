@@ -13,7 +13,10 @@ import {
 /** Runs the contract, and checks the adapter's entry in the fidelity table against it. */
 export function describeAdapter(fixture: AdapterFixture) {
   describeContract(fixture);
+  testFidelityRow(fixture);
+}
 
+export function testFidelityRow(fixture: Pick<AdapterFixture, 'name' | 'unsupported'>) {
   test(`the fidelity table tells the truth about ${fixture.name}`, () => {
     const lines = readFileSync('docs/adapters/fidelity.md', 'utf8').split('\n');
     const row = (first: string) =>
