@@ -1,3 +1,4 @@
+export { gemini } from './gemini.js';
 export { MockProvider, type MockProviderOptions } from './mock-provider.js';
 export type * from './model.js';
 export { openAiChat } from './openai-chat.js';
