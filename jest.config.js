@@ -9,19 +9,26 @@ const swc = {
 // These need Python, a browser or a package registry, so each has a command of its own.
 const separateSuites = ['python', 'browser', 'package'];
 const suite = process.env.AGUI_SUITE;
+const leftOut = [...separateSuites.filter((name) => name !== suite), ...(process.env.DATABASE_URL ? [] : ['postgres'])];
 
 export default {
   testMatch: [suite ? `<rootDir>/test/${suite}/**/*.spec.ts` : '<rootDir>/**/*.spec.ts'],
-  testPathIgnorePatterns: ['/node_modules/', ...separateSuites.filter((s) => s !== suite).map((s) => `/test/${s}/`)],
+  testPathIgnorePatterns: ['/node_modules/', ...leftOut.map((name) => `/test/${name}/`)],
   modulePathIgnorePatterns: ['<rootDir>/dist/', '/\\.venv/'],
   extensionsToTreatAsEsm: ['.ts'],
-  transform: { '\\.ts$': ['@swc/jest', swc] },
+  transform: {
+    '\\.ts$': ['@swc/jest', swc],
+    // Fastify's middleware plugin requires this ES module, which jest can do only from Node 24 on.
+    '/path-to-regexp/.*\\.js$': '<rootDir>/test/support/to-commonjs.cjs',
+  },
+  transformIgnorePatterns: ['/node_modules/(?!@fastify/middie/)(?<!/middie/node_modules/)'],
   moduleNameMapper: {
     '^nestjs-agui$': '<rootDir>/src/index.ts',
     '^nestjs-agui/(.+)$': '<rootDir>/libs/$1/src/index.ts',
     '^(\\.{1,2}/.*)\\.js$': ['$1.js', '$1.ts'],
   },
   globalSetup: '<rootDir>/test/support/global-setup.js',
+  globalTeardown: '<rootDir>/test/support/global-teardown.js',
   testTimeout: 60_000,
   workerIdleMemoryLimit: '1500MB',
 };

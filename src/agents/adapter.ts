@@ -19,6 +19,8 @@ export interface AguiAdapter<TAgent = unknown, TItem = unknown, TOptions = unkno
   readonly framework: string;
   /** `transport.streaming: false` refuses runs. `multimodal.input` decides which attachments are accepted. */
   readonly capabilities: AgentCapabilities;
+  /** Loads the framework. It is awaited once at boot, so that a missing package stops the boot. */
+  prepare?(): Promise<unknown>;
   /** `agent` is what the decorated class's `create` returned. It may be shared between runs: never change it. */
   stream(agent: TAgent, context: AdapterContext<TItem, TOptions>): AguiOutput;
   /** Runs one of the framework's own tools, after `requestApproval`. The module calls it at most once per call. */
@@ -36,6 +38,8 @@ export interface AdapterContext<TItem = unknown, TOptions = unknown> {
   readonly history: HistoryEntry<TItem>[];
   /** The agent's `@AguiTool`s, the state and context tools, and this request's frontend tools. */
   readonly tools: AdapterTool[];
+  /** Whether `run.context` and `run.forwardedProps` may be passed on to the agent's model or service. */
+  readonly clientContext: boolean;
   /** Storage that belongs to the thread and goes with it. */
   readonly records: ThreadRecords;
   /**

@@ -5,7 +5,8 @@ import type { AguiUser } from '../auth/user.js';
 import type { JsonSchema } from '../protocol/json-schema.js';
 
 /** AG-UI events, or strings as assistant text. RUN_STARTED and the closing event are optional. */
-export type AguiOutput = AsyncIterable<AGUIEvent | string> | Iterable<AGUIEvent | string> | Observable<AGUIEvent | string>;
+export type AguiOutput =
+  AsyncIterable<AGUIEvent | string> | Iterable<AGUIEvent | string> | Observable<AGUIEvent | string>;
 
 export interface AguiState {
   get<T = Record<string, unknown>>(): T;

@@ -10,3 +10,10 @@ export type AguiUserLike = AguiUser | string | number | null | undefined;
 export interface AguiAuthoriser {
   authorise(token: string, request: unknown): AguiUserLike | Promise<AguiUserLike>;
 }
+
+/** Whom a call is made for. Guards and request-scoped providers get `request`, or else `{ user, headers }`. */
+export interface AguiCaller {
+  user: AguiUser;
+  request?: object;
+  response?: object;
+}

@@ -1,0 +1,153 @@
+import type { AgentCapabilities } from '@ag-ui/core';
+import { Injectable, type OnModuleInit, type Type } from '@nestjs/common';
+import { DiscoveryService } from '@nestjs/core';
+import { guardsOf, type GuardCheck } from '../auth/guards.js';
+import { ProviderResolver, type Locator } from '../auth/provider-resolver.js';
+import type { AguiCaller } from '../auth/user.js';
+import { AguiSettings, RouteOptions, WHEN_BUSY, type WhenBusy } from '../config/options.js';
+import { failBoot, isEnabled } from '../config/settings.js';
+import { refusal } from '../protocol/errors.js';
+import { CONTEXT_TOOLS, STATE_TOOLS } from '../tools/built-in-tools.js';
+import { toolsOf, type ServerTool } from '../tools/server-tool.js';
+import type { AguiAdapter } from './adapter.js';
+import { AGENT_METADATA, type AguiAgentMethods, type AguiAgentOptions } from './agent.decorator.js';
+import { capabilitiesOf } from './capabilities.js';
+
+export interface ServedAgent {
+  name: string;
+  locate: Locator<AguiAgentMethods>;
+  guard: GuardCheck;
+  adapter?: AguiAdapter;
+  options: unknown;
+  tools: Map<string, ServerTool>;
+  capabilities: AgentCapabilities;
+  whenBusy: WhenBusy;
+  clientContext: boolean;
+}
+
+interface Declared {
+  type: Type<AguiAgentMethods>;
+  options: AguiAgentOptions;
+  locate: Locator<AguiAgentMethods>;
+}
+
+/** Finds the `@AguiAgent` providers at boot, and answers who may see them. */
+@Injectable()
+export class AgentRegistry implements OnModuleInit {
+  private readonly agents = new Map<string, ServedAgent>();
+
+  constructor(
+    private readonly discovery: DiscoveryService,
+    private readonly resolver: ProviderResolver,
+    private readonly settings: AguiSettings,
+    private readonly routes: RouteOptions,
+  ) {}
+
+  async onModuleInit(): Promise<void> {
+    const declared = this.discover();
+    failBoot([...declared.flatMap((agent) => declarationProblems(agent, declared)), ...this.unknownNames(declared)]);
+    for (const agent of declared) {
+      const { name } = agent.options;
+      if (this.settings.agents?.includes(name) ?? true) this.agents.set(name, await this.serve(agent));
+    }
+  }
+
+  async visibleTo(caller: Required<AguiCaller>): Promise<string[]> {
+    const names: string[] = [];
+    for (const agent of this.agents.values()) {
+      if (agent.capabilities.transport?.streaming && (await mayAccess(agent, caller))) names.push(agent.name);
+    }
+    return names;
+  }
+
+  /** A hidden agent and an unknown one get the same answer. */
+  async find(name: string, caller: Required<AguiCaller>): Promise<ServedAgent> {
+    const agent = this.agents.get(name);
+    if (!agent || !(await mayAccess(agent, caller))) throw refusal('agent_not_found', 'There is no such agent.');
+    return agent;
+  }
+
+  private discover(): Declared[] {
+    return this.discovery.getProviders().flatMap((provider) => {
+      // A value or factory provider shows its class only through its instance or token.
+      const candidates = [provider.metatype, (provider.instance as object | undefined)?.constructor, provider.token];
+      const type = candidates.find(
+        (candidate) => typeof candidate === 'function' && Reflect.hasMetadata(AGENT_METADATA, candidate),
+      );
+      if (!type || provider.isAlias) return [];
+      const options = Reflect.getMetadata(AGENT_METADATA, type) as AguiAgentOptions;
+      return { type: type as Type, options, locate: this.resolver.locatorOf<AguiAgentMethods>(provider) };
+    });
+  }
+
+  private unknownNames(declared: Declared[]): string[] {
+    const { agents, state, clientContext, clientTools } = this.settings;
+    const { defaultAgent } = this.routes;
+    const names = declared.map(({ options }) => options.name);
+    const check = (option: string, used: string[] = [], known = names): string[] =>
+      used
+        .filter((name) => !known.includes(name))
+        .map(
+          (name) =>
+            `${option} names "${name}", which is not one of: ${known.join(', ')}. Is its class in a module's providers?`,
+        );
+    return [
+      ...check('agents', agents),
+      ...check('state.agents', state.agents),
+      ...check('clientContext.agents', clientContext.agents),
+      ...check('clientTools.agents', clientTools.agents),
+      ...check('defaultAgent', defaultAgent === undefined ? [] : [defaultAgent], agents),
+    ];
+  }
+
+  private async serve({ type, options, locate }: Declared): Promise<ServedAgent> {
+    const { resolver, settings } = this;
+    const { name } = options;
+    const adapter = options.adapter && (await (await resolver.locate<AguiAdapter>(options.adapter))({}));
+    await adapter?.prepare?.();
+
+    const clientContext = isEnabled(settings.clientContext, name);
+    const tools = await toolsOf(type, locate, resolver);
+    for (const holder of new Set(options.tools).values()) {
+      if (holder === type) continue;
+      const found = await toolsOf(holder, await resolver.locate(holder), resolver);
+      if (!found.length) failBoot([`the agent "${name}" lists ${holder.name}, which has no @AguiTool method`]);
+      tools.push(...found);
+    }
+    tools.push(...(isEnabled(settings.state, name) ? STATE_TOOLS : []), ...(clientContext ? CONTEXT_TOOLS : []));
+    const byName = new Map(tools.map((tool) => [tool.name, tool]));
+    const clashing = tools.filter((tool) => byName.get(tool.name) !== tool);
+    failBoot(clashing.map((tool) => `the agent "${name}" has two tools named ${tool.name}; give one another name`));
+
+    const methods = type.prototype as Required<AguiAgentMethods>;
+    return {
+      name,
+      locate,
+      adapter,
+      clientContext,
+      guard: await guardsOf(resolver, type, methods[adapter ? 'create' : 'run']),
+      options: options.options,
+      tools: byName,
+      capabilities: capabilitiesOf(options, adapter, tools, settings),
+      whenBusy: options.whenBusy ?? settings.whenBusy,
+    };
+  }
+}
+
+async function mayAccess(agent: ServedAgent, { user, request }: Required<AguiCaller>): Promise<boolean> {
+  const instance = await agent.locate(request);
+  return instance.canAccess ? Boolean(await instance.canAccess(user)) : true;
+}
+
+function declarationProblems(agent: Declared, all: Declared[]): string[] {
+  const { name, adapter, whenBusy = 'reject' } = agent.options;
+  const method = adapter ? 'create' : 'run';
+  const first = all.find((other) => other.options.name === name)!;
+  const problems = [
+    !/^\w[\w.-]{0,63}$/.test(name ?? '') && 'needs a name of at most 64 letters, digits, _, . or -',
+    first !== agent && `repeats the name "${name}" of ${first.type.name}; rename one, or list it in one module only`,
+    typeof (agent.type.prototype as AguiAgentMethods)[method] !== 'function' && `needs a ${method}(run) method`,
+    !WHEN_BUSY.includes(whenBusy) && `needs a whenBusy of ${WHEN_BUSY.join(', ')}`,
+  ];
+  return problems.filter(Boolean).map((problem) => `the agent ${agent.type.name} ${problem}`);
+}

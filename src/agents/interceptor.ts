@@ -1,0 +1,23 @@
+import type { AGUIEvent, Message } from '@ag-ui/core';
+import type { Observable } from 'rxjs';
+import type { AguiRun } from './run.js';
+
+/** What to store and run in place of the request's own input. */
+export interface InputChanges {
+  /** `run.newMessages` with other content. Only `content` is taken, matched by id. */
+  messages?: Message[];
+  state?: unknown;
+}
+
+export interface AguiHandler {
+  /** Subscribe to the result at most once. It ends with RUN_FINISHED or RUN_ERROR, and has no chunk events. */
+  handle(changes?: InputChanges): Observable<AGUIEvent>;
+}
+
+/**
+ * Sees a run's input and every event before they are stored for clients or sent.
+ * An `HttpException` thrown before `next.handle()` is the HTTP answer, and nothing is stored.
+ */
+export interface AguiInterceptor {
+  intercept(run: AguiRun, next: AguiHandler): Observable<AGUIEvent> | Promise<Observable<AGUIEvent>>;
+}

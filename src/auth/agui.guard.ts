@@ -1,0 +1,79 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import {
+  createParamDecorator,
+  Injectable,
+  UseGuards,
+  type CanActivate,
+  type ExecutionContext,
+  type OnModuleInit,
+} from '@nestjs/common';
+import { AguiSettings, RouteOptions } from '../config/options.js';
+import { refusal } from '../protocol/errors.js';
+import { toUser } from './caller.js';
+import { runGuards } from './guards.js';
+import { ProviderResolver, type Locator } from './provider-resolver.js';
+import type { AguiAuthoriser, AguiCaller, AguiUserLike } from './user.js';
+
+const CALLER = Symbol('caller');
+
+interface Request {
+  headers: IncomingHttpHeaders;
+  user?: unknown;
+  [CALLER]?: AguiCaller;
+}
+
+interface Response {
+  header(name: string, value: string): unknown;
+}
+
+/** Runs the app's `guards`, then finds the user. There is no way through without one. */
+@Injectable()
+export class AguiGuard implements CanActivate, OnModuleInit {
+  private guards: Locator<CanActivate>[] = [];
+  private authoriser?: Locator<AguiAuthoriser>;
+
+  constructor(
+    private readonly settings: AguiSettings,
+    private readonly routes: RouteOptions,
+    private readonly resolver: ProviderResolver,
+  ) {}
+
+  async onModuleInit(): Promise<void> {
+    this.guards = await Promise.all(this.routes.guards.map((guard) => this.resolver.locate(guard)));
+    if (this.settings.authoriser) this.authoriser = await this.resolver.locate(this.settings.authoriser);
+  }
+
+  async canActivate(context: ExecutionContext): Promise<boolean> {
+    const [request, response] = context.getArgs<[Request, Response]>();
+    if (this.guards.length) await runGuards(this.guards, context);
+    const user = toUser(
+      await (this.authoriser ? this.authorise(this.authoriser, request) : this.settings.user?.(request)),
+    );
+    if (!user) {
+      if (this.authoriser) response.header('WWW-Authenticate', 'Bearer');
+      throw refusal(
+        'unauthorized',
+        this.authoriser ? 'Send a valid token as "Authorization: Bearer <token>".' : 'Sign in first.',
+      );
+    }
+    // Where the guards of agents and tools look for the user.
+    request.user ??= user;
+    request[CALLER] = { user, request, response };
+    return true;
+  }
+
+  private async authorise(locate: Locator<AguiAuthoriser>, request: Request): Promise<AguiUserLike> {
+    const token = /^bearer\s+(\S.*)$/i.exec(request.headers.authorization ?? '')?.[1];
+    return token === undefined ? undefined : (await locate(request)).authorise(token, request);
+  }
+}
+
+/** Puts a controller behind the same guard as the module's own routes. */
+export function AguiGuarded(): ClassDecorator {
+  return UseGuards(AguiGuard);
+}
+
+/** The `AguiCaller` of a request to an `@AguiGuarded()` controller. */
+export const Caller: () => ParameterDecorator = createParamDecorator(
+  (_: unknown, context: ExecutionContext) => context.getArgByIndex<Request>(0)[CALLER],
+);

@@ -1,0 +1,106 @@
+import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { AGUI_MEDIA_TYPE, EventEncoder } from '@ag-ui/encoder';
+import type { AguiFrame } from '../protocol/frame.js';
+
+/** An Express response, or a Fastify reply. */
+export type PlatformResponse =
+  ServerResponse | { raw: ServerResponse; hijack(): void; getHeaders(): OutgoingHttpHeaders };
+
+export function rawResponse(response: PlatformResponse): ServerResponse {
+  return 'raw' in response ? response.raw : response;
+}
+
+/** Leaves the response to whoever writes to its raw form, with the headers that the app has set so far. */
+export function takeOver(response: PlatformResponse, headers: OutgoingHttpHeaders): ServerResponse {
+  if (!('raw' in response)) return response.writeHead(200, headers);
+  response.hijack();
+  return response.raw.writeHead(200, { ...response.getHeaders(), ...headers });
+}
+
+const protobuf = new EventEncoder({ accept: AGUI_MEDIA_TYPE });
+
+function wantsProtobuf(accept = ''): boolean {
+  const named = accept
+    .toLowerCase()
+    .split(',')
+    .find((entry) => entry.trim().startsWith(AGUI_MEDIA_TYPE));
+  return named !== undefined && !/;\s*q=0(\.0*)?\s*$/.test(named);
+}
+
+/** Writes frames to one response: one write per tick, and nothing at all until there is something to say. */
+export class EventStream {
+  started = false;
+  /** Whether anything was written since the last heartbeat. */
+  private active = true;
+  private text = '';
+  private binary: Uint8Array[] = [];
+  private scheduled = false;
+  private readonly raw: ServerResponse;
+  private readonly isProtobuf: boolean;
+
+  constructor(
+    private readonly response: PlatformResponse,
+    accept: string | undefined,
+    private readonly unreadLimit: number,
+    private readonly onStart: () => void,
+  ) {
+    this.raw = rawResponse(response);
+    this.isProtobuf = wantsProtobuf(accept);
+  }
+
+  write(frame: AguiFrame): void {
+    if (this.isProtobuf) this.binary.push(protobuf.encodeBinary(frame.event));
+    else this.text += frame.id === undefined ? `data: ${frame.json}\n\n` : `id: ${frame.id}\ndata: ${frame.json}\n\n`;
+    this.start();
+    if (this.scheduled) return;
+    this.scheduled = true;
+    process.nextTick(this.flush);
+  }
+
+  /** Called twice per heartbeat interval, so that no silence outlasts one. Protobuf has no comments. */
+  keepAlive(): void {
+    if (!this.active && !this.isProtobuf) {
+      this.start();
+      this.send(':\n\n');
+    } else this.active = false;
+  }
+
+  end(): void {
+    this.start();
+    this.raw.end(this.take());
+  }
+
+  /** Breaks the connection, which tells a client that the stream is not complete. */
+  destroy(): void {
+    this.raw.destroy();
+  }
+
+  private start(): void {
+    if (this.started) return;
+    this.started = true;
+    takeOver(this.response, {
+      'content-type': this.isProtobuf ? AGUI_MEDIA_TYPE : 'text/event-stream',
+      // These keep compression middleware and nginx from holding events back.
+      'cache-control': 'no-store, no-transform',
+      'x-accel-buffering': 'no',
+    });
+    this.onStart();
+  }
+
+  private readonly flush = (): void => {
+    this.scheduled = false;
+    if (!this.raw.writableEnded) this.send(this.take());
+  };
+
+  private send(data: string | Buffer): void {
+    this.active = true;
+    if (this.raw.writableLength > this.unreadLimit) this.destroy();
+    else this.raw.write(data);
+  }
+
+  private take(): string | Buffer {
+    const data = this.isProtobuf ? Buffer.concat(this.binary.splice(0)) : this.text;
+    this.text = '';
+    return data;
+  }
+}

@@ -1,0 +1,76 @@
+import type { IncomingMessage } from 'node:http';
+import { MIMEType } from 'node:util';
+import { createParamDecorator, Injectable, type ExecutionContext, type PipeTransform } from '@nestjs/common';
+import readRawBody from 'raw-body';
+import { AguiSettings } from '../config/options.js';
+import { refusal } from '../protocol/errors.js';
+import { parseBoundedJson } from '../protocol/json-limits.js';
+import { READS_BODY, restoreContentType } from './body-gate.js';
+
+type Request = IncomingMessage & { raw?: IncomingMessage; body?: unknown };
+
+@Injectable()
+class JsonBodyPipe implements PipeTransform<() => Request> {
+  constructor(private readonly settings: AguiSettings) {}
+
+  async transform(getRequest: () => Request): Promise<unknown> {
+    const request = getRequest();
+    const raw = request.raw ?? request;
+    restoreContentType(raw);
+    // A serverless host hands over a request whose body it has read.
+    if (raw.readableEnded) return request.body;
+    const charset = jsonCharset(raw);
+    const bytes = await this.read(raw);
+    return bytes.length ? parseBoundedJson(decode(bytes, charset), this.settings.limits) : undefined;
+  }
+
+  private async read(request: IncomingMessage): Promise<Buffer> {
+    const limit = this.settings.limits.bodyBytes;
+    try {
+      return await readRawBody(request, { limit, length: request.headers['content-length'] });
+    } catch (error) {
+      // Discards the rest, so that a client which is still sending gets to read the answer.
+      request.resume();
+      const tooLarge = (error as { status?: number }).status === 413;
+      throw tooLarge
+        ? refusal('limit_exceeded', `body: larger than limits.bodyBytes (${limit}).`)
+        : refusal('invalid_json', 'body: it did not arrive whole.');
+    }
+  }
+}
+
+/** Insisting on JSON also keeps a page on another site from posting with the user's cookies unasked. */
+function jsonCharset({ headers }: IncomingMessage): string {
+  const type = headers['content-type'] ?? '';
+  if (!/^application\/([\w.-]+\+)?json\s*(;|$)/i.test(type)) {
+    throw refusal('unsupported_media_type', 'Send the body with "Content-Type: application/json".');
+  }
+  if ((headers['content-encoding'] ?? 'identity').toLowerCase() !== 'identity') {
+    throw refusal('unsupported_media_type', 'Send the body without a Content-Encoding.');
+  }
+  return (type.includes(';') && new MIMEType(type).params.get('charset')) || 'utf-8';
+}
+
+function decode(bytes: Buffer, charset: string): string {
+  try {
+    return new TextDecoder(charset, { fatal: true }).decode(bytes);
+  } catch {
+    throw refusal(
+      'invalid_json',
+      'body: not valid text in its charset, which is UTF-8 unless Content-Type names another.',
+    );
+  }
+}
+
+// A function, so that the app's global pipes find nothing in it to validate or rewrite.
+const RequestGetter = createParamDecorator(
+  (_: unknown, context: ExecutionContext) => () => context.getArgByIndex<Request>(0),
+);
+
+/** The request's JSON body, read after the guards and under the module's limits. `undefined` if it is empty. */
+export function JsonBody(): ParameterDecorator {
+  return (target, key, index) => {
+    Reflect.defineMetadata(READS_BODY, true, target, key!);
+    RequestGetter(JsonBodyPipe)(target, key, index);
+  };
+}

@@ -1,0 +1,28 @@
+import { setTimeout } from 'node:timers/promises';
+import { Injectable, type BeforeApplicationShutdown, type OnModuleInit } from '@nestjs/common';
+import { AguiSettings } from '../config/options.js';
+import type { EventStream } from './event-stream.js';
+
+const LAST_BYTES_WAIT_MS = 1000;
+
+/** Keeps quiet streams alive with one timer, and cuts those that would keep the server from closing. */
+@Injectable()
+export class OpenStreams extends Set<EventStream> implements OnModuleInit, BeforeApplicationShutdown {
+  private heartbeat?: NodeJS.Timeout;
+
+  constructor(private readonly settings: AguiSettings) {
+    super();
+  }
+
+  onModuleInit(): void {
+    const beat = (): void => this.forEach((stream) => stream.keepAlive());
+    this.heartbeat = setInterval(beat, this.settings.timing.heartbeatMs / 2).unref();
+  }
+
+  /** This replica's runs have ended by now. What is left follows other replicas' runs, and can rejoin there. */
+  async beforeApplicationShutdown(): Promise<void> {
+    clearInterval(this.heartbeat);
+    for (let waited = 0; this.size && waited < LAST_BYTES_WAIT_MS; waited += 20) await setTimeout(20);
+    this.forEach((stream) => stream.destroy());
+  }
+}

@@ -1,0 +1,102 @@
+import type { IncomingMessage } from 'node:http';
+import { EventType } from '@ag-ui/core';
+import {
+  HttpException,
+  Injectable,
+  Logger,
+  Res,
+  UseInterceptors,
+  type CallHandler,
+  type ExecutionContext,
+  type NestInterceptor,
+} from '@nestjs/common';
+import { HttpAdapterHost } from '@nestjs/core';
+import { Observable, Subscription, type Subscriber } from 'rxjs';
+import { AguiSettings } from '../config/options.js';
+import { AguiException, runFailure, safeError } from '../protocol/errors.js';
+import { AguiFrame } from '../protocol/frame.js';
+import { stackOf } from '../runs/run-log.js';
+import { EventStream, rawResponse, type PlatformResponse } from './event-stream.js';
+import { OpenStreams } from './open-streams.js';
+
+/**
+ * Writes the handler's result itself. The app's interceptors see one empty value when the answer starts, so
+ * those that wrap responses or time them out leave the protocol alone, and errors before that stay HTTP errors.
+ */
+@Injectable()
+class ReplyInterceptor implements NestInterceptor {
+  private readonly logger = new Logger('AguiHttp');
+
+  constructor(
+    private readonly settings: AguiSettings,
+    private readonly streams: OpenStreams,
+    private readonly host: HttpAdapterHost,
+  ) {}
+
+  intercept(context: ExecutionContext, next: CallHandler): Observable<undefined> {
+    return new Observable((outer) => this.serve(context, next, outer));
+  }
+
+  /** Returns what to do if the app gives up on the request. */
+  private serve(context: ExecutionContext, next: CallHandler, outer: Subscriber<undefined>): () => void {
+    const [request, response] = context.getArgs<[IncomingMessage, PlatformResponse]>();
+    const raw = rawResponse(response);
+    let sent: 'nothing' | 'frames' | 'json' = 'nothing';
+    const answered = (): void => {
+      if (stream.started && !subscription.closed) this.streams.add(stream);
+      outer.next(undefined);
+      outer.complete();
+    };
+    const stream = new EventStream(response, request.headers.accept, this.settings.limits.unreadBytes, answered);
+    const subscription = new Subscription(() => this.streams.delete(stream));
+    // A run can wait long for its turn, so it gets heartbeats from the start; other answers once they stream.
+    if (request.method === 'POST') this.streams.add(stream);
+
+    const fail = (error: unknown): void => {
+      if (!stream.started) return outer.error(error);
+      if (!(error instanceof HttpException)) this.logger.error('A stream failed', stackOf(error));
+      if (sent === 'frames') return stream.destroy();
+      // Only a heartbeat has gone out, while the request waited for its turn.
+      const reason = error instanceof AguiException ? { code: error.code, message: error.message } : safeError(error);
+      stream.write(new AguiFrame({ type: EventType.RUN_ERROR, ...(reason ?? runFailure('agent_error')) }));
+      stream.end();
+    };
+    const handled = next.handle().subscribe({
+      next: (value: unknown) => {
+        try {
+          sent = value instanceof AguiFrame ? 'frames' : 'json';
+          if (value instanceof AguiFrame) return stream.write(value);
+          this.replyJson(context, response, value);
+          answered();
+        } catch (error) {
+          fail(error);
+        }
+      },
+      error: fail,
+      complete: () => void (sent === 'json' || stream.end()),
+    });
+    subscription.add(handled);
+    // The response's close, not the request's, which only means that the body was read.
+    if (raw.destroyed) subscription.unsubscribe();
+    else raw.on('close', () => subscription.unsubscribe());
+    return () => void (stream.started || subscription.unsubscribe());
+  }
+
+  private replyJson(context: ExecutionContext, response: PlatformResponse, value: unknown): void {
+    const { httpAdapter } = this.host;
+    const status = Reflect.getMetadata('__httpCode__', context.getHandler()) as number | undefined;
+    httpAdapter.setHeader(response, 'cache-control', 'no-store');
+    httpAdapter.reply(response, value, status ?? 200);
+  }
+}
+
+/** Writes an Observable of frames as an event stream, and any other result as JSON. */
+export function AguiReply(): MethodDecorator {
+  return (target, key, descriptor) => {
+    const handler = descriptor.value as (...args: unknown[]) => unknown;
+    // Claims the response, through a parameter that the handler does not have.
+    const parameters = (Reflect.getMetadata('design:paramtypes', target, key) as unknown[] | undefined) ?? [];
+    Res()(target, key, Math.max(parameters.length, handler.length));
+    UseInterceptors(ReplyInterceptor)(target, key, descriptor);
+  };
+}

@@ -1,0 +1,113 @@
+import { Delete, Get, Headers, HttpCode, Injectable, Param, Patch, Post, Res } from '@nestjs/common';
+import type { Observable } from 'rxjs';
+import { Caller } from '../auth/agui.guard.js';
+import type { AguiCaller } from '../auth/user.js';
+import type { AguiFrame } from '../protocol/frame.js';
+import type {
+  RunSummary,
+  ThreadChanges,
+  ThreadList,
+  ThreadListQuery,
+  ThreadQuery,
+  ThreadSummary,
+  ThreadView,
+} from '../protocol/views.js';
+import { AguiService } from '../runs/agui.service.js';
+import { takeOver, type PlatformResponse } from './event-stream.js';
+import { JsonBody } from './json-body.js';
+import { count, flag, QueryOf, text } from './query.js';
+import { AguiReply } from './reply.interceptor.js';
+
+@Injectable()
+export class ThreadsController {
+  constructor(private readonly agui: AguiService) {}
+
+  @Get('threads')
+  @AguiReply()
+  list(
+    @Caller() caller: AguiCaller,
+    @QueryOf({ agent: text, archived: flag, limit: count, cursor: text }) query: ThreadListQuery,
+  ): Promise<ThreadList> {
+    return this.agui.listThreads(caller, query);
+  }
+
+  @Get('threads/:threadId')
+  @AguiReply()
+  get(
+    @Caller() caller: AguiCaller,
+    @Param('threadId') threadId: string,
+    @QueryOf({ runId: text, limit: count, cursor: text }) query: ThreadQuery,
+  ): Promise<ThreadView> {
+    return this.agui.getThread(caller, threadId, query);
+  }
+
+  @Patch('threads/:threadId')
+  @AguiReply()
+  update(
+    @Caller() caller: AguiCaller,
+    @Param('threadId') threadId: string,
+    @JsonBody() changes: ThreadChanges,
+  ): Promise<ThreadSummary> {
+    return this.agui.updateThread(caller, threadId, changes);
+  }
+
+  @Delete('threads/:threadId')
+  @HttpCode(204)
+  @AguiReply()
+  delete(@Caller() caller: AguiCaller, @Param('threadId') threadId: string): Promise<void> {
+    return this.agui.deleteThread(caller, threadId);
+  }
+
+  @Get('threads/:threadId/events')
+  @AguiReply()
+  events(@Caller() caller: AguiCaller, @Param('threadId') threadId: string): Observable<AguiFrame> {
+    return this.agui.threadEvents(caller, threadId);
+  }
+
+  @Get('threads/:threadId/runs')
+  @AguiReply()
+  async runs(@Caller() caller: AguiCaller, @Param('threadId') threadId: string): Promise<{ runs: RunSummary[] }> {
+    return { runs: await this.agui.listRuns(caller, threadId) };
+  }
+
+  @Get('threads/:threadId/runs/:runId/events')
+  @AguiReply()
+  runEvents(
+    @Caller() caller: AguiCaller,
+    @Param('threadId') threadId: string,
+    @Param('runId') runId: string,
+    @Headers('last-event-id') lastEventId: string | undefined,
+  ): Observable<AguiFrame> {
+    return this.agui.runEvents(caller, threadId, runId, Number(lastEventId ?? 0));
+  }
+
+  @Post('threads/:threadId/runs/:runId/stop')
+  @HttpCode(200)
+  @AguiReply()
+  async stop(
+    @Caller() caller: AguiCaller,
+    @Param('threadId') threadId: string,
+    @Param('runId') runId: string,
+  ): Promise<{ stopped: boolean }> {
+    return { stopped: await this.agui.stop(caller, threadId, runId) };
+  }
+
+  @Get('threads/:threadId/attachments/:messageId/:index')
+  async attachment(
+    @Caller() caller: AguiCaller,
+    @Param('threadId') threadId: string,
+    @Param('messageId') messageId: string,
+    @Param('index') index: string,
+    @Res() response: PlatformResponse,
+  ): Promise<void> {
+    const { mimeType, bytes } = await this.agui.attachment(caller, threadId, messageId, Number(index));
+    // A user's file must never run as a page of this origin.
+    takeOver(response, {
+      'content-type': /^[\w.+-]+\/[\w.+-]+/.exec(mimeType)?.[0] ?? 'application/octet-stream',
+      'content-disposition': 'attachment',
+      'content-security-policy': 'sandbox',
+      'x-content-type-options': 'nosniff',
+      'cache-control': 'no-store',
+    }).end(bytes);
+  }
+}

@@ -1,0 +1,43 @@
+// For apps
+export { aguiMigrations } from '../migrations/index.js';
+export { AguiAgent, type AguiAgentMethods, type AguiAgentOptions } from './agents/agent.decorator.js';
+export type { AguiHandler, AguiInterceptor, InputChanges } from './agents/interceptor.js';
+export { redact } from './agents/redaction.js';
+export type { AguiOutput, AguiQuestion, AguiRun, AguiState, ToolOutcome } from './agents/run.js';
+export { AguiModule, type AguiModuleAsyncOptions, type AguiModuleOptions } from './agui.module.js';
+export type { AguiAuthoriser, AguiCaller, AguiUser, AguiUserLike } from './auth/user.js';
+export { aguiConfig } from './config/agui.config.js';
+export type { AguiOptions } from './config/options.js';
+export { AguiException, AguiRunError } from './protocol/errors.js';
+export { AguiFrame } from './protocol/frame.js';
+export type { RedactionOptions } from './protocol/redactor.js';
+export type * from './protocol/views.js';
+export { AguiService } from './runs/agui.service.js';
+export type { RunOptions } from './runs/run-request.js';
+export { aguiEntities } from './sessions/postgres/entities.js';
+export { AguiTool, type AguiToolCall, type AguiToolOptions, type ApprovalNeed } from './tools/tool.decorator.js';
+
+// For adapters
+export type * from './agents/adapter.js';
+export { historyItems } from './agents/history-items.js';
+export { ModelStep, pushEvents, type Emit } from './agents/model-step.js';
+export { importPeer } from './config/import-peer.js';
+export { sourceUrl } from './protocol/attachments.js';
+export { approvalSchema, type JsonSchema } from './protocol/json-schema.js';
+export { isRecord, parseArguments } from './protocol/json.js';
+export { StateDocument } from './protocol/state-document.js';
+export { StreamRules, type ClosingEvent } from './protocol/stream-rules.js';
+export { MISSING_RESULTS, openCalls, placeResults } from './protocol/transcript.js';
+export type { ThreadRecords } from './sessions/records.js';
+export { declinedResult, toolResultText } from './tools/tool-result.js';
+
+// For controllers that serve other protocols behind the same guard
+export { AguiGuarded, Caller } from './auth/agui.guard.js';
+export { JsonBody } from './http/json-body.js';
+export { AguiReply } from './http/reply.interceptor.js';
+export { legacyTranslator } from './protocol/legacy.js';
+export { forOlderClients } from './runs/agui.service.js';
+
+// For other stores
+export * from './sessions/session.repository.js';
+export type * from './sessions/stored.js';

@@ -1,0 +1,34 @@
+import { EventType, type AGUIEvent } from '@ag-ui/core';
+import { EventSchema } from '@ag-ui/core/schemas';
+import { formatPath, isRecord, jsonCopy } from './json.js';
+import type { Checked } from './json-schema.js';
+import { prunerFor } from './prune.js';
+
+const prune = prunerFor(EventSchema);
+
+/** A valid copy of the event that holds only JSON and only fields of the protocol. */
+export function cleanEvent(event: unknown, keepRaw: boolean): Checked<AGUIEvent> {
+  if (!isRecord(event)) return { problem: 'not an object' };
+  if (isPlainDelta(event)) return { value: event as AGUIEvent };
+
+  const pruned = prune(keepRaw || event.rawEvent === undefined ? event : { ...event, rawEvent: undefined });
+  if (!isRecord(pruned)) return { problem: 'unknown type' };
+  if (typeof pruned.timestamp === 'number') pruned.timestamp = Math.trunc(pruned.timestamp);
+  if (pruned.type === EventType.REASONING_MESSAGE_START) pruned.role = 'reasoning';
+  if (pruned.type === EventType.CUSTOM) pruned.value ??= null;
+  if (pruned.type === EventType.TOOL_CALL_RESULT && isRecord(event.content)) {
+    pruned.content = JSON.stringify(event.content);
+  }
+
+  const copy = jsonCopy(pruned);
+  const issue = EventSchema.safeParse(copy).error?.issues[0];
+  return issue ? { problem: `${formatPath(issue.path)}: ${issue.message}` } : { value: copy as AGUIEvent };
+}
+
+/** Nearly every event is one of these, so they skip the general path. */
+function isPlainDelta(event: Record<string, unknown>): boolean {
+  const { type } = event;
+  const isMessage = type === EventType.TEXT_MESSAGE_CONTENT || type === EventType.REASONING_MESSAGE_CONTENT;
+  const id = isMessage ? event.messageId : type === EventType.TOOL_CALL_ARGS ? event.toolCallId : undefined;
+  return typeof id === 'string' && typeof event.delta === 'string' && Object.keys(event).length === 3;
+}

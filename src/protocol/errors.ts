@@ -1,0 +1,84 @@
+import { STATUS_CODES } from 'node:http';
+import { HttpException } from '@nestjs/common';
+
+/** Every code that the module refuses a request with, and its HTTP status. */
+export const REFUSALS = {
+  invalid_json: 400,
+  invalid_input: 400,
+  unsupported_attachment: 400,
+  unknown_interrupt: 400,
+  invalid_answer: 400,
+  streaming_unsupported: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  agent_not_found: 404,
+  thread_not_found: 404,
+  run_not_found: 404,
+  attachment_not_found: 404,
+  thread_busy: 409,
+  limit_exceeded: 413,
+  unsupported_media_type: 415,
+  too_many_runs: 429,
+  database_unavailable: 503,
+  shutting_down: 503,
+} as const;
+
+/** Every code that the module itself ends a run with, and the message that clients get. */
+export const RUN_FAILURES = {
+  agent_error: 'The agent failed.',
+  stream_cut: 'The agent stopped before it finished.',
+  run_lost: 'The server that ran this agent went away.',
+  database_unavailable: 'The run could not be stored.',
+} as const;
+
+/** An HTTP error in Nest's JSON shape, plus a stable `code`. */
+export class AguiException extends HttpException {
+  constructor(
+    status: number,
+    readonly code: string,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super({ statusCode: status, error: STATUS_CODES[status], message, code }, status, options);
+  }
+}
+
+export function refusal(code: keyof typeof REFUSALS, message: string, options?: ErrorOptions): AguiException {
+  return new AguiException(REFUSALS[code], code, message, options);
+}
+
+const RUN_ERROR = Symbol.for('nestjs-agui:run-error');
+
+/** Ends a run with a message that is safe to show. Put the detail in `cause`, which only the log gets. */
+export class AguiRunError extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+    // A mark rather than instanceof, since an app can load both builds of this package.
+    Object.defineProperty(this, RUN_ERROR, { value: true });
+  }
+}
+
+export interface SafeError {
+  code: string;
+  message: string;
+}
+
+export function runFailure(code: keyof typeof RUN_FAILURES): SafeError {
+  return { code, message: RUN_FAILURES[code] };
+}
+
+/** What a client may learn of an error, if its thrower meant it for them. */
+export function safeError(error: unknown): SafeError | undefined {
+  if (error instanceof HttpException) {
+    const status = error.getStatus();
+    if (status < 400 || status >= 500) return undefined;
+    return { code: (error as Partial<AguiException>).code ?? `http_${status}`, message: error.message };
+  }
+  if (typeof error !== 'object' || error === null || !(RUN_ERROR in error)) return undefined;
+  const { code, message } = error as unknown as AguiRunError;
+  return { code, message };
+}

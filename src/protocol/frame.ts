@@ -1,0 +1,24 @@
+import type { AGUIEvent } from '@ag-ui/core';
+
+/** An event with its place in the run. It is serialised at most once, however many readers it has. */
+export class AguiFrame {
+  private parsed?: AGUIEvent;
+  private serialised?: string;
+
+  /** `id` is what `Last-Event-ID` refers to. Snapshots, which are not part of a run, have none. */
+  constructor(
+    event: AGUIEvent | string,
+    readonly id?: number,
+  ) {
+    if (typeof event === 'string') this.serialised = event;
+    else this.parsed = event;
+  }
+
+  get event(): AGUIEvent {
+    return (this.parsed ??= JSON.parse(this.serialised!) as AGUIEvent);
+  }
+
+  get json(): string {
+    return (this.serialised ??= JSON.stringify(this.parsed));
+  }
+}

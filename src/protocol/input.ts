@@ -1,0 +1,63 @@
+import type { RunAgentInput } from '@ag-ui/core';
+import { RunAgentInputSchema } from '@ag-ui/core/schemas';
+import type { z } from 'zod/v4';
+import { refusal } from './errors.js';
+import { formatPath, isRecord } from './json.js';
+import { prunerFor } from './prune.js';
+
+const prune = prunerFor(RunAgentInputSchema);
+
+/** Control characters and lone surrogates, which neither a URL nor a text column gives back as they came. */
+const UNSTORABLE = /[\p{Cc}\p{Cs}]/u;
+
+export function isStorableId(id: string): boolean {
+  return id !== '' && !UNSTORABLE.test(id);
+}
+
+/** Validates a request body. Nulls count as absent, and what the protocol does not describe is left out. */
+export function parseRunInput(body: unknown, maxIdLength: number): RunAgentInput {
+  if (!isRecord(body)) throw refusal('invalid_input', 'body: expected a JSON object (RunAgentInput).');
+  const pruned = prune(body) as Record<string, unknown>;
+  if (body.messages === null || (body.messages === undefined && pruned.resume)) pruned.messages = [];
+  const { data, error } = RunAgentInputSchema.safeParse(pruned);
+  if (error) throw refusal('invalid_input', describe(error.issues[0]));
+  const input = data as RunAgentInput;
+
+  if (input.protocolVersion !== undefined && !/^[01](\.|$)/.test(input.protocolVersion.trim())) {
+    throw refusal('invalid_input', 'protocolVersion: this server speaks 1.x.');
+  }
+  for (const field of ['threadId', 'runId'] as const) {
+    checkIdLength(input[field], field, maxIdLength);
+    if (!isStorableId(input[field])) throw refusal('invalid_input', `${field}: holds a control character.`);
+  }
+  checkLastUserMessage(body.messages, input, maxIdLength);
+  return input;
+}
+
+/** An unknown role or part is harmless in old history, but here it would silently lose what the user said. */
+function checkLastUserMessage(sent: unknown, input: RunAgentInput, maxIdLength: number): void {
+  if (!Array.isArray(sent) || !sent.length) return;
+  const path = `messages[${sent.length - 1}]`;
+  const last = sent.at(-1) as { id: unknown; role: string; content: unknown };
+  const kept = input.messages.at(-1);
+  if (kept?.id !== last.id || kept?.role !== last.role) {
+    throw refusal('invalid_input', `${path}.role: expected a role of the protocol, such as "user".`);
+  }
+  if (kept.role === 'user' && Array.isArray(last.content) && last.content.length !== kept.content.length) {
+    throw refusal('unsupported_attachment', `${path}.content: holds a part or source of an unknown type.`);
+  }
+  checkIdLength(kept.id, `${path}.id`, maxIdLength);
+}
+
+export function checkIdLength(id: string, path: string, maxIdLength: number): void {
+  if (id === '') throw refusal('invalid_input', `${path}: must not be empty.`);
+  if (id.length > maxIdLength)
+    throw refusal('limit_exceeded', `${path}: longer than limits.idLength (${maxIdLength}).`);
+}
+
+function describe(issue: z.core.$ZodIssue, prefix: PropertyKey[] = []): string {
+  const path = [...prefix, ...issue.path];
+  // Of a union's branches, the one that got furthest is the one that the sender meant.
+  const inner = issue.code === 'invalid_union' ? issue.errors.flat().find((branch) => branch.path.length) : undefined;
+  return inner ? describe(inner, path) : `${formatPath(path)}: ${issue.message}`;
+}

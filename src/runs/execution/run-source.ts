@@ -1,0 +1,207 @@
+import { aggregateTokenUsage, EventType, type AGUIEvent, type Interrupt, type RunFinishedEvent } from '@ag-ui/core';
+import { ChunkExpander } from '../../protocol/chunks.js';
+import { cleanEvent } from '../../protocol/clean-event.js';
+import { runFailure, safeError, type SafeError } from '../../protocol/errors.js';
+import { isClosing, type ClosingEvent } from '../../protocol/stream-rules.js';
+import type { ThreadRecords } from '../../sessions/records.js';
+import { Paused, Pauses } from '../../tools/pauses.js';
+import { isApproved } from '../../tools/tool-result.js';
+import { ToolRunner } from '../../tools/tool-runner.js';
+import type { RunPlan } from '../planning/plan.js';
+import { isModuleCall } from '../planning/settlement.js';
+import type { ThreadTree } from '../planning/thread-tree.js';
+import type { RunLog } from '../run-log.js';
+import type { RunRequest } from '../run-request.js';
+import { AgentInvocation } from './agent-invocation.js';
+import type { Sink } from './drain.js';
+import { resultEvent, RunHandle, type RunInternals } from './run-handle.js';
+import { SharedState } from './shared-state.js';
+
+/** Where a run's events go, and what the source needs of the stored run. */
+export interface Outlet {
+  next(event: AGUIEvent): void;
+  complete(): void;
+  records: ThreadRecords;
+  /** Resolves once everything emitted so far is committed, or cannot be. */
+  commit(): Promise<void>;
+  /** Sends the state first, because the client does not have it. */
+  announceState: boolean;
+}
+
+/** The agent's side of a run: everything before the interceptors. It always ends with one closing event. */
+export class RunSource implements Sink {
+  readonly run: RunHandle;
+  readonly internals: RunInternals;
+  readonly pauses: Pauses;
+  ended = false;
+  private invocation?: AgentInvocation;
+  private outlet?: Outlet;
+  private readonly runner: ToolRunner;
+  private readonly chunks = new ChunkExpander((event) => this.forward(event));
+  /** What an interceptor emits before the run has begun. */
+  private readonly early: AGUIEvent[] = [];
+  /** Approved calls, by the agent's ids, whose result has not come. */
+  private readonly approved = new Set<string>();
+  private whenSafe?: () => void;
+  private stopSource?: () => void;
+  private announced = false;
+
+  constructor(
+    request: RunRequest,
+    plan: RunPlan,
+    tree: ThreadTree,
+    state: { json: string; limit: number },
+    private readonly log: RunLog,
+  ) {
+    this.pauses = new Pauses(request.agent.name, (id) => tree.has(id));
+    const question = plan.interrupts.find((entry) => entry.started && entry.continuation.kind === 'question');
+    const answers =
+      question?.continuation.kind === 'question' ? [...question.continuation.answers, question.answer!] : [];
+    this.internals = {
+      request,
+      plan,
+      state: new SharedState(state.json, state.limit, (event) => this.send(event)),
+      abort: new AbortController(),
+      newMessages: [...plan.received, ...plan.users],
+      settled: [],
+      // The agent's own stream ends the run; a tool's progress cannot.
+      emit: (event) => void (isClosing(event) || event?.type === EventType.RUN_STARTED || this.push(event)),
+      ask: request.agent.adapter ? refuseToAsk : this.pauses.asker(answers, { kind: 'question', answers }),
+      execute: (name, args, toolCallId) => this.runner.execute(name, args, toolCallId),
+    };
+    this.run = new RunHandle(this.internals);
+    const host = { run: this.run, caller: request.caller, pauses: this.pauses, logError: log.error.bind(log) };
+    this.runner = new ToolRunner(host, request.agent.tools, request.frontendTools);
+    for (const { started, answer, interrupt } of plan.interrupts) {
+      const call = started && isApproved(answer) && plan.inherited.find(({ id }) => id === interrupt.toolCallId);
+      if (call) this.approved.add(call.sourceId);
+    }
+  }
+
+  get native(): string | undefined {
+    return this.invocation?.native;
+  }
+
+  start(outlet: Outlet): void {
+    this.outlet = outlet;
+    if (this.ended) return;
+    this.invocation = new AgentInvocation(this.run, outlet.records, this.internals, this.runner, this.pauses);
+    this.proceed(this.invocation, outlet).then(
+      () => (this.announced ? this.abort(runFailure('stream_cut')) : this.finish()),
+      (error: unknown) => (error instanceof Paused ? this.finish() : this.fail(error)),
+    );
+  }
+
+  push(output: AGUIEvent | string): void {
+    if (this.ended) return;
+    try {
+      if (typeof output === 'string' || !isClosing(output)) return this.chunks.push(output);
+      const cleaned = cleanEvent(output, false);
+      if (cleaned.problem !== undefined)
+        throw new Error(`The agent's closing event is not valid (${cleaned.problem}).`);
+      this.closeAs(cleaned.value as ClosingEvent);
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  onEnd(stop: () => void): void {
+    if (this.ended) stop();
+    else this.stopSource = stop;
+  }
+
+  /** Calls back once no approved tool is running. */
+  afterApprovedCalls(callback: () => void): void {
+    if (this.approved.size) this.whenSafe = callback;
+    else callback();
+  }
+
+  fail(error: unknown): void {
+    if (this.ended) return;
+    this.log.error('The run failed', error);
+    this.abort(safeError(error) ?? runFailure('agent_error'));
+  }
+
+  /** Ends the run early: with an error, or else as cancelled. */
+  abort(error?: SafeError): void {
+    if (this.ended) return;
+    for (const [toolCallId, content] of this.runner.unreported) this.send(resultEvent(toolCallId, content));
+    this.end(error ? { type: EventType.RUN_ERROR, ...error } : this.finished({ type: 'cancelled' }));
+    this.internals.abort.abort();
+  }
+
+  private async proceed(invocation: AgentInvocation, outlet: Outlet): Promise<void> {
+    const { plan, state } = this.internals;
+    if (outlet.announceState) this.send({ type: EventType.STATE_SNAPSHOT, snapshot: JSON.parse(state.json) });
+    for (const event of this.early.splice(0)) this.send(event);
+    for (const entry of plan.interrupts) {
+      if (this.ended || !entry.started || !isModuleCall(entry)) continue;
+      const content = await invocation.settle(entry);
+      const call = plan.inherited.find(({ id }) => id === entry.interrupt.toolCallId);
+      if (content === undefined || !call) continue;
+      this.push(resultEvent(call.sourceId, content));
+      await outlet.commit();
+    }
+    if (!this.ended && !this.waiting().length && !plan.pendingToolCallIds.length) await invocation.stream(this);
+  }
+
+  private forward(event: AGUIEvent): void {
+    const type = (event as AGUIEvent | undefined)?.type;
+    if (type === EventType.RUN_STARTED) return void (this.announced = true);
+    if (type === EventType.STATE_SNAPSHOT || type === EventType.STATE_DELTA) this.internals.state.observe(event);
+    if (isClosing(event)) return this.end(event);
+    if (type !== undefined) this.send(event);
+    if (event?.type !== EventType.TOOL_CALL_RESULT) return;
+    this.runner.unreported.delete(event.toolCallId);
+    if (!this.approved.delete(event.toolCallId)) return;
+    void this.outlet?.commit();
+    if (!this.approved.size) this.whenSafe?.();
+  }
+
+  private send(event: AGUIEvent): void {
+    if (this.ended) return;
+    if (this.outlet) this.outlet.next(event);
+    else this.early.push(event);
+  }
+
+  private closeAs(event: ClosingEvent): void {
+    this.invocation?.usage.push(...(event.usage ?? []));
+    if (event.type === EventType.RUN_ERROR)
+      return this.abort({ code: event.code ?? 'agent_error', message: event.message });
+    if (event.outcome?.type === 'cancelled') return this.abort();
+    if (event.outcome?.type === 'interrupt')
+      for (const interrupt of event.outcome.interrupts) this.pauses.adopt(interrupt);
+    this.finish(event);
+  }
+
+  private finish(own?: RunFinishedEvent): void {
+    if (this.ended) return;
+    const interrupts = this.waiting();
+    const closing = this.finished(interrupts.length ? { type: 'interrupt', interrupts } : own?.outcome);
+    this.chunks.push({ ...own, ...closing });
+  }
+
+  private waiting(): Interrupt[] {
+    const carried = this.internals.plan.interrupts.filter(({ answer }) => !answer);
+    return [...carried, ...this.pauses.raised].map(({ interrupt }) => interrupt);
+  }
+
+  private finished(outcome: RunFinishedEvent['outcome'] = { type: 'success' }): RunFinishedEvent {
+    return { type: EventType.RUN_FINISHED, threadId: this.run.threadId, runId: this.run.runId, outcome };
+  }
+
+  private end(closing: ClosingEvent): void {
+    if (this.ended) return;
+    this.ended = true;
+    const usage = this.invocation?.usage.length ? aggregateTokenUsage(this.invocation.usage) : undefined;
+    this.outlet?.next({ ...closing, usage });
+    this.outlet?.complete();
+    this.stopSource?.();
+  }
+}
+
+function refuseToAsk(): Promise<never> {
+  return Promise.reject(
+    new Error("With a framework, only an @AguiTool can ask: use the run that is the tool's argument."),
+  );
+}

@@ -1,0 +1,93 @@
+import type { AssistantMessage, Message, ToolMessage } from '@ag-ui/core';
+import type { HistoryEntry, HistoryMessage } from '../../agents/adapter.js';
+import { parseArguments } from '../../protocol/json.js';
+import { placeResults } from '../../protocol/transcript.js';
+import type { Segment } from './thread-tree.js';
+
+/** A run's native column. */
+export interface NativeOutput {
+  /** Results of calls that the module ran before the adapter started, as the model saw them. */
+  results?: ToolMessage[];
+  items: unknown[];
+}
+
+interface Draft {
+  messages: Message[];
+  items?: unknown[];
+  /** Results that came in later runs. */
+  late: ToolMessage[];
+  aliases: Record<string, string>;
+}
+
+/** The branch as a model should see it. `added` is the new run's input, and the results that it has so far. */
+export function modelHistory(branch: Segment[], added: Message[], framework: string | undefined): HistoryEntry[] {
+  const drafts: Draft[] = [];
+  const draftOfCall = new Map<string, Draft>();
+  const names = new Map<string, string>();
+
+  const add = (messages: Message[], items?: unknown[], aliases: Record<string, string> = {}): void => {
+    const draft: Draft = { messages: [], items, late: [], aliases };
+    for (const message of messages) {
+      if (message.subagentRunId !== undefined) continue;
+      const earlier = message.role === 'tool' && !items ? draftOfCall.get(message.toolCallId) : undefined;
+      if (earlier) earlier.late.push(message as ToolMessage);
+      else draft.messages.push(message);
+      if (message.role !== 'assistant') continue;
+      for (const call of message.toolCalls ?? []) {
+        draftOfCall.set(call.id, draft);
+        names.set(call.id, call.function.name);
+      }
+    }
+    drafts.push(draft);
+  };
+
+  for (const { run, messages, whole } of branch) {
+    if (!whole || !run.native || run.ending?.framework !== framework) {
+      add(messages);
+      continue;
+    }
+    const { results = [], items } = JSON.parse(run.native) as NativeOutput;
+    const isSettled = (message: Message): boolean =>
+      message.role === 'tool' && results.some(({ toolCallId }) => toolCallId === message.toolCallId);
+    add([...run.opening.input, ...results]);
+    add(
+      run.ending!.output.filter((message) => !isSettled(message)),
+      items,
+      run.ending!.aliases,
+    );
+  }
+  add(added);
+
+  return drafts.flatMap(({ messages, items, late, aliases }): HistoryEntry[] => {
+    const visible = (list: Message[]): HistoryMessage[] => list.flatMap((message) => forModel(message, names, aliases));
+    const entries = items
+      ? [{ messages: visible(messages), items }, { messages: visible(late) }]
+      : [{ messages: visible(late.length ? placeResults([...messages, ...late]) : messages) }];
+    return entries.filter((entry) => 'items' in entry || entry.messages.length > 0);
+  });
+}
+
+function forModel(message: Message, names: Map<string, string>, aliases: Record<string, string>): HistoryMessage[] {
+  const sourceId = (id: string): string => (Object.hasOwn(aliases, id) ? aliases[id] : id);
+  switch (message.role) {
+    case 'user':
+    case 'reasoning':
+      return [message];
+    case 'tool': {
+      const toolName = names.get(message.toolCallId);
+      return toolName === undefined ? [] : [{ ...message, toolCallId: sourceId(message.toolCallId), toolName }];
+    }
+    case 'assistant': {
+      if (!message.toolCalls) return message.content ? [message] : [];
+      // Providers refuse a history whose arguments are not JSON, which would break the thread for good.
+      const toolCalls: AssistantMessage['toolCalls'] = message.toolCalls.map((call) => ({
+        ...call,
+        id: sourceId(call.id),
+        function: parseArguments(call.function.arguments) ? call.function : { ...call.function, arguments: '{}' },
+      }));
+      return [{ ...message, toolCalls }];
+    }
+    default:
+      return [];
+  }
+}

@@ -1,0 +1,42 @@
+import { Allow, IsBoolean, IsIn, IsInt, IsOptional, IsString, Matches, Max, MaxLength, Min } from 'class-validator';
+import { ON_DISCONNECT, type OnDisconnect } from '../../config/options.js';
+import { fillAndValidate } from '../../config/validate.js';
+import { refusal } from '../../protocol/errors.js';
+import { isRecord } from '../../protocol/json.js';
+import type { ThreadChanges, ThreadListQuery, ThreadQuery } from '../../protocol/views.js';
+import type { RunOptions } from '../run-request.js';
+
+const Printable = (): PropertyDecorator =>
+  Matches(/^[^\p{Cc}\p{Cs}]*$/u, { message: '$property must be text without control characters' });
+const Cursor = (pattern: RegExp): PropertyDecorator =>
+  Matches(pattern, { message: '$property must be the nextCursor of the previous page' });
+
+export class ThreadListDto implements ThreadListQuery {
+  @IsOptional() @Printable() agent?: string;
+  @IsIn([true, false, 'all']) archived: boolean | 'all' = false;
+  @Max(200) @Min(1) @IsInt() limit: number = 50;
+  @IsOptional() @Cursor(/^\d{1,14}-\d{1,18}$/) cursor?: string;
+}
+
+export class ThreadQueryDto implements ThreadQuery {
+  @IsOptional() @Printable() runId?: string;
+  @IsOptional() @Max(10_000) @Min(1) @IsInt() limit?: number;
+  @IsOptional() @Cursor(/^\d{1,9}-\d{1,9}$/) cursor?: string;
+}
+
+export class ThreadChangesDto implements ThreadChanges {
+  @IsOptional() @MaxLength(256) @Printable() @IsString() title?: string;
+  @IsOptional() @IsBoolean() archived?: boolean;
+  @Allow() state?: unknown;
+}
+
+export class RunOptionsDto implements RunOptions {
+  @IsOptional() @IsIn(ON_DISCONNECT) onDisconnect?: OnDisconnect;
+  @IsOptional() @IsIn(['full']) transcript?: 'full';
+}
+
+export function validated<T extends object>(dto: T, given: unknown): T {
+  const problems = isRecord(given) ? fillAndValidate(dto, given) : ['body: expected a JSON object'];
+  if (problems.length) throw refusal('invalid_input', `${problems.slice(0, 5).join('; ')}.`);
+  return dto;
+}

@@ -1,0 +1,90 @@
+import { resolve } from 'node:path';
+import { Logger } from '@nestjs/common';
+import pg from 'pg';
+import { DataSource } from 'typeorm';
+import { schemaPrefix } from '../../../migrations/sql-migration.js';
+import type { DatabaseOptions } from '../../config/options.js';
+import { EmbeddedDatabase } from './embedded.js';
+import { Migrator } from './migrator.js';
+import { Sql } from './sql.js';
+import { Wakeups } from './wakeups.js';
+
+const CONNECT_TIMEOUT_MS = 5000;
+/** Without it, a connection that died silently would hold its batch for ever. */
+const STATEMENT_TIMEOUT_MS = 10_000;
+
+export function postgresDataSource({ url, poolSize, ssl }: Partial<DatabaseOptions>): DataSource {
+  return new DataSource({
+    type: 'postgres',
+    driver: pg,
+    url,
+    ssl,
+    poolSize,
+    applicationName: 'nestjs-agui',
+    connectTimeoutMS: CONNECT_TIMEOUT_MS,
+    installExtensions: false,
+    extra: { keepAlive: true },
+  });
+}
+
+/** The module's connection: its own to Postgres, the app's, or the embedded database. */
+export class Database {
+  readonly sql: Sql;
+  readonly wakeups: Wakeups;
+  private readonly pool: pg.Pool;
+  private readonly migrator: Migrator;
+
+  private constructor(
+    private readonly dataSource: DataSource,
+    private readonly options: DatabaseOptions,
+    private readonly embedded?: EmbeddedDatabase,
+  ) {
+    const schema = options.schema ?? (dataSource.options as { schema?: string }).schema;
+    // The driver's pool, because TypeORM's own query method cannot name a prepared statement.
+    this.pool = (dataSource.driver as unknown as { master: pg.Pool }).master;
+    const timeoutMs = embedded ? undefined : STATEMENT_TIMEOUT_MS;
+    this.sql = new Sql(this.pool, schemaPrefix(schema), { prepare: !options.pooler, timeoutMs });
+    this.wakeups = new Wakeups(this.sql);
+    this.migrator = new Migrator(dataSource, schema);
+  }
+
+  static async open(options: DatabaseOptions): Promise<Database> {
+    const database = await (options.embedded ? this.embed(resolve(options.embedded), options) : this.connect(options));
+    try {
+      if (options.migrate ?? database.embedded) await database.migrator.migrate();
+      await database.migrator.assertUsable();
+    } catch (error) {
+      await database.close();
+      throw error;
+    }
+    if (!database.embedded && !options.pooler) database.wakeups.listen(database.pool.options);
+    return database;
+  }
+
+  private static async connect(options: DatabaseOptions): Promise<Database> {
+    const dataSource = options.dataSource ?? postgresDataSource(options);
+    if (!dataSource.isInitialized) await dataSource.initialize();
+    return new Database(dataSource, options);
+  }
+
+  private static async embed(directory: string, options: DatabaseOptions): Promise<Database> {
+    new Logger('AguiDatabase').log(`Using the embedded database in ${directory}. Set database.url for Postgres.`);
+    const embedded = await EmbeddedDatabase.open(directory);
+    const dataSource = new DataSource({
+      type: 'postgres',
+      driver: pg,
+      username: 'postgres',
+      database: 'postgres',
+      poolSize: 1,
+      installExtensions: false,
+      extra: { stream: embedded.connect, idleTimeoutMillis: 0, ssl: false },
+    });
+    return new Database(await dataSource.initialize(), options, embedded);
+  }
+
+  async close(): Promise<void> {
+    this.wakeups.close();
+    if (!this.options.dataSource) await this.dataSource.destroy();
+    await this.embedded?.close();
+  }
+}

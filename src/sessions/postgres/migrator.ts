@@ -1,0 +1,88 @@
+import type { DataSource, EntityManager } from 'typeorm';
+import { aguiMigrations } from '../../../migrations/index.js';
+import { schemaPrefix, type SqlMigration } from '../../../migrations/sql-migration.js';
+
+export const MIGRATIONS: SqlMigration[] = aguiMigrations.map((Migration) => new Migration());
+
+export interface SchemaStatus {
+  version: number;
+  pending: SqlMigration[];
+  /** False if a newer release changed the schema in a way that this one cannot read. */
+  readable: boolean;
+}
+
+export function migrationSql(migrations: SqlMigration[], schema: string | undefined): string[] {
+  return migrations.flatMap((migration) => migration.upSql(schemaPrefix(schema)));
+}
+
+export function createSchemaSql(schema: string): string {
+  return `CREATE SCHEMA IF NOT EXISTS ${schemaPrefix(schema).slice(0, -1)}`;
+}
+
+export class Migrator {
+  private readonly prefix: string;
+
+  constructor(
+    private readonly dataSource: DataSource,
+    private readonly schema: string | undefined,
+  ) {
+    this.prefix = schemaPrefix(schema);
+  }
+
+  async status(manager: EntityManager = this.dataSource.manager): Promise<SchemaStatus> {
+    const table = `${this.prefix}agui_schema`;
+    const [{ found }] = await manager.query<{ found: boolean }[]>('SELECT to_regclass($1) IS NOT NULL AS found', [
+      table,
+    ]);
+    const [newest] = found
+      ? await manager.query<{ version: number; oldest_reader: number }[]>(
+          `SELECT * FROM ${table} ORDER BY version DESC`,
+        )
+      : [];
+    const version = newest?.version ?? 0;
+    return {
+      version,
+      pending: MIGRATIONS.filter((migration) => migration.version > version),
+      readable: (newest?.oldest_reader ?? 0) <= MIGRATIONS.length,
+    };
+  }
+
+  async assertUsable(): Promise<void> {
+    const { version, pending, readable } = await this.status();
+    if (!readable) throw new Error(`The database has schema version ${version}, which needs a newer nestjs-agui.`);
+    if (!pending.length) return;
+    const command = `npx nestjs-agui migrate${this.schema ? ` --schema ${this.schema}` : ''}`;
+    throw new Error(
+      `The database lacks nestjs-agui's tables or their latest changes. Run "${command}", or set database.migrate.`,
+    );
+  }
+
+  /** Returns the migrations that it ran. */
+  migrate(): Promise<SqlMigration[]> {
+    return this.exclusively(async (manager, { pending }) => {
+      // Even IF NOT EXISTS needs the right to create schemas, which the owner of an existing one may lack.
+      const [found] = await manager.query<unknown[]>('SELECT FROM pg_namespace WHERE nspname = $1', [this.schema]);
+      if (this.schema && !found) await manager.query(createSchemaSql(this.schema));
+      for (const statement of migrationSql(pending, this.schema)) await manager.query(statement);
+      return pending;
+    });
+  }
+
+  revert(): Promise<SqlMigration | undefined> {
+    return this.exclusively(async (manager, { version }) => {
+      if (version > MIGRATIONS.length)
+        throw new Error(`Schema version ${version} is newer than this release can revert.`);
+      const newest = MIGRATIONS.find((migration) => migration.version === version);
+      for (const statement of newest?.downSql(this.prefix) ?? []) await manager.query(statement);
+      return newest;
+    });
+  }
+
+  /** Replicas that start together take turns. The lock is the transaction's, so it works behind a pooler. */
+  private exclusively<T>(work: (manager: EntityManager, status: SchemaStatus) => Promise<T>): Promise<T> {
+    return this.dataSource.transaction('READ COMMITTED', async (manager) => {
+      await manager.query('SELECT pg_advisory_xact_lock(hashtext($1))', [`${this.prefix}agui_schema`]);
+      return work(manager, await this.status(manager));
+    });
+  }
+}

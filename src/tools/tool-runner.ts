@@ -1,0 +1,118 @@
+import type { Tool } from '@ag-ui/core';
+import type { AdapterTool } from '../agents/adapter.js';
+import type { AguiRun, ToolOutcome } from '../agents/run.js';
+import type { AguiCaller } from '../auth/user.js';
+import { safeError } from '../protocol/errors.js';
+import { isRecord, jsonCopy, parseArguments } from '../protocol/json.js';
+import { checkValue } from '../protocol/json-schema.js';
+import { MISSING_RESULTS } from '../protocol/transcript.js';
+import type { Answer } from '../sessions/stored.js';
+import { Paused, type Pauses } from './pauses.js';
+import { NO_PARAMETERS, type ServerTool } from './server-tool.js';
+import { toolResultText } from './tool-result.js';
+
+const DEFERRED: ToolOutcome = { status: 'deferred' };
+const NOT_AN_OBJECT: ToolOutcome = { status: 'failed', content: 'Invalid arguments: expected a JSON object.' };
+
+/** How a call got past the point where it could have paused. */
+export interface Clearance {
+  approved?: boolean;
+  answers?: Answer[];
+}
+
+export interface ToolHost {
+  run: AguiRun;
+  caller: Required<AguiCaller>;
+  pauses: Pauses;
+  logError(what: string, error: unknown): void;
+}
+
+/** Runs the calls of one run: validation, guards, approval, then the tool. */
+export class ToolRunner {
+  /** Results that the adapter has not reported yet, so that a stop does not turn them into "unknown". */
+  readonly unreported = new Map<string, string>();
+
+  constructor(
+    private readonly host: ToolHost,
+    private readonly serverTools: Map<string, ServerTool>,
+    private readonly frontendTools: Map<string, Tool>,
+  ) {}
+
+  forAdapter(): AdapterTool[] {
+    const server = [...this.serverTools.values()].map(({ name, description, parameters }) => ({
+      name,
+      description,
+      parameters,
+      frontend: false,
+    }));
+    const frontend = [...this.frontendTools.values()].map(({ name, description, parameters }) => ({
+      name,
+      description,
+      parameters: { ...NO_PARAMETERS, ...(isRecord(parameters) && parameters) },
+      frontend: true,
+    }));
+    return [...server, ...frontend].map((tool) => ({
+      ...tool,
+      execute: (args, toolCallId) => this.execute(tool.name, args, toolCallId),
+    }));
+  }
+
+  async execute(name: string, given: unknown, toolCallId: string, clearance: Clearance = {}): Promise<ToolOutcome> {
+    const args = parseArguments(given);
+    if (!args) return NOT_AN_OBJECT;
+    const tool = this.serverTools.get(name);
+    if (!tool)
+      return this.frontendTools.has(name) ? DEFERRED : { status: 'failed', content: `There is no tool ${name}.` };
+    const outcome = await this.attempt(tool, args, toolCallId, clearance).catch((error: unknown): ToolOutcome =>
+      error instanceof Paused ? DEFERRED : { status: 'failed', content: this.describeError(error, name) },
+    );
+    // A tool that swallowed the pause has still asked its question.
+    if (!clearance.approved && this.host.pauses.waitsFor(toolCallId)) return DEFERRED;
+    if (outcome.status !== 'deferred') this.unreported.set(toolCallId, outcome.content);
+    return outcome;
+  }
+
+  describeError(error: unknown, name = 'a tool of the framework'): string {
+    const safe = safeError(error);
+    if (!safe && !this.host.run.signal.aborted) this.host.logError(`The call to ${name} failed`, error);
+    return `Error: ${safe?.message ?? 'the tool failed.'}`;
+  }
+
+  private async attempt(
+    tool: ServerTool,
+    args: object,
+    toolCallId: string,
+    { approved, answers }: Clearance,
+  ): Promise<ToolOutcome> {
+    const { run, caller, pauses } = this.host;
+    const checked = await checkValue(tool.schema, jsonCopy(args));
+    if (checked.problem !== undefined) return { status: 'failed', content: `Invalid arguments: ${checked.problem}` };
+    await tool.guard?.(caller);
+
+    const continuation = { kind: 'tool', toolName: tool.name, args } as const;
+    if (!approved) {
+      const need =
+        typeof tool.needsApproval === 'function' ? await tool.needsApproval(checked.value, run) : tool.needsApproval;
+      if (need) {
+        pauses.approval(toolCallId, continuation, { ...(need !== true && need), parameters: tool.parameters });
+        return DEFERRED;
+      }
+    }
+    if (run.signal.aborted) return { status: 'failed', content: MISSING_RESULTS.notAnswered };
+
+    const ask = approved
+      ? refuseToAsk
+      : pauses.asker(answers ?? [], { ...continuation, answers: answers ?? [] }, toolCallId);
+    const toolRun = Object.create(run, { ask: { value: ask } }) as AguiRun;
+    return {
+      status: 'done',
+      content: toolResultText(await tool.invoke(checked.value, toolRun, { toolCallId }, caller.request)),
+    };
+  }
+}
+
+function refuseToAsk(): Promise<never> {
+  return Promise.reject(
+    new Error('An approved tool cannot ask a question, since the answer would run it a second time.'),
+  );
+}

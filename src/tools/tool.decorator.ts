@@ -1,0 +1,31 @@
+import { SetMetadata } from '@nestjs/common';
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { AguiRun } from '../agents/run.js';
+import type { JsonSchema } from '../protocol/json-schema.js';
+
+export const TOOL_METADATA = 'agui:tool';
+
+export type ApprovalNeed = boolean | { message?: string; expiresAt?: Date };
+
+export interface AguiToolOptions<TArgs = unknown> {
+  /** Default: the method's name. */
+  name?: string;
+  description: string;
+  /** Any Standard Schema, or a JSON Schema. Without it the tool takes no arguments. */
+  parameters?: StandardSchemaV1<unknown, TArgs> | JsonSchema;
+  /** What the model is shown, for a schema library that cannot produce JSON Schema itself. */
+  jsonSchema?: JsonSchema;
+  needsApproval?:
+    ApprovalNeed | ((args: TArgs, run: AguiRun) => ApprovalNeed | undefined | Promise<ApprovalNeed | undefined>);
+}
+
+/** A tool's third argument. */
+export interface AguiToolCall {
+  /** The id that the model gave the call. With the thread's and the run's, it makes an idempotency key. */
+  toolCallId: string;
+}
+
+/** Offers a provider's method to agents. It is called with `(args, run, call)`. */
+export function AguiTool<TArgs = Record<string, unknown>>(options: AguiToolOptions<TArgs>): MethodDecorator {
+  return SetMetadata(TOOL_METADATA, options);
+}
