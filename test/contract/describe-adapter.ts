@@ -1,7 +1,4 @@
-import { randomUUID } from 'node:crypto';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import {
   AdapterContract,
   contractFeatures,
@@ -9,6 +6,7 @@ import {
   type ContractFeature,
   type ContractTest,
 } from 'nestjs-agui/testing';
+import { freshDatabase } from '../support/database.js';
 
 /** Runs the contract, and checks the adapter's entry in the fidelity table against it. */
 export function describeAdapter(fixture: AdapterFixture) {
@@ -40,19 +38,8 @@ export function testFidelityRow(fixture: Pick<AdapterFixture, 'name' | 'unsuppor
 export function describeContract(fixture: AdapterFixture, applies: (test: ContractTest) => boolean = () => true) {
   describe(fixture.name, () => {
     const contract = new AdapterContract(fixture);
-    const url = process.env.DATABASE_URL;
-    const directory = mkdtempSync(join(tmpdir(), 'agui-contract-'));
-    beforeAll(
-      () =>
-        contract.start(
-          url ? { url, schema: `contract_${randomUUID().slice(0, 8)}`, migrate: true } : { embedded: directory },
-        ),
-      120_000,
-    );
-    afterAll(async () => {
-      await contract.stop();
-      rmSync(directory, { recursive: true });
-    });
+    beforeAll(() => contract.start(freshDatabase()), 120_000);
+    afterAll(() => contract.stop());
     for (const { name, run } of contract.tests.filter(applies)) test(name, run);
   });
 }

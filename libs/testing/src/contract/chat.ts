@@ -4,6 +4,7 @@ import { HttpAgent, type RunAgentParameters } from '@ag-ui/client';
 import type { AGUIEvent, Interrupt, UserMessage } from '@ag-ui/core';
 import type { ThreadView } from '../../../../src/index.js';
 import { tokenOf } from './app.js';
+import { assertSame } from './assert-same.js';
 import { RunRecord } from './run-record.js';
 
 /** One user's thread, held with the stock client. */
@@ -51,7 +52,7 @@ export class Chat {
   }
 
   async stop(): Promise<void> {
-    assert.deepEqual(await this.request('POST', `/runs/${this.runId}/stop`), { stopped: true });
+    assertSame(await this.request('POST', `/runs/${this.runId}/stop`), { stopped: true });
   }
 
   async stored(): Promise<ThreadView> {

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { EventType } from '@ag-ui/core';
+import { assertSame } from '../assert-same.js';
 import type { ContractAgent } from '../app.js';
 import { approve, call, required, shownResult, type ContractCase } from '../case.js';
 import type { Chat } from '../chat.js';
@@ -29,12 +30,12 @@ export function approvalFlow({ whose, feature, agent, tool, logged }: ApprovalKi
         const chat = open(stage);
         const paused = await chat.say('Pay');
         const { id } = paused.call(tool);
-        assert.deepEqual(
+        assertSame(
           paused.interrupts.map(({ reason, toolCallId }) => [reason, toolCallId]),
           [['tool_call', id]],
         );
         assert.equal(paused.resultOf(id), undefined);
-        assert.deepEqual(stage.tools.executions, []);
+        assertSame(stage.tools.executions, []);
 
         await stage.restart();
         const resumed = await chat.answer(paused.interrupts, approve);
@@ -44,7 +45,7 @@ export function approvalFlow({ whose, feature, agent, tool, logged }: ApprovalKi
 
         (await chat.answer(paused.interrupts, approve)).finished();
         assert.equal((await chat.say('Thanks')).text, 'Welcome.');
-        assert.deepEqual(stage.tools.executions, [logged('a')]);
+        assertSame(stage.tools.executions, [logged('a')]);
       },
     },
     {
@@ -55,7 +56,7 @@ export function approvalFlow({ whose, feature, agent, tool, logged }: ApprovalKi
         const { interrupts } = await chat.say('Pay');
         assert.equal((await chat.answer(interrupts, { approved: false, reason: 'Too much' })).text, 'Understood.');
         assert.match(shownResult(stage.lastRequest, tool), /Too much/);
-        assert.deepEqual(stage.tools.executions, []);
+        assertSame(stage.tools.executions, []);
       },
     },
     {
@@ -67,7 +68,7 @@ export function approvalFlow({ whose, feature, agent, tool, logged }: ApprovalKi
         assert.equal((await chat.answer(interrupts, approve)).events.at(-1)?.type, EventType.RUN_ERROR);
         assert.equal((await chat.answer(interrupts, approve)).text, 'Sent.');
         assert.match(shownResult(stage.lastRequest, tool), /result for a/);
-        assert.deepEqual(stage.tools.executions, [logged('a')]);
+        assertSame(stage.tools.executions, [logged('a')]);
       },
     },
     {
@@ -81,7 +82,7 @@ export function approvalFlow({ whose, feature, agent, tool, logged }: ApprovalKi
           paused.interrupts.filter(({ toolCallId }) => toolCallId === id),
         );
         assert.equal((await chat.answer(inOrder.reverse(), approve, { approved: false })).text, 'One sent.');
-        assert.deepEqual(stage.tools.executions.toSorted(), ['lookup:x', logged('b')]);
+        assertSame(stage.tools.executions.toSorted(), ['lookup:x', logged('b')]);
         assert.match(shownResult(stage.lastRequest, 'lookup'), /lookup result for x/);
       },
     },
@@ -108,8 +109,8 @@ export function approvalFlow({ whose, feature, agent, tool, logged }: ApprovalKi
         );
         const chat = open(stage);
         const paused = await chat.say('Pay');
-        assert.deepEqual(paused.tokens, [100, 20]);
-        assert.deepEqual((await chat.answer(paused.interrupts, approve)).tokens, [130, 2]);
+        assertSame(paused.tokens, [100, 20]);
+        assertSame((await chat.answer(paused.interrupts, approve)).tokens, [130, 2]);
       },
     },
   ];

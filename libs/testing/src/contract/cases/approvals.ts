@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { assertSame } from '../assert-same.js';
 import { approve, call, shownResult, type ContractCase } from '../case.js';
 import { frontendTools as tools } from '../tools.js';
 import { approvalFlow } from './approval-flow.js';
@@ -18,7 +19,7 @@ export const approvalCases: ContractCase[] = [
       stage.replies({ calls: [call('refund', 'a')] }, 'Refunded.');
       const chat = stage.chat();
       await chat.answer((await chat.say('Refund')).interrupts, { approved: true, editedArgs: { key: 'b' } });
-      assert.deepEqual(stage.tools.executions, ['refund:b:alice']);
+      assertSame(stage.tools.executions, ['refund:b:alice']);
       assert.match(shownResult(stage.lastRequest, 'refund'), /refund result for b/);
     },
   },
@@ -33,14 +34,14 @@ export const approvalCases: ContractCase[] = [
       );
       const chat = stage.chat('plain', { tools });
       const paused = await chat.say('Do it all');
-      assert.deepEqual(stage.tools.executions, ['stock:tea:alice']);
+      assertSame(stage.tools.executions, ['stock:tea:alice']);
 
       chat.addResult(paused.call('locate').id, 'Ghent');
       assert.equal((await chat.answer(paused.interrupts, approve, approve)).text, 'All done.');
       assert.match(shownResult(stage.lastRequest, 'locate'), /Ghent/);
       assert.equal(stage.lastRequest.results.length, 4);
       assert.equal((await chat.say('Thanks')).text, 'Welcome.');
-      assert.deepEqual(stage.tools.executions.toSorted(), ['refund:a:alice', 'refund:b:alice', 'stock:tea:alice']);
+      assertSame(stage.tools.executions.toSorted(), ['refund:a:alice', 'refund:b:alice', 'stock:tea:alice']);
     },
   },
 ];

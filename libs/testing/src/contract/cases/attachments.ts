@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { assertSame } from '../assert-same.js';
 import type { ContractCase } from '../case.js';
 import type { ModelAttachment, ModelRequest } from '../../provider/index.js';
 
@@ -22,7 +23,7 @@ function inline(kind: 'image' | 'document', mimeType: string, value: string): Co
       assert.ok(stage.lastRequest.text.includes('What is this?'));
       (await chat.say('And now?')).finished();
       const expected = [{ kind, url: `data:${mimeType};base64,${value}` }];
-      assert.deepEqual(stage.provider.requests.map(shown), [expected, expected]);
+      assertSame(stage.provider.requests.map(shown), [expected, expected]);
     },
   };
 }
@@ -40,7 +41,7 @@ export const attachmentCases: ContractCase[] = [
       (
         await stage.chat().say([{ type: 'image', source: { type: 'url', mimeType: 'image/png', value: url } }])
       ).finished();
-      assert.deepEqual(shown(stage.lastRequest), [{ kind: 'image', url }]);
+      assertSame(shown(stage.lastRequest), [{ kind: 'image', url }]);
     },
   },
 ];

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { EventType } from '@ag-ui/core';
 import type { ModelReply } from '../../provider/index.js';
+import { assertSame } from '../assert-same.js';
 import { call, transcript, until, type ContractCase } from '../case.js';
 import type { Chat } from '../chat.js';
 import type { Stage } from '../stage.js';
@@ -40,11 +41,7 @@ export const failureCases: ContractCase[] = [
       await until(() => stage.lastRequest.aborted, 'the connection to the model closes');
 
       await assertUsable(stage, chat);
-      assert.deepEqual(transcript(stage.lastRequest), [
-        'user: Tell a story',
-        'assistant: Once upon a time',
-        'user: Go on',
-      ]);
+      assertSame(transcript(stage.lastRequest), ['user: Tell a story', 'assistant: Once upon a time', 'user: Go on']);
     },
   },
   {
@@ -61,7 +58,7 @@ export const failureCases: ContractCase[] = [
       await assertUsable(stage, chat);
       assert.equal(stage.provider.requests.length, 2);
       assert.equal(stage.lastRequest.messages.filter(({ role }) => role === 'tool').length, 1);
-      assert.deepEqual(stage.tools.executions, ['lookup:slow']);
+      assertSame(stage.tools.executions, ['lookup:slow']);
     },
   },
   providerFailure('answers with an error', { error: { status: 400, message: 'The key sk-secret is wrong.' } }),
@@ -86,7 +83,7 @@ export const failureCases: ContractCase[] = [
       // Within its run a framework may send the broken call back, which this provider refuses.
       stage.provider.requests.length = 0;
       await assertUsable(stage, chat);
-      assert.deepEqual(stage.tools.executions, []);
+      assertSame(stage.tools.executions, []);
     },
   })),
 ];

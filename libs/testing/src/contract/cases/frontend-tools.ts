@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { assertSame } from '../assert-same.js';
 import { call, shownResult, type ContractCase } from '../case.js';
 import { frontendTools as tools } from '../tools.js';
 
@@ -11,7 +12,7 @@ export const frontendToolCases: ContractCase[] = [
       const chat = stage.chat('plain', { tools });
       const paused = await chat.say('Where am I?');
       const { id } = paused.call('locate');
-      assert.deepEqual(paused.pendingToolCallIds, [id]);
+      assertSame(paused.pendingToolCallIds, [id]);
       assert.equal(paused.resultOf(id), undefined);
       assert.equal(stage.provider.requests.length, 1);
 
@@ -31,13 +32,13 @@ export const frontendToolCases: ContractCase[] = [
       const chat = stage.chat('plain', { tools });
       const paused = await chat.say('Do three things');
       const pending = [paused.call('highlight').id, paused.call('locate').id];
-      assert.deepEqual(paused.pendingToolCallIds, pending);
+      assertSame(paused.pendingToolCallIds, pending);
       assert.match(paused.resultOf(paused.call('lookup').id) ?? '', /lookup result for a/);
 
       for (const id of pending) chat.addResult(id, 'done');
       assert.equal((await chat.run()).text, 'All done.');
       assert.match(shownResult(stage.lastRequest, 'lookup'), /lookup result for a/);
-      assert.deepEqual(stage.tools.executions, ['lookup:a']);
+      assertSame(stage.tools.executions, ['lookup:a']);
     },
   },
   {

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { assertSame } from '../assert-same.js';
 import { call, transcript, type ContractCase } from '../case.js';
 import type { Chat } from '../chat.js';
 import type { Stage } from '../stage.js';
@@ -22,15 +23,9 @@ export const historyCases: ContractCase[] = [
         chat.client.setMessages([]);
         (await chat.say(text)).finished();
       }
-      assert.deepEqual(transcript(stage.lastRequest), [
-        'user: Q1',
-        'assistant: A1',
-        'user: Q2',
-        'assistant: A2',
-        'user: Q3',
-      ]);
+      assertSame(transcript(stage.lastRequest), ['user: Q1', 'assistant: A1', 'user: Q2', 'assistant: A2', 'user: Q3']);
       assert.match(stage.lastRequest.messages[2].text, /lookup result for a/);
-      assert.deepEqual(stage.tools.executions, ['lookup:a']);
+      assertSame(stage.tools.executions, ['lookup:a']);
     },
   },
   {
@@ -49,7 +44,7 @@ export const historyCases: ContractCase[] = [
       const returned = stage.lastRequest.messages.flatMap((message) =>
         message.role === 'assistant' ? message.signatures : [],
       );
-      assert.deepEqual(returned, ['sig-call', 'sig-answer']);
+      assertSame(returned, ['sig-call', 'sig-answer']);
     },
   },
   {
@@ -60,7 +55,7 @@ export const historyCases: ContractCase[] = [
       chat.client.setMessages([q1, a1, { id: q2.id, role: 'user', content: 'Q2 edited' }]);
       await chat.run();
       await chat.say('Q3');
-      assert.deepEqual(transcript(stage.lastRequest), [
+      assertSame(transcript(stage.lastRequest), [
         'user: Q1',
         'assistant: A1',
         'user: Q2 edited',
@@ -75,11 +70,11 @@ export const historyCases: ContractCase[] = [
       const chat = await twoTurns(stage);
       chat.client.setMessages(chat.client.messages.slice(0, 3));
       assert.equal((await chat.run()).text, 'A3');
-      assert.deepEqual(transcript(stage.lastRequest), ['user: Q1', 'assistant: A1', 'user: Q2']);
+      assertSame(transcript(stage.lastRequest), ['user: Q1', 'assistant: A1', 'user: Q2']);
 
       chat.client.setMessages(chat.client.messages.slice(0, 1));
       assert.equal((await chat.run()).text, 'A4');
-      assert.deepEqual(transcript(stage.lastRequest), ['user: Q1']);
+      assertSame(transcript(stage.lastRequest), ['user: Q1']);
     },
   },
 ];

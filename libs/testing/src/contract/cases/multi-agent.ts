@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { EventType } from '@ag-ui/core';
+import { assertSame } from '../assert-same.js';
 import { call, instructions, required, shownResult, type ContractCase } from '../case.js';
 
 export const multiAgentCases: ContractCase[] = [
@@ -11,7 +12,7 @@ export const multiAgentCases: ContractCase[] = [
       stage.replies({ calls: [handoff] }, 'Specialist here.', 'Welcome.');
       const chat = stage.chat('handoff');
       const run = await chat.say('I need a specialist');
-      assert.deepEqual(run.pendingToolCallIds, []);
+      assertSame(run.pendingToolCallIds, []);
       assert.notEqual(run.resultOf(run.call(handoff.name).id), undefined);
       assert.equal(run.text, 'Specialist here.');
       assert.ok(stage.lastRequest.instructions.includes(instructions.specialist));
@@ -29,7 +30,7 @@ export const multiAgentCases: ContractCase[] = [
       );
       assert.equal((await stage.chat('handoff').say('Count')).text, 'Plenty.');
       assert.ok(stage.lastRequest.instructions.includes(instructions.specialist));
-      assert.deepEqual(stage.tools.executions, ['stock:tea:alice']);
+      assertSame(stage.tools.executions, ['stock:tea:alice']);
     },
   },
   {
@@ -43,7 +44,7 @@ export const multiAgentCases: ContractCase[] = [
       run.finished();
       const parentCall = run.call(delegate.name).id;
       const started = run.of(EventType.SUBAGENT_STARTED);
-      assert.deepEqual(
+      assertSame(
         started.map(({ name, parentToolCallId }) => [name, parentToolCallId]),
         [['researcher', parentCall]],
       );
@@ -59,7 +60,7 @@ export const multiAgentCases: ContractCase[] = [
       const calls = stage.lastRequest.messages.flatMap((message) =>
         message.role === 'assistant' ? message.calls : [],
       );
-      assert.deepEqual(
+      assertSame(
         calls.map(({ name }) => name),
         [delegate.name],
       );
@@ -74,7 +75,7 @@ export const multiAgentCases: ContractCase[] = [
         { text: 'My findings.', usage: { input: 20, output: 30 } },
         { text: 'Summary.', usage: { input: 3, output: 200 } },
       );
-      assert.deepEqual((await stage.chat('subagent').say('Delegate')).tokens, [123, 231]);
+      assertSame((await stage.chat('subagent').say('Delegate')).tokens, [123, 231]);
     },
   },
 ];

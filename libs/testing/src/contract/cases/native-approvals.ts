@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { assertSame } from '../assert-same.js';
 import { approve, call, instructions, required, shownResult, type ContractCase } from '../case.js';
 import { approvalFlow } from './approval-flow.js';
 
@@ -25,11 +26,11 @@ export const nativeApprovalCases: ContractCase[] = [
       );
       const chat = stage.chat('subagent');
       const paused = await chat.say('Delegate');
-      assert.deepEqual(
+      assertSame(
         paused.interrupts.map(({ toolCallId }) => toolCallId),
         [paused.call('wire').id],
       );
-      assert.deepEqual(stage.tools.executions, ['lookup:x']);
+      assertSame(stage.tools.executions, ['lookup:x']);
 
       await stage.restart();
       assert.equal((await chat.answer(paused.interrupts, approve)).text, 'All done.');
@@ -39,7 +40,7 @@ export const nativeApprovalCases: ContractCase[] = [
       assert.match(shownResult(main, delegate.name), /Invoice paid/);
 
       assert.equal((await chat.say('Thanks')).text, 'Welcome.');
-      assert.deepEqual(stage.tools.executions, ['lookup:x', 'wire:a']);
+      assertSame(stage.tools.executions, ['lookup:x', 'wire:a']);
     },
   },
 ];

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { assertSame } from '../assert-same.js';
 import { call, shownResult, type ContractCase } from '../case.js';
 import { toolSecret } from '../tools.js';
 
@@ -12,7 +13,7 @@ export const serverToolCases: ContractCase[] = [
       const offered = stage.lastRequest.tools.find(({ name }) => name === 'stock');
       assert.equal(offered?.description, 'Count the stock of a product');
       assert.match(JSON.stringify(offered.parameters), /"key"/);
-      assert.deepEqual(stage.tools.executions, ['stock:tea:bob']);
+      assertSame(stage.tools.executions, ['stock:tea:bob']);
       assert.equal(run.resultOf(run.call('stock').id), 'stock result for tea');
       assert.match(shownResult(stage.lastRequest, 'stock'), /stock result for tea/);
     },
@@ -26,7 +27,7 @@ export const serverToolCases: ContractCase[] = [
       assert.equal(run.text, 'Sorry.');
       assert.ok(run.resultOf(run.call('stock').id));
       assert.match(shownResult(stage.lastRequest, 'stock'), /key/);
-      assert.deepEqual(stage.tools.executions, []);
+      assertSame(stage.tools.executions, []);
     },
   },
   {
@@ -52,7 +53,7 @@ export const serverToolCases: ContractCase[] = [
       const chat = stage.chat();
       chat.client.setState({ page: 'orders' });
       await chat.say('Go dark');
-      assert.deepEqual(JSON.parse(JSON.stringify(chat.client.state)), { page: 'orders', theme: 'dark' });
+      assertSame(chat.client.state, { page: 'orders', theme: 'dark' });
 
       chat.client.setState({});
       await chat.say('Which theme?');

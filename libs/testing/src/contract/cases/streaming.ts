@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { EventType } from '@ag-ui/core';
+import { assertSame } from '../assert-same.js';
 import { tokenOf } from '../app.js';
 import { call, instructions, transcript, until, type ContractCase } from '../case.js';
 
@@ -10,12 +11,12 @@ export const streamingCases: ContractCase[] = [
       stage.replies({ text: ['Grüß', ' dich 👋', '\n"x"', ''] });
       const run = await stage.chat().say('Hello');
       run.finished();
-      assert.deepEqual(
+      assertSame(
         run.of(EventType.TEXT_MESSAGE_CONTENT).map(({ delta }) => delta),
         ['Grüß', ' dich 👋', '\n"x"'],
       );
       assert.equal(run.of(EventType.TEXT_MESSAGE_START).length, 1);
-      assert.deepEqual(transcript(stage.lastRequest), ['user: Hello']);
+      assertSame(transcript(stage.lastRequest), ['user: Hello']);
     },
   },
   {
@@ -37,7 +38,7 @@ export const streamingCases: ContractCase[] = [
       const chat = stage.chat();
       const run = await chat.say('Think');
       assert.equal(run.of(EventType.REASONING_MESSAGE_CONTENT).length, 3);
-      assert.deepEqual(
+      assertSame(
         chat.client.messages.slice(1).map(({ role, content }) => [role, content]),
         [
           ['reasoning', 'Let me think.'],
@@ -56,8 +57,8 @@ export const streamingCases: ContractCase[] = [
         { text: 'Again.', usage: { input: 150, output: 3 } },
       );
       const chat = stage.chat();
-      assert.deepEqual((await chat.say('Look')).tokens, [230, 27]);
-      assert.deepEqual((await chat.say('More')).tokens, [150, 3]);
+      assertSame((await chat.say('Look')).tokens, [230, 27]);
+      assertSame((await chat.say('More')).tokens, [150, 3]);
     },
   },
   {
@@ -75,7 +76,7 @@ export const streamingCases: ContractCase[] = [
       chats[1].client.threadId = chats[0].client.threadId;
       for (let turn = 0; turn < 2; turn++) {
         const runs = await Promise.all(chats.map((chat, index) => chat.say(users[index])));
-        assert.deepEqual(
+        assertSame(
           runs.map(({ text }) => text),
           users.map((user) => `All for ${user} and nobody else`),
         );

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { EventType, type Message } from '@ag-ui/core';
+import { assertSame } from '../assert-same.js';
 import { call, shownResult, type ContractCase } from '../case.js';
 
 const outline = (messages: Message[]): string[] => messages.map(({ role, id }) => `${role} ${id}`);
@@ -13,15 +14,15 @@ export const toolCallCases: ContractCase[] = [
       const run = await chat.say('Look');
       run.finished();
       const { id, deltas } = run.call('lookup');
-      assert.deepEqual(JSON.parse(deltas.join('')), { key: 'a' });
+      assertSame(JSON.parse(deltas.join('')), { key: 'a' });
       assert.match(run.resultOf(id) ?? '', /lookup result for a/);
       assert.equal(run.of(EventType.TOOL_CALL_RESULT).length, 1);
-      assert.deepEqual(stage.tools.executions, ['lookup:a']);
-      assert.deepEqual(
+      assertSame(stage.tools.executions, ['lookup:a']);
+      assertSame(
         chat.client.messages.map(({ role }) => role),
         ['user', 'assistant', 'tool', 'assistant'],
       );
-      assert.deepEqual(outline((await chat.stored()).messages), outline(chat.client.messages));
+      assertSame(outline((await chat.stored()).messages), outline(chat.client.messages));
     },
   },
   {
@@ -42,18 +43,18 @@ export const toolCallCases: ContractCase[] = [
       stage.replies({ calls: keys.map((key) => call('lookup', key)) }, 'Both found.', 'Welcome.');
       const chat = stage.chat();
       const run = await chat.say('Look twice');
-      assert.deepEqual(
+      assertSame(
         run.calls.map(({ deltas }) => JSON.parse(deltas.join('')) as unknown),
         keys.map((key) => ({ key })),
       );
       run.calls.forEach(({ id }, index) => assert.ok(run.resultOf(id)?.includes(keys[index])));
-      assert.deepEqual(
+      assertSame(
         chat.client.messages.map(({ role }) => role),
         ['user', 'assistant', 'tool', 'tool', 'assistant'],
       );
 
       (await chat.say('Thanks')).finished();
-      assert.deepEqual(
+      assertSame(
         stage.lastRequest.messages.map(({ role }) => role),
         ['user', 'assistant', 'tool', 'tool', 'assistant', 'user'],
       );
