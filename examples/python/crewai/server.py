@@ -35,14 +35,22 @@ COUNT_LETTERS = {
 }
 
 
-class WordFlow(Flow[CopilotKitState]):
+class WordState(CopilotKitState):
+    """A flow sends back only the keys that its state declares."""
+
+    words: list[str] = []
+
+
+class WordFlow(Flow[WordState]):
     @start()
     async def answer(self) -> None:
         for _ in range(MAX_MODEL_CALLS):
             calls = await self._ask_model()
             own_calls = [call for call in calls if call.function.name == count_letters.name]
             for call in own_calls:
-                result = str(count_letters.run(**json.loads(call.function.arguments)))
+                word = json.loads(call.function.arguments)["word"]
+                result = str(count_letters.run(word=word))
+                self.state.words.append(word)
                 self.state.messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
                 await copilotkit_emit_tool_result(call.id, result)
             # Any other call is for the caller, which posts again with its result.

@@ -1,0 +1,58 @@
+import { StringDecoder } from 'node:string_decoder';
+import { createParser } from 'eventsource-parser';
+import type { Exchange } from './exchange.js';
+import { remoteError } from './remote-error.js';
+
+/** Reads a response body as server-sent events with JSON data, up to the event that closes the run. */
+export class EventStreamReader {
+  closed = false;
+  events = 0;
+  private bytes = 0;
+  private started = false;
+  private afterCarriageReturn = false;
+  private readonly decoder = new StringDecoder();
+  private readonly parser;
+
+  constructor(private readonly exchange: Pick<Exchange, 'limits' | 'receive'>) {
+    this.parser = createParser({
+      maxBufferSize: exchange.limits.maxEventLength,
+      onEvent: ({ data }) => this.dispatch(data),
+      // The other errors are lines that the standard says to ignore.
+      onError: ({ type }) => type === 'max-buffer-size-exceeded' && this.refuse('maxEventLength'),
+    });
+  }
+
+  feed(chunk: Buffer): void {
+    this.bytes += chunk.length;
+    if (this.bytes > this.exchange.limits.maxResponseBytes) this.refuse('maxResponseBytes');
+    const text = this.decoder.write(chunk);
+    if (text) this.parser.feed(this.normalise(text));
+  }
+
+  /** The parser keeps a decoded byte order mark, and holds back a line that ends in CR until more arrives. */
+  private normalise(text: string): string {
+    const skip = (!this.started && text[0] === '\uFEFF') || (this.afterCarriageReturn && text[0] === '\n');
+    this.started = true;
+    this.afterCarriageReturn = text.endsWith('\r');
+    return (skip ? text.slice(1) : text).replace(/\r\n?/g, '\n');
+  }
+
+  private dispatch(data: string): void {
+    if (this.closed) return;
+    if (data.length > this.exchange.limits.maxEventLength) this.refuse('maxEventLength');
+    let event: unknown;
+    try {
+      event = JSON.parse(data);
+    } catch {
+      if (/^\s*(\[DONE\]\s*)?$/.test(data)) return;
+      throw remoteError('remote_invalid', `The data of event ${this.events + 1} is not JSON.`);
+    }
+    this.events++;
+    this.closed = this.exchange.receive(event);
+  }
+
+  private refuse(limit: 'maxEventLength' | 'maxResponseBytes'): void {
+    if (this.closed) return;
+    throw remoteError('remote_too_large', `The response is over ${limit} (${this.exchange.limits[limit]}).`);
+  }
+}

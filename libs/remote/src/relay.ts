@@ -1,0 +1,73 @@
+import { randomUUID } from 'node:crypto';
+import type { AbstractAgent } from '@ag-ui/client';
+import { EventType, type AGUIEvent, type Message, type RunFinishedEvent, type ToolCall } from '@ag-ui/core';
+import { placeResults, type AdapterContext } from '../../../src/index.js';
+import type { Exchange } from './exchange.js';
+import { remoteLimits, type RemoteEndpoint, type RemoteOptions } from './options.js';
+import { postToEndpoint } from './post-to-endpoint.js';
+import { quote, remoteError } from './remote-error.js';
+import { remoteInput } from './remote-input.js';
+import { RemoteReply } from './remote-reply.js';
+import { runAbstractAgent } from './run-abstract-agent.js';
+
+/** What `create` returns. */
+export type RemoteTarget = RemoteEndpoint | AbstractAgent;
+
+/** One run. The remote stops at each call to a tool that we offered, so we run it and ask the remote again. */
+export class Relay {
+  private produced: Message[] = [];
+
+  constructor(
+    private readonly target: RemoteTarget,
+    private readonly context: AdapterContext<never, RemoteOptions>,
+    private readonly signal: AbortSignal,
+    private readonly emit: (event: AGUIEvent) => void,
+  ) {}
+
+  async run(): Promise<void> {
+    const { context, signal } = this;
+    const limits = remoteLimits(context.options);
+    for (let request = 1; request <= limits.maxRequests; request++) {
+      signal.throwIfAborted();
+      const input = remoteInput(context, this.produced, request === 1 ? context.run.resume : []);
+      const reply = new RemoteReply(input, this.emit);
+      await this.send({ input, limits, signal, receive: reply.receive });
+      const finished = this.finishOf(reply);
+
+      const results = await Promise.all(reply.calls.map((call) => this.execute(call)));
+      const answered = results.filter((result) => result !== undefined);
+      const paused = finished.outcome?.type !== 'success' || answered.length < results.length;
+      if (paused || !results.length) return this.emit(finished);
+      this.produced = placeResults([...this.produced, ...reply.messages, ...answered]);
+    }
+    throw remoteError('remote_request_limit', `The run reached maxRequests (${limits.maxRequests}).`);
+  }
+
+  private send(exchange: Exchange): Promise<void> {
+    const target = Object(this.target) as RemoteTarget;
+    // An HttpAgent has a `url` too.
+    if ('runAgent' in target) return runAbstractAgent(target, exchange);
+    if (target.url) return postToEndpoint(target, exchange);
+    throw new Error('With RemoteAdapter, create() must return { url } or an AbstractAgent of @ag-ui/client.');
+  }
+
+  private finishOf(reply: RemoteReply): RunFinishedEvent {
+    const { usage = [], ...closing } = reply.closing!;
+    for (const entry of usage) this.context.addUsage(entry);
+    if (closing.type === EventType.RUN_ERROR) {
+      throw remoteError('remote_failed', `The remote said ${quote(closing.message)}.`);
+    }
+    // The module knows which calls wait, and for whom.
+    return closing.outcome?.type === 'success' ? { ...closing, outcome: { type: 'success' } } : closing;
+  }
+
+  /** Gives no result for a call that waits for the frontend or an approval. */
+  private async execute({ id: toolCallId, function: call }: ToolCall): Promise<Message | undefined> {
+    const tool = this.context.tools.find(({ name }) => name === call.name)!;
+    const outcome = await tool.execute(call.arguments, toolCallId);
+    if (outcome.status === 'deferred') return undefined;
+    const id = randomUUID();
+    this.emit({ type: EventType.TOOL_CALL_RESULT, messageId: id, toolCallId, content: outcome.content });
+    return { id, role: 'tool', toolCallId, content: outcome.content };
+  }
+}
