@@ -1,0 +1,40 @@
+import { ToolLoopAgent, type ModelMessage, type StreamTextResult, type ToolSet } from 'ai';
+import type { LoopMessage } from '../../tool-loop/src/index.js';
+import type { AiSdkAgent, RunOptions, Settings } from './types.js';
+
+export type Call = Awaited<ReturnType<NonNullable<Settings['prepareCall']>>> & Pick<Settings, 'onLanguageModelCallEnd'>;
+
+export interface Start {
+  messages: LoopMessage[];
+  abortSignal: AbortSignal;
+  /** Changes the call after the agent's own `prepareCall`, which may replace any setting. */
+  adjust(call: Call): Partial<Call> | Promise<Partial<Call>>;
+}
+
+/** Streams a copy of the agent, since the original may be shared between runs. */
+export async function startAgent(
+  agent: AiSdkAgent,
+  { options, experimental_transform, experimental_sandbox, ...overrides }: RunOptions,
+  start: Start,
+): Promise<StreamTextResult<ToolSet, any, any>> {
+  if (agent?.version !== 'agent-v1' || !agent.settings) {
+    throw new TypeError('AiSdkAdapter needs a ToolLoopAgent from the "ai" package, version 7.');
+  }
+  // Without an onError the SDK prints each error, which the module logs already.
+  const settings: Settings = { onError: () => {}, ...(agent.settings as Settings), ...overrides };
+  const copy = new ToolLoopAgent<unknown, ToolSet>({
+    ...settings,
+    prepareCall: async (base) => {
+      const call = ((await settings.prepareCall?.(base)) ?? base) as Call;
+      return { ...call, ...(await start.adjust(call)) };
+    },
+  });
+  const messages = start.messages as ModelMessage[];
+  return copy.stream({
+    messages,
+    options,
+    abortSignal: start.abortSignal,
+    experimental_transform,
+    experimental_sandbox,
+  });
+}

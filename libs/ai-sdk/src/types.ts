@@ -1,0 +1,19 @@
+import type { Agent, AgentStreamParameters, ToolLoopAgentSettings, ToolSet } from 'ai';
+import type { AdapterContext } from '../../../src/index.js';
+import type { LoopItem, PerRun } from '../../tool-loop/src/index.js';
+
+/** A `ToolLoopAgent`, whatever its tools: the SDK's own type is too exact to stand for them all. */
+export type AiSdkAgent = Agent<any, any, any, any> & { readonly settings: object };
+
+export type Settings = ToolLoopAgentSettings<unknown, ToolSet>;
+
+/** Settings that replace the agent's own for a run, and what `agent.stream` takes besides the messages. */
+export type RunOptions = Partial<Omit<Settings, 'id' | 'tools'>> &
+  Pick<AgentStreamParameters<unknown, ToolSet>, 'experimental_transform' | 'experimental_sandbox'> & {
+    /** The call options that the agent's `callOptionsSchema` describes. */
+    options?: unknown;
+  };
+
+export type AiSdkOptions = PerRun<RunOptions>;
+
+export type Context = AdapterContext<LoopItem, AiSdkOptions>;

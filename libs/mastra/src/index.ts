@@ -1,0 +1,2 @@
+export { MastraAdapter } from './mastra.adapter.js';
+export type { MastraAgent, MastraOptions } from './types.js';

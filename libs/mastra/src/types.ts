@@ -1,0 +1,15 @@
+import type { Agent, AgentExecutionOptionsBase } from '@mastra/core/agent';
+import type { AdapterContext } from '../../../src/index.js';
+import type { LoopItem, PerRun } from '../../tool-loop/src/index.js';
+
+export type MastraAgent = Agent<any, any, any, any>;
+
+/** The options of `agent.stream`, without those for what the module does itself. */
+export type RunOptions = Omit<
+  AgentExecutionOptionsBase<unknown>,
+  'abortSignal' | 'memory' | 'runId' | 'clientTools' | 'autoResumeSuspendedTools'
+>;
+
+export type MastraOptions = PerRun<RunOptions>;
+
+export type Context = AdapterContext<LoopItem, MastraOptions>;
