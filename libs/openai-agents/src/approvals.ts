@@ -1,0 +1,61 @@
+import type { Interrupt, ResumeEntry } from '@ag-ui/core';
+import type { RunToolApprovalItem } from '@openai/agents';
+import { AguiRunError, declinedResult, parseArguments, type AdapterContext } from '../../../src/index.js';
+import type { Decision } from './single-call.js';
+import type { FunctionCall } from './types.js';
+
+/** What `runApproved` needs to find the tool again. */
+export interface ToolAddress {
+  agent: string;
+  namespace?: string;
+}
+
+export const BROKEN_ARGUMENTS = 'The arguments are not a JSON object.';
+
+export function callOf({ rawItem, name }: RunToolApprovalItem): FunctionCall {
+  if (rawItem.type === 'function_call') return rawItem;
+  const cause = new Error(`Only function tools can wait for a person. Give ${name} an onApproval callback.`);
+  throw new AguiRunError('agent_error', 'A tool asked for an approval that cannot be given here.', { cause });
+}
+
+/** The SDK asks for approval of arguments that it cannot parse. There is nothing to approve in those. */
+export const isBroken = (approval: RunToolApprovalItem): boolean => !parseArguments(callOf(approval).arguments);
+
+/** For a call of the agent that has the conversation. The module runs it on resume. */
+export function approvalRequest(approval: RunToolApprovalItem): Parameters<AdapterContext['requestApproval']>[0] {
+  const { callId, name, namespace, arguments: json } = callOf(approval);
+  const tool = approval.agent.tools.find((each) => each.name === name);
+  return {
+    toolCallId: callId,
+    toolName: name,
+    args: parseArguments(json),
+    parameters: tool?.type === 'function' ? tool.parameters : undefined,
+    data: { agent: approval.agent.name, namespace } satisfies ToolAddress,
+  };
+}
+
+/** For a call inside a subagent, which only the SDK can continue. */
+export function nestedInterrupt(approval: RunToolApprovalItem): Interrupt {
+  const { callId, name } = callOf(approval);
+  return { id: interruptId(callId), reason: 'tool_call', toolCallId: callId, message: `Allow ${name}?` };
+}
+
+/** Each answer is used once, so it cannot approve a later call that reuses the id. */
+export function nestedDecisions(resume: ResumeEntry[]): (approval: RunToolApprovalItem) => Decision {
+  const answers = new Map(resume.map((entry) => [entry.interruptId, entry]));
+  return (approval) => {
+    if (isBroken(approval)) return { approved: false, message: BROKEN_ARGUMENTS };
+    const id = interruptId(callOf(approval).callId);
+    const entry = answers.get(id);
+    if (!entry) return undefined;
+    answers.delete(id);
+    const { approved, reason } = (entry.status === 'resolved' ? entry.payload : {}) as {
+      approved?: boolean;
+      reason?: string;
+    };
+    if (approved === true) return { approved };
+    return { approved: false, message: declinedResult(reason) };
+  };
+}
+
+const interruptId = (callId: string): string => `approval-${callId}`;

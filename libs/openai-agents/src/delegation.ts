@@ -1,0 +1,49 @@
+import type { Interrupt } from '@ag-ui/core';
+import type { RunToolApprovalItem } from '@openai/agents';
+import type { Emit } from '../../../src/index.js';
+import { nestedDecisions, nestedInterrupt } from './approvals.js';
+import { SingleCall, type CallSetting, type Decision } from './single-call.js';
+import { Subagents } from './subagents.js';
+import type { AnyAgent, FunctionCall, OpenAiContext, PausedCall } from './types.js';
+
+/** Runs calls of an agent's own tools apart from its loop, and holds those that pause inside a subagent. */
+export class Delegation {
+  readonly paused: PausedCall[] = [];
+  readonly interrupts: Interrupt[] = [];
+  private readonly subagents: Subagents;
+  private readonly decide: (approval: RunToolApprovalItem) => Decision;
+
+  constructor(
+    context: OpenAiContext,
+    private readonly setting: CallSetting,
+    emit: Emit,
+  ) {
+    this.subagents = new Subagents(emit, (usage) => context.addUsage(usage));
+    this.decide = nestedDecisions(context.run.resume);
+  }
+
+  /** Starts a call of an agent tool, or continues it from `saved`. Nothing is returned if it pauses. */
+  async run(owner: AnyAgent, call: FunctionCall, saved?: string): Promise<string | undefined> {
+    const outcome = await this.subagents.during(owner, () =>
+      new SingleCall(owner, call, this.setting).run(this.decide, saved),
+    );
+    if ('output' in outcome) {
+      this.subagents.end(call.callId);
+      return outcome.output;
+    }
+    this.paused.push({ type: 'agui_paused_call', call, owner: owner.name, state: outcome.state });
+    this.interrupts.push(...outcome.approvals.map(nestedInterrupt));
+    return undefined;
+  }
+
+  /** An approved call must end with a result: it ignores a stop, and cannot pause a second time. */
+  async runApproved(owner: AnyAgent, call: FunctionCall): Promise<string> {
+    const single = new SingleCall(owner, call, { ...this.setting, signal: undefined });
+    single.agent.on('agent_tool_start', (...args) => owner.emit('agent_tool_start', ...args));
+    single.agent.on('agent_tool_end', (...args) => owner.emit('agent_tool_end', ...args));
+    const message = 'This call needs an approval, which cannot be asked for inside a call that was itself approved.';
+    const outcome = await this.subagents.during(owner, () => single.run(() => ({ approved: false, message })));
+    this.subagents.end(call.callId);
+    return 'output' in outcome ? outcome.output : message;
+  }
+}

@@ -1,0 +1,44 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { tool, type FunctionTool, type RunContext } from '@openai/agents';
+import type { AdapterTool } from '../../../src/index.js';
+import type { Equipment } from './agent-graph.js';
+import type { Delegation } from './delegation.js';
+import type { FunctionCall } from './types.js';
+
+/** The SDK queues its events in microtasks, so after a turn of the event loop the client has them all. */
+export const caughtUp = (): Promise<void> => nextTurn();
+
+/** The run's tools in the SDK's form. A call that gets no result yet is added to `waiting`. */
+export function runTools(tools: AdapterTool[], delegation: Delegation, waiting: Set<string>): Equipment {
+  const invoking =
+    (work: (call: FunctionCall) => Promise<string | undefined>) =>
+    async (_context: RunContext, _input: string, details?: { toolCall?: FunctionCall }): Promise<string> => {
+      const call = details!.toolCall!;
+      await caughtUp();
+      const result = await work(call);
+      if (result === undefined) waiting.add(call.callId);
+      return result ?? '';
+    };
+
+  return {
+    tools: tools.map((each) => ({
+      ...declaration(each),
+      invoke: invoking(async (call) => {
+        const outcome = await each.execute(call.arguments, call.callId);
+        return outcome.status === 'deferred' ? undefined : outcome.content;
+      }),
+    })),
+    delegate: (agentTool, owner) => ({
+      ...agentTool,
+      // They apply when the delegation runs the real tool.
+      inputGuardrails: [],
+      outputGuardrails: [],
+      invoke: invoking((call) => delegation.run(owner, call)),
+    }),
+  };
+}
+
+function declaration({ name, description, parameters }: AdapterTool): FunctionTool {
+  // `tool` would rewrite a hyphen in the name, and strict mode refuses optional properties.
+  return { ...tool({ name, description, parameters: parameters as never, strict: false, execute: () => '' }), name };
+}

@@ -1,0 +1,90 @@
+import {
+  Agent,
+  Runner,
+  RunResult,
+  RunState,
+  Usage,
+  type Model,
+  type RunConfig,
+  type RunContext,
+  type RunToolApprovalItem,
+} from '@openai/agents';
+import { resultIn } from './items.js';
+import type { AnyAgent, FunctionCall } from './types.js';
+
+export type Decision = { approved: true } | { approved: false; message: string } | undefined;
+export type CallOutcome = { output: string } | { approvals: RunToolApprovalItem[]; state: string };
+
+export interface CallSetting {
+  config: Partial<RunConfig>;
+  context: RunContext;
+  signal?: AbortSignal;
+}
+
+/**
+ * Runs one call of an agent's tool outside that agent's loop, yet through the SDK, so that the tool's parser,
+ * guardrails and timeout apply. If the tool is an agent that pauses, the state holds this call and nothing else.
+ */
+export class SingleCall {
+  readonly agent: AnyAgent;
+
+  constructor(
+    { name, tools, mcpServers, mcpConfig }: AnyAgent,
+    private readonly call: FunctionCall,
+    private readonly setting: CallSetting,
+  ) {
+    this.agent = new Agent({
+      name,
+      tools,
+      mcpServers,
+      mcpConfig,
+      model: modelThatMakes(call),
+      toolUseBehavior: 'stop_on_first_tool',
+    });
+  }
+
+  /** The call itself counts as approved. `decide` answers the approvals inside it, or leaves them pending. */
+  async run(decide: (approval: RunToolApprovalItem) => Decision, saved?: string): Promise<CallOutcome> {
+    const { config, context, signal } = this.setting;
+    const runner = new Runner({
+      ...config,
+      inputGuardrails: [],
+      outputGuardrails: [],
+      callModelInputFilter: undefined,
+    });
+    let state = saved
+      ? await RunState.fromStringWithContext(this.agent, saved, context)
+      : (await runner.run(this.agent, [], { context, signal })).state;
+
+    for (let approvals = state.getInterruptions(); approvals.length > 0; approvals = state.getInterruptions()) {
+      const decisions = approvals.map((each): Decision =>
+        each.agent === this.agent ? { approved: true } : decide(each),
+      );
+      if (!decisions.some(Boolean)) return { approvals, state: withoutContext(state.toString()) };
+      decisions.forEach((decision, index) => {
+        if (decision?.approved) state.approve(approvals[index]);
+        else if (decision) state.reject(approvals[index], { message: decision.message });
+      });
+      state = (await runner.run(this.agent, state, { signal })).state;
+    }
+    return { output: new RunResult(state).newItems.map(resultIn).findLast(Boolean)?.text ?? '' };
+  }
+}
+
+function modelThatMakes(call: FunctionCall): Model {
+  return {
+    getResponse: () => Promise.resolve({ usage: new Usage(), output: [call] }),
+    getStreamedResponse() {
+      throw new Error('A single call is never streamed.');
+    },
+  };
+}
+
+/** The SDK writes the app's run context, secrets included, into a state and into each state nested in it. */
+function withoutContext(text: string): string {
+  const state = JSON.parse(text) as { context: { context: unknown }; pendingAgentToolRuns: Record<string, string> };
+  state.context.context = {};
+  for (const [key, nested] of Object.entries(state.pendingAgentToolRuns))
+    state.pendingAgentToolRuns[key] = withoutContext(nested);
+  return JSON.stringify(state);
+}
