@@ -1,0 +1,39 @@
+import { Injectable, Module, type DynamicModule } from '@nestjs/common';
+import type { Model } from '@openai/agents';
+import { AguiModule, type AguiAuthoriser, type AguiModuleOptions } from 'nestjs-agui';
+import { AguiCopilotKitModule } from 'nestjs-agui/copilotkit';
+import { AguiPlaygroundModule } from 'nestjs-agui/playground';
+import { OrderTools } from './order.tools.js';
+import { OrdersService } from './orders.service.js';
+import { MODEL, SupportAgent } from './support.agent.js';
+import { TourAgent } from './tour.agent.js';
+
+/** For the demo only: the token is the user's name. A real app checks a session or a JWT here. */
+@Injectable()
+class DemoAuthoriser implements AguiAuthoriser {
+  authorise(token: string): string | null {
+    return ['alice', 'bob'].includes(token) ? token : null;
+  }
+}
+
+@Module({ providers: [OrdersService, OrderTools, SupportAgent, TourAgent] })
+export class DemoModule {
+  static with(model: Model, database: AguiModuleOptions['database']): DynamicModule {
+    return {
+      module: DemoModule,
+      imports: [
+        AguiModule.forRoot({
+          authoriser: DemoAuthoriser,
+          database,
+          state: { enabled: true, agents: ['support'] },
+          clientContext: { enabled: true, agents: ['support'] },
+          clientTools: { enabled: true },
+          rawEvents: true,
+        }),
+        AguiPlaygroundModule.forRoot(),
+        AguiCopilotKitModule.forRoot(),
+      ],
+      providers: [{ provide: MODEL, useValue: model }],
+    };
+  }
+}
