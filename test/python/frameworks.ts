@@ -17,7 +17,15 @@ const ownToolsOnly = 'A smolagents run cannot pause at a call, so the bridge off
 const textOnly = 'The bridge passes only the text of a message.';
 
 export const frameworks: Framework[] = [
-  { name: 'Pydantic AI', example: 'pydantic-ai', answer: (text) => ({ text }), unsupported: singleAgent },
+  {
+    name: 'Pydantic AI',
+    example: 'pydantic-ai',
+    answer: (text) => ({ text }),
+    unsupported: {
+      ...singleAgent,
+      signatures: 'It strips the ids of reasoning items from a transcript, and then replays them to OpenAI as text.',
+    },
+  },
   {
     name: 'CrewAI',
     example: 'crewai',

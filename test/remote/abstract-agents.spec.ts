@@ -93,6 +93,13 @@ describe('an AbstractAgent', () => {
     expect(closing).toMatchObject({ type: 'RUN_ERROR', code, message: expect.not.stringContaining('sk-secret') });
   });
 
+  test('that leaves its response open after the closing event finishes, and is hung up on', async () => {
+    target = new HttpAgent({ url: remote.url });
+    remote.script = (response) => void response.write(sse(whole()));
+    expect((await new Conversation(app, 'any').say('Hi')).type).toBe('RUN_FINISHED');
+    await remote.requests[0].closed;
+  });
+
   test('that falls silent is hung up on', async () => {
     target = new HttpAgent({ url: remote.url });
     remote.script = (response) => void response.write(sse([started]));

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { AguiTool } from 'nestjs-agui';
-import { startApp, type TestApp } from '../support/app.js';
+import { startApp, userMessage, type TestApp } from '../support/app.js';
 import { until } from '../support/sse.js';
 import { Conversation } from './support/conversation.js';
 import { remoteAgent } from './support/remote-agent.js';
@@ -30,7 +30,7 @@ beforeAll(async () => {
   app = await startApp({
     providers: [
       Tools,
-      remoteAgent('closed', endpoint),
+      remoteAgent('closed', endpoint, { capabilities: { multimodal: { input: { image: false, pdf: false } } } }),
       remoteAgent('open', endpoint),
       remoteAgent('tooled', endpoint, { tools: [Tools], options: { maxRequests: 3 } }),
     ],
@@ -82,6 +82,13 @@ describe('the remote gets', () => {
     const ids = remote.requests.map(({ input }) => input.threadId);
     expect(ids.map((id) => ids.indexOf(id))).toEqual([0, 0, 2, 3]);
     expect(ids[0]).toMatch(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/);
+  });
+
+  test('no attachment that its agent has declared away', async () => {
+    const messages = [userMessage([{ type: 'image', source: { type: 'data', mimeType: 'image/png', value: 'AAAA' } }])];
+    expect(await (await app.post('closed', { messages })).json()).toMatchObject({ code: 'unsupported_attachment' });
+    await app.run('open', { messages });
+    expect(remote.requests).toMatchObject([{ input: { messages } }]);
   });
 
   test('hung up on when the run is stopped', async () => {

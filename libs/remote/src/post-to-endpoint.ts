@@ -1,16 +1,13 @@
 import http from 'node:http';
 import https from 'node:https';
 import { EventStreamReader } from './event-stream-reader.js';
-import type { Exchange } from './exchange.js';
+import { lingerMs, type Exchange } from './exchange.js';
 import type { RemoteEndpoint } from './options.js';
 import { quote, remoteError } from './remote-error.js';
 
 // A request is never retried, so a pooled socket must go before the server drops it: uvicorn does after 5 s.
 const pool = { keepAlive: true, timeout: 1_500 };
 const agents: Record<string, http.Agent> = { 'http:': new http.Agent(pool), 'https:': new https.Agent(pool) };
-
-/** After its closing event, a response has this long to end, so that its socket can be used again. */
-const lingerMs = 1_000;
 
 /** Resolves at the remote's closing event. Node's client follows no redirect, so the headers stay with `url`. */
 export function postToEndpoint(endpoint: RemoteEndpoint, exchange: Exchange): Promise<void> {
@@ -55,6 +52,8 @@ export function postToEndpoint(endpoint: RemoteEndpoint, exchange: Exchange): Pr
         }
         if (!reader.closed) return;
         resolve();
+        // The end of the run must not destroy a socket that can be used again.
+        signal.removeEventListener('abort', abort);
         failAfter(lingerMs, 'lingered for');
       });
       response.on('close', () => {

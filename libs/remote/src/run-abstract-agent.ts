@@ -1,50 +1,59 @@
 import type { AbstractAgent, AgentStateMutation } from '@ag-ui/client';
-import type { Exchange } from './exchange.js';
+import { lingerMs, type Exchange } from './exchange.js';
 import { remoteError } from './remote-error.js';
 
 /** Keeps the client from printing an error on the console, past the app's logger. */
 const handled: AgentStateMutation = { stopPropagation: true };
 
 /** Goes through `runAgent`, since `run` skips the agent's middleware. Resolves at the closing event. */
-export async function runAbstractAgent(shared: AbstractAgent, exchange: Exchange): Promise<void> {
+export function runAbstractAgent(shared: AbstractAgent, exchange: Exchange): Promise<void> {
   const { input, limits, signal } = exchange;
   const agent = copyFor(shared, exchange);
-  let timer: NodeJS.Timeout | undefined;
-  let abort = (): void => {};
-  let closed = false;
-  try {
-    await new Promise<void>((resolve, reject) => {
-      const silent = `The agent was silent for ${limits.idleTimeoutMs} ms.`;
-      timer = setTimeout(() => reject(remoteError('remote_timeout', silent)), limits.idleTimeoutMs);
-      abort = () => reject(signal.reason);
-      signal.addEventListener('abort', abort);
-      const fail = (error: unknown): void => reject(remoteError('remote_failed', error));
-      agent
-        .runAgent(input, {
-          onEvent: ({ event }) => {
-            if (closed || !timer) return;
-            timer.refresh();
-            try {
-              closed = exchange.receive(event);
-            } catch (error) {
-              timer = void clearTimeout(timer);
-              reject(error);
-            }
-            if (closed) resolve();
-          },
-          onRunFailed: ({ error }) => {
-            fail(error);
-            return handled;
-          },
-        })
-        .then(() => reject(remoteError('remote_incomplete', 'The agent sent no closing event.')), fail);
-    });
-  } finally {
-    timer = void clearTimeout(timer);
-    signal.removeEventListener('abort', abort);
-    agent.abortRun();
-    void agent.detachActiveRun();
-  }
+
+  return new Promise((resolve, reject) => {
+    let listening = true;
+    const release = (): void => {
+      listening = false;
+      clearTimeout(timer);
+      signal.removeEventListener('abort', abort);
+    };
+    const hangUp = (): void => {
+      agent.abortRun();
+      void agent.detachActiveRun();
+    };
+    const fail = (error: unknown): void => {
+      if (!listening) return;
+      release();
+      reject(error);
+      hangUp();
+    };
+    const abort = (): void => fail(signal.reason);
+    const onEvent = ({ event }: { event: unknown }): void => {
+      if (!listening) return;
+      timer.refresh();
+      try {
+        if (!exchange.receive(event)) return;
+      } catch (error) {
+        return fail(error);
+      }
+      release();
+      resolve();
+      timer = setTimeout(hangUp, lingerMs).unref();
+    };
+    const onRunFailed = ({ error }: { error: unknown }): AgentStateMutation => {
+      fail(remoteError('remote_failed', error));
+      return handled;
+    };
+
+    const silent = `The agent was silent for ${limits.idleTimeoutMs} ms.`;
+    let timer = setTimeout(() => fail(remoteError('remote_timeout', silent)), limits.idleTimeoutMs);
+    signal.addEventListener('abort', abort);
+    agent.runAgent(input, { onEvent, onRunFailed }).then(
+      () =>
+        listening ? fail(remoteError('remote_incomplete', 'The agent sent no closing event.')) : clearTimeout(timer),
+      (error: unknown) => onRunFailed({ error }),
+    );
+  });
 }
 
 /** An agent holds its thread on itself. `clone` often loses things: a subclass's fields or, in A2AAgent, middleware. */

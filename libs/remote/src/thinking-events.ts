@@ -18,15 +18,14 @@ export function isLegacyThinking(message: Message): boolean {
 
 /** Turns the THINKING events of old protocol versions, which have no ids, into REASONING events. */
 export class ThinkingEvents {
-  private spanId?: string;
-  private messageId?: string;
+  private readonly openIds: { span?: string; message?: string } = {};
 
   upgrade(event: Record<string, unknown>): Record<string, unknown> {
     const type = reasoningTypes.get(event.type);
     if (!type) return event;
-    const key = type === EventType.REASONING_START || type === EventType.REASONING_END ? 'spanId' : 'messageId';
-    const messageId = (this[key] ??= idPrefix + randomUUID());
-    if (type === EventType.REASONING_END || type === EventType.REASONING_MESSAGE_END) this[key] = undefined;
+    const key = type === EventType.REASONING_START || type === EventType.REASONING_END ? 'span' : 'message';
+    const messageId = (this.openIds[key] ??= idPrefix + randomUUID());
+    if (type === EventType.REASONING_END || type === EventType.REASONING_MESSAGE_END) this.openIds[key] = undefined;
     return { ...event, type, messageId };
   }
 }

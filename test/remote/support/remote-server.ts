@@ -7,8 +7,6 @@ import type { RunAgentInput } from '@ag-ui/core';
 export interface RemoteRequest {
   input: RunAgentInput;
   headers: IncomingHttpHeaders;
-  /** The caller's port, which tells connections apart. */
-  port?: number;
   closed: Promise<unknown>;
 }
 
@@ -33,7 +31,7 @@ export async function startRemote(script: RemoteScript = () => []) {
   const server = await listen(async (request, response) => {
     const closed = once(response, 'close');
     const input = (await json(request)) as RunAgentInput;
-    remote.requests.push({ input, headers: request.headers, port: request.socket.remotePort, closed });
+    remote.requests.push({ input, headers: request.headers, closed });
     response.setHeader('content-type', 'text/event-stream');
     const events = await remote.script(response, input);
     if (Array.isArray(events)) response.end(sse(events));
