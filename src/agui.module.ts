@@ -15,6 +15,7 @@ import { ThreadCache } from './runs/planning/thread-cache.js';
 import { RunFollower } from './runs/run-follower.js';
 import { RunRequests } from './runs/run-requests.js';
 import { BranchReader } from './runs/threads/branch-reader.js';
+import { DataDuties } from './runs/threads/data-duties.js';
 import { ThreadStreams } from './runs/threads/thread-streams.js';
 import { Threads } from './runs/threads/threads.js';
 import { Database } from './sessions/postgres/database.js';
@@ -42,6 +43,7 @@ const POSTGRES_REPOSITORY: Provider = {
     AguiService,
     BodyGate,
     BranchReader,
+    DataDuties,
     Housekeeping,
     LiveRuns,
     OpenStreams,

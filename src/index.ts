@@ -1,7 +1,7 @@
 // For apps
 export { aguiMigrations } from '../migrations/index.js';
 export { AguiAgent, type AguiAgentMethods, type AguiAgentOptions } from './agents/agent.decorator.js';
-export type { AguiHandler, AguiInterceptor, InputChanges } from './agents/interceptor.js';
+export type { AguiHandler, AguiInterceptor, InputChanges, InterceptedCall } from './agents/interceptor.js';
 export { redact } from './agents/redaction.js';
 export type { AguiOutput, AguiQuestion, AguiRun, AguiState, ToolOutcome } from './agents/run.js';
 export { AguiModule, type AguiModuleAsyncOptions, type AguiModuleOptions } from './agui.module.js';
@@ -12,7 +12,7 @@ export { AguiException, AguiRunError } from './protocol/errors.js';
 export { AguiFrame } from './protocol/frame.js';
 export type { RedactionOptions } from './protocol/redactor.js';
 export type * from './protocol/views.js';
-export { AguiService } from './runs/agui.service.js';
+export { AguiService, type AguiHealth } from './runs/agui.service.js';
 export type { RunOptions } from './runs/run-request.js';
 export { aguiEntities } from './sessions/postgres/entities.js';
 export { AguiTool, type AguiToolCall, type AguiToolOptions, type ApprovalNeed } from './tools/tool.decorator.js';

@@ -14,10 +14,18 @@ export interface AguiHandler {
   handle(changes?: InputChanges): Observable<AGUIEvent>;
 }
 
+export interface InterceptedCall {
+  toolCallId: string;
+  toolName: string;
+  args: unknown;
+}
+
 /**
  * Sees a run's input and every event before they are stored for clients or sent.
  * An `HttpException` thrown before `next.handle()` is the HTTP answer, and nothing is stored.
  */
 export interface AguiInterceptor {
   intercept(run: AguiRun, next: AguiHandler): Observable<AGUIEvent> | Promise<Observable<AGUIEvent>>;
+  /** Wraps each execution of an `@AguiTool`, after its guards and approval. A throw becomes the call's error. */
+  interceptTool?(run: AguiRun, call: InterceptedCall, next: () => Promise<unknown>): Promise<unknown>;
 }

@@ -26,6 +26,7 @@ export type OnDisconnect = (typeof ON_DISCONNECT)[number];
 
 const MB = 2 ** 20;
 const MINUTE = 60_000;
+const CENTURY_MS = 100 * 365 * 24 * 60 * MINUTE;
 /** Node's timers fire at once above this. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -90,7 +91,9 @@ export class LimitOptions {
 }
 
 export class RetentionOptions {
-  @Count() eventsMs: number = 24 * 60 * MINUTE;
+  @Count(1, CENTURY_MS) eventsMs: number = 24 * 60 * MINUTE;
+  /** Deletes threads that have had no run for this long. Without it they are kept until deleted. */
+  @IsOptional() @Count(1, CENTURY_MS) threadsMs?: number;
 }
 
 export class ShutdownOptions {

@@ -1,6 +1,6 @@
 import type { Interrupt, Message, TokenUsage } from '@ag-ui/core';
 
-// The bodies of the thread routes. Types only, so that browser code can import them.
+// What the routes and the service answer. Types only, so that browser code can import them.
 
 export type RunStatus = 'running' | 'completed' | 'interrupted' | 'cancelled' | 'failed';
 
@@ -52,6 +52,44 @@ export interface ThreadChanges {
   archived?: boolean;
   /** Replaces the state. Refused while a run is active. */
   state?: unknown;
+}
+
+/** A whole tenant, or one user. A user who has a tenant must be named with it. */
+export type DataSubject = { tenant: string; userId?: string } | { tenant?: string; userId: string };
+
+export interface ExportedThread extends ThreadSummary {
+  tenant?: string;
+  userId: string;
+  /** The state at the end of the newest branch. */
+  state: unknown;
+  /** Every branch: each run has the messages that it added, and `state` if it left another than it found. */
+  runs: (RunSummary & { messages: Message[]; state?: unknown })[];
+}
+
+export interface UsageQuery {
+  tenant?: string;
+  /** Without `tenant`, the user who has none. */
+  userId?: string;
+  agent?: string;
+  from?: Date;
+  /** Exclusive. */
+  to?: Date;
+  groupBy?: ('tenant' | 'userId' | 'agent')[];
+  /** Also groups by this period, in UTC. */
+  period?: 'hour' | 'day' | 'month';
+}
+
+/** Has the fields that the query groups by. Those of an erased user or tenant are empty. */
+export interface UsageRow {
+  tenant?: string;
+  userId?: string;
+  agent?: string;
+  periodStart?: string;
+  /** The runs that reported usage. */
+  runs: number;
+  inputTokens: number;
+  outputTokens: number;
+  totalTokens: number;
 }
 
 export interface RunSummary {

@@ -152,7 +152,7 @@ export class Admission implements OnModuleInit {
       run.follow(0).subscribe(subscriber);
       if (request.onDisconnect === 'cancel') subscriber.add(() => void run.stop('disconnect'));
     };
-    return new Launch(this.services, request, tree, plan, state, attach).start(interceptors);
+    return new Launch(this.services, request, tree, plan, state, interceptors, attach).start();
   }
 
   private async waitForEnd(applicant: Applicant, run: RunRef): Promise<boolean> {

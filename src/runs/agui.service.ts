@@ -11,6 +11,8 @@ import { isStorableId } from '../protocol/input.js';
 import { isRecord } from '../protocol/json.js';
 import { legacyTranslator, upgradeLegacyInput } from '../protocol/legacy.js';
 import type {
+  DataSubject,
+  ExportedThread,
   RunSummary,
   ThreadChanges,
   ThreadList,
@@ -18,16 +20,27 @@ import type {
   ThreadQuery,
   ThreadSummary,
   ThreadView,
+  UsageQuery,
+  UsageRow,
 } from '../protocol/views.js';
+import { SessionRepository } from '../sessions/session.repository.js';
 import type { ThreadKey } from '../sessions/stored.js';
 import { Admission } from './admission.js';
+import { LiveRuns } from './execution/live-runs.js';
 import { AFTER_ALL } from './run-follower.js';
 import type { RunOptions } from './run-request.js';
 import { RunRequests } from './run-requests.js';
 import { threadNotFound } from './threads/branch-reader.js';
+import { DataDuties } from './threads/data-duties.js';
 import { ThreadStreams } from './threads/thread-streams.js';
 import { ThreadChangesDto, ThreadListDto, ThreadQueryDto, validated } from './threads/thread.dto.js';
 import { Threads, type AguiAttachment } from './threads/threads.js';
+
+export interface AguiHealth {
+  database: boolean;
+  draining: boolean;
+  activeRuns: number;
+}
 
 /** Everything that the routes do, for use in process. Refusals are `AguiException`s; a stream's come first. */
 @Injectable()
@@ -41,6 +54,9 @@ export class AguiService {
     private readonly admission: Admission,
     private readonly threads: Threads,
     private readonly streams: ThreadStreams,
+    private readonly duties: DataDuties,
+    private readonly liveRuns: LiveRuns,
+    private readonly repository: SessionRepository,
     routes: RouteOptions,
   ) {
     this.prefix = routes.prefix;
@@ -111,6 +127,28 @@ export class AguiService {
   /** Stops the run, or whichever is active. False if it had ended. */
   async stop(caller: AguiCaller, threadId: string, runId?: string): Promise<boolean> {
     return this.threads.stop(keyOf(caller, threadId), runId);
+  }
+
+  /** Stops the subject's runs, deletes all that is stored of their threads, and anonymises their usage. */
+  async erase(subject: DataSubject): Promise<{ threads: number }> {
+    return this.duties.erase(subject);
+  }
+
+  export(subject: DataSubject): AsyncIterable<ExportedThread> {
+    return this.duties.export(subject);
+  }
+
+  async usage(query: UsageQuery = {}): Promise<UsageRow[]> {
+    return this.duties.usage(query);
+  }
+
+  /** Whether this replica can take a run now. */
+  async health(): Promise<AguiHealth> {
+    const database = await this.repository.ping().then(
+      () => true,
+      () => false,
+    );
+    return { database, draining: this.liveRuns.isDraining, activeRuns: this.liveRuns.all().length };
   }
 }
 

@@ -7,6 +7,10 @@ const logger = new Logger('AguiRun');
 export class RunLog {
   constructor(private readonly request: RunRequest) {}
 
+  debug(message: string): void {
+    if (Logger.isLevelEnabled('debug')) logger.debug(this.line(message));
+  }
+
   warn(message: string): void {
     logger.warn(this.line(message));
   }

@@ -1,4 +1,4 @@
-import type { RunStatus, RunSummary, ThreadSummary } from '../protocol/views.js';
+import type { RunStatus, RunSummary, ThreadSummary, UsageQuery, UsageRow } from '../protocol/views.js';
 import type {
   JournalChunk,
   Lease,
@@ -49,6 +49,12 @@ export interface AbandonedRun {
 export interface StoredThread extends ThreadSummary {
   thread: string;
   lastSeq: number;
+}
+
+/** One owner, or without `userId` every owner in the tenant. */
+export interface OwnerFilter {
+  tenant: string;
+  userId?: string;
 }
 
 export interface ThreadFilter {
@@ -110,4 +116,15 @@ export abstract class SessionRepository {
   /** The thread's newest run, or its newest with this id. */
   abstract findRun(key: ThreadKey, runId?: string): Promise<(RunRef & { running: boolean }) | undefined>;
   abstract listRuns(thread: string): Promise<RunSummary[]>;
+
+  /** A page of these owners' threads, in key order. */
+  abstract keysOf(owners: OwnerFilter, after?: ThreadKey): Promise<ThreadKey[]>;
+  abstract runningOf(owners: OwnerFilter): Promise<RunRef[]>;
+  /** Deletes their threads, takes their names off the usage records, and returns the number of threads. */
+  abstract erase(owners: OwnerFilter): Promise<number>;
+  /** Deletes a bounded batch of threads that have been idle this long. True if there may be more. */
+  abstract expireThreads(idleMs: number): Promise<boolean>;
+  abstract usage(query: UsageQuery): Promise<UsageRow[]>;
+  /** Rejects unless the store answers. */
+  abstract ping(): Promise<void>;
 }

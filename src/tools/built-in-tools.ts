@@ -1,3 +1,4 @@
+import type { AguiRun } from '../agents/run.js';
 import { refusal } from '../protocol/errors.js';
 import { parseArguments } from '../protocol/json.js';
 import type { JsonSchema } from '../protocol/json-schema.js';
@@ -6,10 +7,10 @@ import { NO_PARAMETERS, type ServerTool } from './server-tool.js';
 function tool(
   name: string,
   description: string,
-  invoke: ServerTool['invoke'],
+  act: (args: unknown, run: AguiRun) => unknown,
   parameters: JsonSchema = NO_PARAMETERS,
 ): ServerTool {
-  return { name, description, invoke, parameters, schema: parameters };
+  return { name, description, invoke: async (args, run) => act(args, run), parameters, schema: parameters };
 }
 
 export const STATE_TOOLS: ServerTool[] = [

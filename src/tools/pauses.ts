@@ -8,6 +8,7 @@ import type { Answer, Continuation, StoredInterrupt } from '../sessions/stored.j
 export class Paused extends Error {
   constructor() {
     super('The run paused for an answer. Let this error pass.');
+    this.name = 'Paused';
   }
 }
 

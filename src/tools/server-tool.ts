@@ -19,7 +19,7 @@ export interface ServerTool {
   schema: StandardSchemaV1 | JsonSchema;
   needsApproval?: AguiToolOptions['needsApproval'];
   guard?: GuardCheck;
-  invoke(args: unknown, run: AguiRun, call: AguiToolCall, request: object): unknown;
+  invoke(args: unknown, run: AguiRun, call: AguiToolCall, request: object): Promise<unknown>;
 }
 
 type Methods = Record<string, (...args: unknown[]) => unknown>;

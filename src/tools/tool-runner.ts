@@ -1,5 +1,6 @@
 import type { Tool } from '@ag-ui/core';
 import type { AdapterTool } from '../agents/adapter.js';
+import type { AguiInterceptor } from '../agents/interceptor.js';
 import type { AguiRun, ToolOutcome } from '../agents/run.js';
 import type { AguiCaller } from '../auth/user.js';
 import { safeError } from '../protocol/errors.js';
@@ -24,6 +25,7 @@ export interface ToolHost {
   run: AguiRun;
   caller: Required<AguiCaller>;
   pauses: Pauses;
+  interceptors: AguiInterceptor[];
   logError(what: string, error: unknown): void;
 }
 
@@ -104,10 +106,16 @@ export class ToolRunner {
       ? refuseToAsk
       : pauses.asker(answers ?? [], { ...continuation, answers: answers ?? [] }, toolCallId);
     const toolRun = Object.create(run, { ask: { value: ask } }) as AguiRun;
-    return {
-      status: 'done',
-      content: toolResultText(await tool.invoke(checked.value, toolRun, { toolCallId }, caller.request)),
-    };
+    const call = { toolCallId, toolName: tool.name, args: checked.value };
+    let result: Promise<unknown> | undefined;
+    // Kept, so that an interceptor which calls `next` again cannot run the tool again.
+    const invoke = (): Promise<unknown> =>
+      (result ??= tool.invoke(checked.value, toolRun, { toolCallId }, caller.request));
+    const intercepted = this.host.interceptors.reduceRight(
+      (next, interceptor) => () => interceptor.interceptTool?.(toolRun, call, next) ?? next(),
+      invoke,
+    );
+    return { status: 'done', content: toolResultText(await intercepted()) };
   }
 }
 

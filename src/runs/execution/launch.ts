@@ -43,6 +43,7 @@ export class Launch {
     private readonly tree: ThreadTree,
     private readonly plan: RunPlan,
     private readonly givenState: string,
+    private readonly interceptors: AguiInterceptor[],
     private readonly attach: (run: LiveRun) => void,
   ) {
     this.stateJson = givenState;
@@ -52,13 +53,14 @@ export class Launch {
       plan,
       tree,
       { json: givenState, limit: services.settings.limits.stateBytes },
+      interceptors,
       this.log,
     );
   }
 
   /** Resolves to false if the thread has changed since the plan was made. Rejects if the run was refused. */
-  start(interceptors: AguiInterceptor[]): Promise<boolean> {
-    const outermost = interceptors.reduceRight<AguiHandler>(
+  start(): Promise<boolean> {
+    const outermost = this.interceptors.reduceRight<AguiHandler>(
       (next, interceptor) => this.around(interceptor, next),
       this.innermost(),
     );
@@ -161,6 +163,7 @@ export class Launch {
       if (stored) {
         tree.add(stored);
         cache.keep(request.key, tree);
+        log.debug(`The run is ${stored.status} after ${Math.round(performance.now() - leasedAt)} ms`);
       }
       liveRuns.remove(live);
       this.subscription?.unsubscribe();

@@ -1,4 +1,5 @@
 import { aggregateTokenUsage, EventType, type AGUIEvent, type Interrupt, type RunFinishedEvent } from '@ag-ui/core';
+import type { AguiInterceptor } from '../../agents/interceptor.js';
 import { ChunkExpander } from '../../protocol/chunks.js';
 import { cleanEvent } from '../../protocol/clean-event.js';
 import { runFailure, safeError, type SafeError } from '../../protocol/errors.js';
@@ -51,6 +52,7 @@ export class RunSource implements Sink {
     plan: RunPlan,
     tree: ThreadTree,
     state: { json: string; limit: number },
+    interceptors: AguiInterceptor[],
     private readonly log: RunLog,
   ) {
     this.pauses = new Pauses(request.agent.name, (id) => tree.has(id));
@@ -70,7 +72,13 @@ export class RunSource implements Sink {
       execute: (name, args, toolCallId) => this.runner.execute(name, args, toolCallId),
     };
     this.run = new RunHandle(this.internals);
-    const host = { run: this.run, caller: request.caller, pauses: this.pauses, logError: log.error.bind(log) };
+    const host = {
+      run: this.run,
+      caller: request.caller,
+      pauses: this.pauses,
+      interceptors,
+      logError: log.error.bind(log),
+    };
     this.runner = new ToolRunner(host, request.agent.tools, request.frontendTools);
     for (const { started, answer, interrupt } of plan.interrupts) {
       const call = started && isApproved(answer) && plan.inherited.find(({ id }) => id === interrupt.toolCallId);

@@ -63,6 +63,10 @@ export class ThreadCache {
     this.trees.delete(keyText(key));
   }
 
+  forgetAll(): void {
+    this.trees.clear();
+  }
+
   forgetIdle(): void {
     this.trees.purgeStale();
   }

@@ -1,9 +1,22 @@
-import { Allow, IsBoolean, IsIn, IsInt, IsOptional, IsString, Matches, Max, MaxLength, Min } from 'class-validator';
+import {
+  Allow,
+  IsArray,
+  IsBoolean,
+  IsDate,
+  IsIn,
+  IsInt,
+  IsOptional,
+  IsString,
+  Matches,
+  Max,
+  MaxLength,
+  Min,
+} from 'class-validator';
 import { ON_DISCONNECT, type OnDisconnect } from '../../config/options.js';
 import { fillAndValidate } from '../../config/validate.js';
 import { refusal } from '../../protocol/errors.js';
 import { isRecord } from '../../protocol/json.js';
-import type { ThreadChanges, ThreadListQuery, ThreadQuery } from '../../protocol/views.js';
+import type { ThreadChanges, ThreadListQuery, ThreadQuery, UsageQuery } from '../../protocol/views.js';
 import type { RunOptions } from '../run-request.js';
 
 const Printable = (): PropertyDecorator =>
@@ -33,6 +46,19 @@ export class ThreadChangesDto implements ThreadChanges {
 export class RunOptionsDto implements RunOptions {
   @IsOptional() @IsIn(ON_DISCONNECT) onDisconnect?: OnDisconnect;
   @IsOptional() @IsIn(['full']) transcript?: 'full';
+}
+
+export class DataSubjectDto {
+  @IsOptional() @Printable() tenant?: string;
+  @IsOptional() @Printable() userId?: string;
+}
+
+export class UsageQueryDto extends DataSubjectDto implements UsageQuery {
+  @IsOptional() @Printable() agent?: string;
+  @IsOptional() @IsDate() from?: Date;
+  @IsOptional() @IsDate() to?: Date;
+  @IsOptional() @IsIn(['tenant', 'userId', 'agent'], { each: true }) @IsArray() groupBy?: UsageQuery['groupBy'];
+  @IsOptional() @IsIn(['hour', 'day', 'month']) period?: UsageQuery['period'];
 }
 
 export function validated<T extends object>(dto: T, given: unknown): T {

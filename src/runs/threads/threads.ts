@@ -76,12 +76,15 @@ export class Threads {
 
   async delete(key: ThreadKey): Promise<void> {
     const run = await this.findRun(key);
-    if (run.running && (await this.liveRuns.stop(run))) {
-      await firstValueFrom(merge(this.follower.follow(run, AFTER_ALL), timer(STOP_WAIT_MS)));
-    }
+    if (run.running) await this.stopBeforeDeleting(run);
     await this.repository.deleteThread(key);
     this.liveRuns.on(key)?.writer.lose('run_lost');
     this.cache.forget(key);
+  }
+
+  async stopBeforeDeleting(run: RunRef): Promise<void> {
+    await this.liveRuns.stop(run);
+    await firstValueFrom(merge(this.follower.follow(run, AFTER_ALL), timer(STOP_WAIT_MS)));
   }
 
   async runs(key: ThreadKey): Promise<RunSummary[]> {
@@ -146,6 +149,6 @@ export class Threads {
   }
 }
 
-function summaryOf({ threadId, title, agent, archived, createdAt, updatedAt }: StoredThread): ThreadSummary {
+export function summaryOf({ threadId, title, agent, archived, createdAt, updatedAt }: StoredThread): ThreadSummary {
   return { threadId, title, agent, archived, createdAt, updatedAt };
 }

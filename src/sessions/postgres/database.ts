@@ -51,13 +51,11 @@ export class Database {
   static async open(options: DatabaseOptions): Promise<Database> {
     const database = await (options.embedded ? this.embed(resolve(options.embedded), options) : this.connect(options));
     try {
-      if (options.migrate ?? database.embedded) await database.migrator.migrate();
-      await database.migrator.assertUsable();
+      await database.prepare();
     } catch (error) {
       await database.close();
       throw error;
     }
-    if (!database.embedded && !options.pooler) database.wakeups.listen(database.pool.options);
     return database;
   }
 
@@ -80,6 +78,12 @@ export class Database {
       extra: { stream: embedded.connect, idleTimeoutMillis: 0, ssl: false },
     });
     return new Database(await dataSource.initialize(), options, embedded);
+  }
+
+  private async prepare(): Promise<void> {
+    if (this.options.migrate ?? this.embedded) await this.migrator.migrate();
+    await this.migrator.assertUsable();
+    if (!this.embedded && !this.options.pooler) this.wakeups.listen(this.pool.options);
   }
 
   async close(): Promise<void> {

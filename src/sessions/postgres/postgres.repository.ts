@@ -1,17 +1,19 @@
 import type { OnApplicationShutdown } from '@nestjs/common';
-import type { RunSummary } from '../../protocol/views.js';
+import type { RunSummary, UsageQuery, UsageRow } from '../../protocol/views.js';
 import {
   SessionRepository,
   type AbandonedRun,
   type EndedRun,
   type JournalRead,
   type NewRun,
+  type OwnerFilter,
   type StoredThread,
   type ThreadFilter,
 } from '../session.repository.js';
 import type { JournalChunk, Lease, Position, RunRef, StoredRun, ThreadKey, ThreadOwner } from '../stored.js';
 import type { Database } from './database.js';
 import { JournalQueries } from './journal-queries.js';
+import { OwnerQueries } from './owner-queries.js';
 import { RunWriter } from './run-writer.js';
 import { ThreadQueries } from './thread-queries.js';
 
@@ -19,6 +21,7 @@ export class PostgresRepository extends SessionRepository implements OnApplicati
   private readonly writer: RunWriter;
   private readonly journal: JournalQueries;
   private readonly threads: ThreadQueries;
+  private readonly owners: OwnerQueries;
 
   constructor(
     private readonly database: Database,
@@ -28,6 +31,7 @@ export class PostgresRepository extends SessionRepository implements OnApplicati
     this.writer = new RunWriter(database.sql, leaseMs);
     this.journal = new JournalQueries(database.sql);
     this.threads = new ThreadQueries(database.sql);
+    this.owners = new OwnerQueries(database.sql);
   }
 
   onApplicationShutdown(): Promise<void> {
@@ -130,6 +134,30 @@ export class PostgresRepository extends SessionRepository implements OnApplicati
 
   listRuns(thread: string): Promise<RunSummary[]> {
     return this.threads.listRuns(thread);
+  }
+
+  keysOf(owners: OwnerFilter, after?: ThreadKey): Promise<ThreadKey[]> {
+    return this.owners.keysOf(owners, after);
+  }
+
+  runningOf(owners: OwnerFilter): Promise<RunRef[]> {
+    return this.owners.runningOf(owners);
+  }
+
+  erase(owners: OwnerFilter): Promise<number> {
+    return this.owners.erase(owners);
+  }
+
+  expireThreads(idleMs: number): Promise<boolean> {
+    return this.owners.expireThreads(idleMs);
+  }
+
+  usage(query: UsageQuery): Promise<UsageRow[]> {
+    return this.owners.usage(query);
+  }
+
+  async ping(): Promise<void> {
+    await this.database.sql.query('SELECT');
   }
 
   private written(lease: Lease, [held]: { watched: boolean }[]): boolean {
