@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { EventType, PROTOCOL_VERSION, type AGUIEvent } from '@ag-ui/core';
 import { Injectable, Logger, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
 import { AguiSettings } from '../config/options.js';
@@ -15,8 +16,12 @@ import { storedState } from './run-request.js';
 
 const RECOVERY_INTERVAL_MS = 2000;
 const EXPIRY_INTERVAL_MS = 60_000;
+/** Rare, because it scans the threads. */
+const THREAD_EXPIRY_INTERVAL_MS = 10 * 60_000;
+/** Whatever is cut short by a shutdown, another replica does again. */
+const SHUTDOWN_WAIT_MS = 1000;
 
-/** What every replica does for all: it ends the runs of dead replicas, and expires old events. */
+/** What every replica does for all: it ends the runs of dead replicas, and expires old events and threads. */
 @Injectable()
 export class Housekeeping implements OnModuleInit, OnModuleDestroy {
   private readonly logger = new Logger('AguiHousekeeping');
@@ -42,12 +47,17 @@ export class Housekeeping implements OnModuleInit, OnModuleDestroy {
       this.cache.forgetIdle();
       return this.repository.expireJournal(retention.eventsMs);
     });
+    const { threadsMs } = retention;
+    if (threadsMs) {
+      const intervalMs = Math.min(THREAD_EXPIRY_INTERVAL_MS, Math.max(threadsMs, 100));
+      this.every(intervalMs, () => this.repository.expireThreads(threadsMs));
+    }
   }
 
   async onModuleDestroy(): Promise<void> {
     this.stopped = true;
     for (const timer of this.timers) clearInterval(timer);
-    await Promise.all(this.underWay);
+    await Promise.race([Promise.all(this.underWay), sleep(SHUTDOWN_WAIT_MS, undefined, { ref: false })]);
   }
 
   /** Repeats a step at once for as long as it says that there may be more. */

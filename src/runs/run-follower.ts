@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { EventType } from '@ag-ui/core';
 import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { filter, Observable, type Subscriber } from 'rxjs';
+import { AguiException } from '../protocol/errors.js';
 import { AguiFrame } from '../protocol/frame.js';
 import { isClosing } from '../protocol/stream-rules.js';
 import { SessionRepository, type JournalRead } from '../sessions/session.repository.js';
@@ -14,6 +15,12 @@ export const AFTER_ALL = 2 ** 31 - 1;
 
 /** The events after the cursor have expired. */
 export class JournalExpired extends Error {}
+
+/** While the store is away the run may be too, so a follower waits rather than fails. */
+function waitOutOutage(error: unknown): JournalRead {
+  if (error instanceof AguiException) return { chunks: [] };
+  throw error;
+}
 
 /** Reads a run from any point, on whichever replica it runs or ran. */
 @Injectable()
@@ -50,8 +57,7 @@ export class RunFollower implements OnModuleInit, OnApplicationShutdown {
         const isWanted = (frame: AguiFrame): boolean => frame.id! > after || isClosing(frame.event);
         return void live.follow(after).pipe(filter(isWanted)).subscribe(subscriber);
       }
-      // While the store is away the run may be too, so a follower waits rather than fails.
-      const read = await this.repository.readJournal(run, after).catch((): JournalRead => ({ chunks: [] }));
+      const read = await this.repository.readJournal(run, after).catch(waitOutOutage);
       for (const chunk of read?.chunks ?? []) {
         if (chunk.lastEvent - chunk.events.length > after) throw new JournalExpired();
         for (const frame of framesAfter(chunk, after)) subscriber.next(frame);

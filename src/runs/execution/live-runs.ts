@@ -23,6 +23,7 @@ export class LiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationShu
   private beginning = 0;
   private ticker?: NodeJS.Timeout;
   private polling = false;
+  private drained?: Promise<void>;
 
   constructor(
     private readonly repository: SessionRepository,
@@ -34,8 +35,16 @@ export class LiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationShu
     this.repository.onWake((thread) => void (this.byThread.has(thread) && this.obeyStops()));
   }
 
-  /** The earliest hook, so that runs finish while the app's own providers still work. */
-  async onModuleDestroy(): Promise<void> {
+  onModuleDestroy(): Promise<void> {
+    return this.drain();
+  }
+
+  /** Refuses new runs, gives the live ones their grace period, then cancels and commits the rest. */
+  drain(): Promise<void> {
+    return (this.drained ??= this.endRuns());
+  }
+
+  private async endRuns(): Promise<void> {
     this.isDraining = true;
     this.draining.next();
     await this.idle(this.settings.shutdown.graceMs);

@@ -4,6 +4,8 @@ import { Batch } from './batch.js';
 import type { Sql } from './sql.js';
 
 const RECONNECT_MS = 1000;
+/** A connection that only listens would never notice that it died silently. */
+const PROBE_MS = 5000;
 
 /** LISTEN and NOTIFY between replicas. They only save a wait for the next poll, so failures are ignored. */
 export class Wakeups {
@@ -11,7 +13,7 @@ export class Wakeups {
   private readonly notices: Batch<string>;
   private readonly listeners: ((thread: string) => void)[] = [];
   private client?: pg.Client;
-  private reconnect?: NodeJS.Timeout;
+  private timer?: NodeJS.Timeout;
 
   constructor(sql: Sql) {
     this.channel = `agui_${digest(sql.prefix)}`;
@@ -36,18 +38,20 @@ export class Wakeups {
     const again = (): void => {
       if (this.client !== client) return;
       this.close();
-      this.reconnect = setTimeout(() => this.listen(config), RECONNECT_MS * (0.5 + Math.random()));
+      this.timer = setTimeout(() => this.listen(config), RECONNECT_MS * (0.5 + Math.random()));
     };
     client.on('error', again).on('end', again);
     client.on('notification', ({ payload = '' }) => this.listeners.forEach((listener) => listener(payload)));
-    client
-      .connect()
-      .then(() => client.query(`LISTEN ${pg.escapeIdentifier(this.channel)}`))
-      .catch(again);
+    const statement = { text: `LISTEN ${pg.escapeIdentifier(this.channel)}`, query_timeout: PROBE_MS };
+    const subscribe = async (): Promise<void> => {
+      await client.query(statement);
+      if (this.client === client) this.timer = setTimeout(() => void subscribe().catch(again), PROBE_MS);
+    };
+    client.connect().then(subscribe).catch(again);
   }
 
   close(): void {
-    clearTimeout(this.reconnect);
+    clearTimeout(this.timer);
     const { client } = this;
     this.client = undefined;
     client?.end().catch(() => undefined);
