@@ -1,3 +1,4 @@
+import type { Server } from 'node:http';
 import type { INestApplication, LogLevel } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { getDefaultModel, OpenAIProvider } from '@openai/agents';
@@ -36,11 +37,9 @@ export async function startDemo(options: DemoOptions = {}): Promise<Demo> {
   const app = await NestFactory.create(DemoModule.with(model, database), { logger });
   await app.listen(port, '127.0.0.1');
   const origin = await app.getUrl();
-  const close = async (): Promise<void> => {
-    await app.close();
-    await scripted?.close();
-  };
-  return { app, origin, welcome: welcome(origin, Boolean(scripted)), close };
+  // Also on a signal: the process ends only when nothing listens any more.
+  (app.getHttpServer() as Server).once('close', () => void scripted?.close());
+  return { app, origin, welcome: welcome(origin, Boolean(scripted)), close: () => app.close() };
 }
 
 function welcome(origin: string, scripted: boolean): string {
@@ -58,7 +57,7 @@ Open the playground, and give it the token "alice":
 
 Or stream a run with a tool call and a state change:
 
-  curl -N ${origin}/agui/support -H 'authorization: Bearer alice' -H 'content-type: application/json' \\
+  curl -sSN ${origin}/agui/support -H 'authorization: Bearer alice' -H 'content-type: application/json' \\
     -d '${JSON.stringify(body)}'
 `;
 }

@@ -30,7 +30,7 @@ export class SingleCall {
 
   constructor(
     { name, tools, mcpServers, mcpConfig }: AnyAgent,
-    private readonly call: FunctionCall,
+    call: FunctionCall,
     private readonly setting: CallSetting,
   ) {
     this.agent = new Agent({
