@@ -1,0 +1,13 @@
+import type { ReactNode } from 'react';
+import type { Progress } from '../model/marks.js';
+import { Icon, type IconName } from './icon.js';
+
+const ICONS: Record<Progress, IconName> = { running: 'spinner', done: 'check', failed: 'alert', waiting: 'pause' };
+
+export function Status({ status }: { status: Progress }): ReactNode {
+  return (
+    <span className={`status status-${status}`} role="img" aria-label={status} title={status}>
+      <Icon name={ICONS[status]} />
+    </span>
+  );
+}

@@ -1,0 +1,2 @@
+export { AguiPlaygroundModule } from './playground.module.js';
+export type { AguiPlaygroundOptions } from './playground.options.js';
