@@ -162,7 +162,7 @@ test('approval functions, beforeApproval and the request context decide who is a
     inputSchema: z.object({ amount: z.number() }),
     requireApproval: ({ amount }, context) => amount > (context!.requestContext!.limit as number),
     beforeApproval: ({ amount }) => (amount > 1000 ? { proceed: false, output: 'too much' } : undefined),
-    execute: async ({ amount }, { requestContext }) => `${amount} in ${requestContext.get('thread')}`,
+    execute: async ({ amount }, { requestContext }) => `${amount} in ${String(requestContext.get('thread'))}`,
   });
   bench.replies({ calls: [5, 50, 5000].map((amount) => ({ name: 'pay', args: { amount } })) }, 'Paid.');
   const chat = bench.chat(agentWith({ tools: { pay } }), (run: AguiRun) => ({

@@ -13,8 +13,8 @@ export interface ToolSpec {
 }
 
 export interface Framework {
-  agent(tools?: Record<string, ToolSpec>, subagents?: Record<string, unknown>): unknown;
-  delegate(name: string): { name: string; args: unknown };
+  agent: (tools?: Record<string, ToolSpec>, subagents?: Record<string, unknown>) => unknown;
+  delegate: (name: string) => { name: string; args: unknown };
   /** Run options that allow two model calls. */
   twoSteps: object;
   /** Run options that ask for approval of every tool. */

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ResumeEntry } from '@ag-ui/core';
-import { asSchema, isStepCount, type Tool, type ToolSet } from 'ai';
+import { asSchema, isStepCount, type ModelMessage, type Tool, type ToolSet } from 'ai';
 import { declinedResult, type AdapterTool, type FrameworkCall } from '../../../src/index.js';
 import {
   approvalOf,
@@ -43,13 +43,16 @@ export class AgentLoop implements Loop<Suspended> {
 
   async stream(messages: LoopMessage[]): Promise<LoopMessage[]> {
     const { lane } = this.scope;
-    const result = await startAgent(this.agent, this.options, {
+    let added: ModelMessage[] | undefined;
+    const stream = await startAgent(this.agent, this.options, {
       messages,
       abortSignal: lane.signal,
       adjust: (call) => this.adjust(call),
+      // The result's `responseMessages` would read the whole stream a second time.
+      onEnd: ({ responseMessages }) => void (added = responseMessages),
     });
-    for await (const part of result.stream) translate(part, lane);
-    const added = await result.responseMessages;
+    for await (const part of stream) translate(part, lane);
+    if (!added) throw new Error('The AI SDK ended its stream without finishing a step.');
     for (const request of approvalRequests(added)) await this.askApproval(request);
     return withoutParts(added as LoopMessage[], (part) => part.type.startsWith('tool-approval-'));
   }

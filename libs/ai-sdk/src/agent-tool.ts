@@ -28,7 +28,8 @@ export function agentTool(
   const tool: Tool<{ task: string }, string> = {
     description,
     inputSchema: z.object({ task: z.string().describe('The whole task: the agent cannot see this conversation.') }),
-    execute: async ({ task }, { abortSignal }) => (await agent.generate({ prompt: task, options, abortSignal })).text,
+    execute: async ({ task }, { abortSignal }) =>
+      (await agent.generate({ prompt: task, options, abortSignal } as never)).text,
   };
   return Object.assign(tool, { [DELEGATE]: { agent, options } satisfies Delegate });
 }

@@ -39,7 +39,7 @@ export async function runApprovedTool(
 ): Promise<unknown> {
   const done = new AbortController();
   let result: ToolResultPart | undefined;
-  const { stream } = await startAgent(
+  const stream = await startAgent(
     agent,
     { ...options, onAbort: undefined },
     {

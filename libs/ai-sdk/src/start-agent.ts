@@ -1,4 +1,4 @@
-import { ToolLoopAgent, type ModelMessage, type StreamTextResult, type ToolSet } from 'ai';
+import { ToolLoopAgent, type ModelMessage, type TextStreamPart, type ToolSet } from 'ai';
 import type { LoopMessage } from '../../tool-loop/src/index.js';
 import type { AiSdkAgent, RunOptions, Settings } from './types.js';
 
@@ -7,6 +7,7 @@ export type Call = Awaited<ReturnType<NonNullable<Settings['prepareCall']>>> & P
 export interface Start {
   messages: LoopMessage[];
   abortSignal: AbortSignal;
+  onEnd?: Settings['onEnd'];
   /** Changes the call after the agent's own `prepareCall`, which may replace any setting. */
   adjust(call: Call): Partial<Call> | Promise<Partial<Call>>;
 }
@@ -16,7 +17,7 @@ export async function startAgent(
   agent: AiSdkAgent,
   { options, experimental_transform, experimental_sandbox, ...overrides }: RunOptions,
   start: Start,
-): Promise<StreamTextResult<ToolSet, any, any>> {
+): Promise<AsyncIterable<TextStreamPart<ToolSet>>> {
   if (agent?.version !== 'agent-v1' || !agent.settings) {
     throw new TypeError('AiSdkAdapter needs a ToolLoopAgent from the "ai" package, version 7.');
   }
@@ -30,11 +31,14 @@ export async function startAgent(
     },
   });
   const messages = start.messages as ModelMessage[];
-  return copy.stream({
+  const { abortSignal, onEnd } = start;
+  const result = await copy.stream({
     messages,
     options,
-    abortSignal: start.abortSignal,
+    abortSignal,
+    onEnd,
     experimental_transform,
     experimental_sandbox,
   });
+  return result.stream;
 }

@@ -1,9 +1,14 @@
-import type { Agent, AgentStreamParameters, ToolLoopAgentSettings, ToolSet } from 'ai';
+import type { AgentStreamParameters, ToolLoopAgentSettings, ToolSet } from 'ai';
 import type { AdapterContext } from '../../../src/index.js';
 import type { LoopItem, PerRun } from '../../tool-loop/src/index.js';
 
 /** A `ToolLoopAgent`, whatever its tools: the SDK's own type is too exact to stand for them all. */
-export type AiSdkAgent = Agent<any, any, any, any> & { readonly settings: object };
+export interface AiSdkAgent {
+  readonly version: 'agent-v1';
+  readonly id: string | undefined;
+  readonly settings: object;
+  generate(call: never): PromiseLike<{ text: string }>;
+}
 
 export type Settings = ToolLoopAgentSettings<unknown, ToolSet>;
 

@@ -38,7 +38,7 @@ export class AgentLoop implements Loop<Suspension> {
       throw new TypeError('MastraAdapter needs an Agent from "@mastra/core/agent".');
     }
     const given = await optionsFor(context);
-    const defaults: RunOptions = await agent.getDefaultOptions({ requestContext: given.requestContext });
+    const defaults = (await agent.getDefaultOptions({ requestContext: given.requestContext })) as RunOptions;
     if ('memory' in defaults && defaults.memory) {
       throw new TypeError('Remove `memory` from the defaultOptions of this agent: the module keeps its history.');
     }

@@ -2,7 +2,7 @@ import type { Agent, AgentExecutionOptionsBase } from '@mastra/core/agent';
 import type { AdapterContext } from '../../../src/index.js';
 import type { LoopItem, PerRun } from '../../tool-loop/src/index.js';
 
-export type MastraAgent = Agent<any, any, any, any>;
+export type MastraAgent = Agent;
 
 /** The options of `agent.stream`, without those for what the module does itself. */
 export type RunOptions = Omit<
