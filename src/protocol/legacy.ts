@@ -10,6 +10,7 @@ import {
   type StepFinishedEvent,
   type StepStartedEvent,
 } from '@ag-ui/core';
+import { isRecord } from './json.js';
 
 // Clients before AG-UI 1.0 declare no version and throw on what they do not know. Hand-written requests often
 // declare none either, so what those clients refuse is moved to a place that they accept, and not dropped.
@@ -18,7 +19,7 @@ type Fields = Record<string, unknown>;
 
 /** Rewrites a request of a 0.0.x client in the 1.0 form. What it does not recognise is left for validation. */
 export function upgradeLegacyInput(body: unknown): unknown {
-  if (!isFields(body)) return body;
+  if (!isRecord(body)) return body;
   const messages = mapItems(body.messages, upgradeMessage);
   const resume = mapItems(body.resume, upgradeResumeEntry);
   if (messages === body.messages && resume === body.resume) return body;
@@ -57,7 +58,7 @@ function upgradeMessage(message: Fields): Fields {
   const { content } = message;
   if (!Array.isArray(content) || !content.some(isBinaryPart)) return message;
   // Some clients send each attachment in both forms.
-  const modern = new Set(content.map((part) => (isFields(part) && isFields(part.source) ? part.source.value : null)));
+  const modern = new Set(content.map((part) => (isRecord(part) && isRecord(part.source) ? part.source.value : null)));
   const parts = content.flatMap((part: unknown) => {
     if (!isBinaryPart(part)) return [part];
     const upgraded = upgradeBinaryPart(part);
@@ -146,13 +147,9 @@ function mapChanged<T>(items: T[], change: (item: T) => T): T[] {
 }
 
 function mapItems(list: unknown, change: (item: Fields) => Fields): unknown {
-  return Array.isArray(list) ? mapChanged<unknown>(list, (item) => (isFields(item) ? change(item) : item)) : list;
-}
-
-function isFields(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+  return Array.isArray(list) ? mapChanged<unknown>(list, (item) => (isRecord(item) ? change(item) : item)) : list;
 }
 
 function isBinaryPart(part: unknown): part is Fields & { mimeType: string } {
-  return isFields(part) && part.type === 'binary' && typeof part.mimeType === 'string';
+  return isRecord(part) && part.type === 'binary' && typeof part.mimeType === 'string';
 }
