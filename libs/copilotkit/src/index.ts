@@ -1,0 +1,1 @@
+export { AguiCopilotKitModule, type AguiCopilotKitOptions } from './copilotkit.module.js';

@@ -1,0 +1,74 @@
+import { EventType } from '@ag-ui/core';
+import { Injectable } from '@nestjs/common';
+import { catchError, EMPTY, of, throwError, type Observable, type MonoTypeOperatorFunction } from 'rxjs';
+import { z } from 'zod/v4';
+import { AguiException, AguiFrame, AguiService, forOlderClients, type AguiCaller } from '../../../src/index.js';
+import { parseRequest } from './parse-request.js';
+
+/** The release of CopilotKit's runtime whose wire format these routes follow. */
+const RUNTIME_VERSION = '1.85.0';
+
+const threadEndpoints = { list: true, inspect: true, mutations: true, realtimeMetadata: false };
+const connectBody = z.object({ threadId: z.string(), protocolVersion: z.string().nullish() });
+const stopBody = z.object({ runId: z.string().optional() }).optional();
+
+/** CopilotKit's discovery and agent calls, whichever transport brought them. */
+@Injectable()
+export class CopilotKitRuntime {
+  constructor(private readonly agui: AguiService) {}
+
+  async info(caller: AguiCaller): Promise<object> {
+    const agents = (await this.agui.agents(caller)).map(async (name) => {
+      const capabilities = await this.agui.capabilities(caller, name);
+      const description = capabilities.identity?.description ?? '';
+      return [name, { name, description, className: 'AguiAgent', capabilities }] as const;
+    });
+    return {
+      version: RUNTIME_VERSION,
+      mode: 'sse',
+      agents: Object.fromEntries(await Promise.all(agents)),
+      threadEndpoints,
+      singleRoute: { resourceOperations: true, threadEndpoints },
+      audioFileTranscriptionEnabled: false,
+      telemetryDisabled: true,
+    };
+  }
+
+  run(caller: AguiCaller, agent: string, input: unknown): Observable<AguiFrame> {
+    // CopilotKit stops a run by its route and rejoins by connecting, so a closed request is only a reload.
+    return this.agui.run(caller, agent, input, { onDisconnect: 'continue' }).pipe(
+      // The client reports a locked thread only for this event.
+      onRefusal('thread_busy', ({ message }) =>
+        of(new AguiFrame({ type: EventType.RUN_ERROR, code: 'THREAD_ALREADY_RUNNING', message })),
+      ),
+    );
+  }
+
+  connect(caller: AguiCaller, body: unknown): Observable<AguiFrame> {
+    const { threadId, protocolVersion } = parseRequest(connectBody, body);
+    // The chat connects before the first message, when there is no thread yet.
+    const frames = this.agui.threadEvents(caller, threadId).pipe(onRefusal('thread_not_found', () => EMPTY));
+    return protocolVersion ? frames : frames.pipe(forOlderClients());
+  }
+
+  async stop(caller: AguiCaller, threadId: string, body: unknown): Promise<{ stopped: boolean }> {
+    try {
+      return { stopped: await this.agui.stop(caller, threadId, parseRequest(stopBody, body)?.runId) };
+    } catch (error) {
+      // The button can be pressed before the run is stored.
+      if (isRefusal(error, 'thread_not_found', 'run_not_found')) return { stopped: false };
+      throw error;
+    }
+  }
+}
+
+function isRefusal(error: unknown, ...codes: string[]): error is AguiException {
+  return error instanceof AguiException && codes.includes(error.code);
+}
+
+function onRefusal(
+  code: string,
+  answer: (refusal: AguiException) => Observable<AguiFrame>,
+): MonoTypeOperatorFunction<AguiFrame> {
+  return catchError((error: unknown) => (isRefusal(error, code) ? answer(error) : throwError(() => error)));
+}
