@@ -1,97 +1,13 @@
 import { EventType } from '@ag-ui/core';
-import {
-  Agent,
-  handoff,
-  OpenAIProvider,
-  setDefaultModelProvider,
-  setTraceProcessors,
-  setTracingDisabled,
-  tool,
-  ToolGuardrailFunctionOutputFactory,
-  type AgentConfiguration,
-  type Model,
-} from '@openai/agents';
+import { handoff, setTraceProcessors, setTracingDisabled, type Model } from '@openai/agents';
 import { removeAllTools } from '@openai/agents-core/extensions';
-import { AguiAgent, MISSING_RESULTS, type AguiRun } from 'nestjs-agui';
-import { MockProvider, type ModelReply } from 'nestjs-agui/testing';
+import { MISSING_RESULTS } from 'nestjs-agui';
 import { z } from 'zod';
-import { AssistantAgent, HelpdeskAgent } from '../../../examples/docs/openai-agent.js';
-import { startApp } from '../../../test/support/app.js';
-import { approve, call, until } from '../../testing/src/contract/case.js';
-import { Chat } from '../../testing/src/contract/chat.js';
-import { OpenAiAgentsAdapter } from './index.js';
+import { approve, call, until } from '../../libs/testing/src/contract/case.js';
+import { Chat } from '../../libs/testing/src/contract/chat.js';
+import { agent, app, delegate, frontend, keyTool, last, play, provider, ran } from './fixtures/openai-agents-app.js';
 
 // What the contract suite does not cover, because only this SDK has it.
-
-let root: Agent<any, any>;
-
-@AguiAgent({
-  name: 'sdk',
-  adapter: OpenAiAgentsAdapter,
-  options: { maxTurns: 3, context: (run: AguiRun) => ({ secret: `key-of-${run.user.id}` }) },
-})
-class SdkAgent {
-  create() {
-    return root;
-  }
-}
-
-@AguiAgent({ name: 'traced', adapter: OpenAiAgentsAdapter, options: { tracingDisabled: false } })
-class TracedAgent {
-  create() {
-    return root;
-  }
-}
-
-let provider: MockProvider;
-let app: Awaited<ReturnType<typeof startApp>>;
-let ran: string[];
-const kept: unknown[] = [];
-
-beforeAll(async () => {
-  provider = await MockProvider.start(() => '');
-  setTraceProcessors([]);
-  setDefaultModelProvider(new OpenAIProvider({ apiKey: 'none', baseURL: provider.url }));
-  app = await startApp({
-    providers: [SdkAgent, TracedAgent, AssistantAgent, HelpdeskAgent],
-    options: { clientTools: { enabled: true } },
-  });
-  const stream = OpenAiAgentsAdapter.prototype.stream;
-  OpenAiAgentsAdapter.prototype.stream = function (sdkAgent, context) {
-    const keep = context.keep.bind(context);
-    context.keep = (items) => (kept.push(items), keep(items));
-    return stream.call(this, sdkAgent, context);
-  };
-}, 120_000);
-afterAll(async () => {
-  await app.close();
-  await provider.close();
-});
-beforeEach(() => void (ran = []));
-afterEach(() => expect(provider.requests.splice(0).flatMap(({ refusal }) => refusal ?? [])).toEqual([]));
-
-const agent = (name: string, config: Partial<AgentConfiguration<any, any>> = {}) =>
-  new Agent({ name, instructions: name, ...config });
-const keyTool = (name: string, extra = {}) =>
-  tool({
-    name,
-    description: name,
-    parameters: z.object({ key: z.string() }),
-    execute: ({ key }) => (ran.push(`${name}:${key}`), `did ${key}`),
-    ...extra,
-  });
-const wire = (extra = {}) => keyTool('wire', { needsApproval: true, ...extra });
-const delegate = (name: string) => ({ name, args: { input: 'Go' } });
-const last = () => provider.requests.at(-1)!;
-const frontend = (name: string) => ({
-  tools: [{ name, description: 'frontend', parameters: { type: 'object', properties: {} } }],
-});
-
-function play(sdkAgent: Agent<any, any>, replies: (ModelReply | string)[], name = 'sdk') {
-  root = sdkAgent;
-  provider.script = () => replies.shift()!;
-  return new Chat(() => app.url, name, 'alice', {});
-}
 
 describe('handoffs', () => {
   const transfer = { calls: [{ name: 'transfer_to_b' }] };
@@ -154,102 +70,6 @@ describe('handoffs', () => {
     chat.addResult(id, 'this');
     expect((await chat.run()).text).toBe('Done');
     expect(last().instructions).toBe('b');
-  });
-});
-
-describe('approvals', () => {
-  test("an edit passes through the tool's guardrails, and the agent's listeners hear the call", async () => {
-    const guardrail = {
-      name: 'g',
-      run: async ({ toolCall }: any) => (ran.push(toolCall.arguments), ToolGuardrailFunctionOutputFactory.allow()),
-    };
-    const main = agent('a', { tools: [wire({ inputGuardrails: [guardrail] })] });
-    main.on('agent_start', () => ran.push('start'));
-    main.on('agent_tool_end', () => ran.push('end'));
-    const chat = play(main, [{ calls: [call('wire', 'a')] }, 'Sent']);
-    await chat.answer((await chat.say('Pay')).interrupts, { approved: true, editedArgs: { key: 'b' } });
-    expect(ran).toEqual(['start', '{"key":"b"}', 'wire:b', 'end', 'start']);
-  });
-
-  test('nobody is asked to approve broken arguments', async () => {
-    const chat = play(agent('a', { tools: [wire({ needsApproval: async () => true })] }), [
-      { calls: [{ name: 'wire', args: '[1]' }] },
-    ]);
-    const run = await chat.say('Pay');
-    // The SDK sends the broken call back within its run, which this provider refuses.
-    expect(provider.requests.pop()?.results).toHaveLength(1);
-    expect(run.of(EventType.RUN_FINISHED)).toEqual([]);
-    expect(run.resultOf(run.call('wire').id)).toBeDefined();
-    expect(ran).toEqual([]);
-  });
-
-  test('two levels down: a denial, then a second pause, and the run context is never stored', async () => {
-    const inner = agent('inner', { tools: [wire()] });
-    const middle = agent('middle', { tools: [inner.asTool({})] });
-    const chat = play(agent('a', { tools: [middle.asTool({})] }), [
-      { calls: [delegate('middle')] },
-      { calls: [delegate('inner')] },
-      { calls: [call('wire', 'a')] },
-      { calls: [call('wire', 'b')] },
-      'Inner done',
-      'Middle done',
-      'All done',
-    ]);
-    const first = await chat.say('Pay');
-    const [outer, nested] = first.of(EventType.SUBAGENT_STARTED);
-    expect(nested).toMatchObject({ name: 'inner', parentSubagentRunId: outer.subagentRunId });
-    const second = await chat.answer(first.interrupts, { approved: false, reason: 'Too much' });
-    expect(last().results[0].text).toContain('Too much');
-    const stored = JSON.stringify(kept);
-    expect(stored).toContain('agui_paused_call');
-    expect(stored).not.toContain('key-of-');
-    expect((await chat.answer(second.interrupts, approve)).text).toBe('All done');
-    expect(ran).toEqual(['wire:b']);
-  });
-
-  test('one step pauses for a nested approval, its own and the frontend, and a message sent meanwhile follows', async () => {
-    const inner = agent('inner', { tools: [wire()] });
-    const chat = play(agent('a', { tools: [inner.asTool({}), wire()] }), [
-      { calls: [delegate('inner'), call('wire', 'top'), { name: 'pick' }] },
-      { calls: [call('wire', 'nested')] },
-      'Inner done',
-      'All done',
-      'Welcome',
-    ]);
-    const paused = await chat.say('Pay', frontend('pick'));
-    chat.addResult(paused.call('pick').id, 'picked');
-    chat.client.pendingInterrupts = [];
-    const again = await chat.say('Hurry');
-    expect((await chat.answer(again.interrupts, approve, approve)).text).toBe('All done');
-    expect(last().text).toBe('Hurry');
-    expect((await chat.say('Thanks')).text).toBe('Welcome');
-    expect(ran.toSorted()).toEqual(['wire:nested', 'wire:top']);
-  });
-
-  test('a nested tool does not run again when the parent model fails and the resume is repeated', async () => {
-    const chat = play(agent('a', { tools: [agent('inner', { tools: [wire()] }).asTool({})] }), [
-      { calls: [delegate('inner')] },
-      { calls: [call('wire', 'a')] },
-      'Inner done',
-      { error: { status: 400, message: 'Down' } },
-      'All done',
-    ]);
-    const { interrupts } = await chat.say('Pay');
-    expect((await chat.answer(interrupts, approve)).events.at(-1)?.type).toBe('RUN_ERROR');
-    expect((await chat.answer(interrupts, approve)).text).toBe('All done');
-    expect(last().results.map(({ text }) => text)).toEqual(['Inner done']);
-    expect(ran).toEqual(['wire:a']);
-  });
-
-  test('an agent tool that itself needs approval streams after it', async () => {
-    const chat = play(agent('a', { tools: [agent('inner').asTool({ needsApproval: true })] }), [
-      { calls: [delegate('inner')] },
-      'Inner done',
-      'All done',
-    ]);
-    const run = await chat.answer((await chat.say('Go')).interrupts, approve);
-    expect(run.textOf(run.of(EventType.SUBAGENT_STARTED)[0].subagentRunId)).toBe('Inner done');
-    expect([run.text, last().results[0].text]).toEqual(['All done', 'Inner done']);
   });
 });
 
@@ -375,9 +195,9 @@ test('nothing is traced unless the app asks', async () => {
 });
 
 test("the manual's agents work", async () => {
-  expect((await play(root, ['Hello'], 'assistant').say('Hi')).text).toBe('Hello');
+  expect((await play(agent('unused'), ['Hello'], 'assistant').say('Hi')).text).toBe('Hello');
   const chat = play(
-    root,
+    agent('unused'),
     [
       { calls: [{ name: 'transfer_to_accounts' }] },
       { calls: [{ name: 'close_account', args: { reason: 'moving' } }] },
