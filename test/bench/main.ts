@@ -1,0 +1,30 @@
+import { availableParallelism, cpus, loadavg, totalmem } from 'node:os';
+import { ROUNDS } from './harness/measure.js';
+import { postgresVersion } from './harness/postgres.js';
+import { cleanUp } from './harness/processes.js';
+import { idle, speed } from './sections/headline.js';
+
+const SECTIONS: Record<string, () => Promise<void>> = { speed, idle };
+
+const asked = process.argv.slice(2);
+const names = asked.includes('all') ? Object.keys(SECTIONS) : asked.length ? asked : ['speed', 'idle'];
+const unknown = names.find((name) => !Object.hasOwn(SECTIONS, name));
+if (unknown) {
+  console.error(`There is no section "${unknown}". Choose from: all, ${Object.keys(SECTIONS).join(', ')}.`);
+  process.exit(1);
+}
+
+for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void cleanUp().then(() => process.exit(1)));
+
+const machine = `${cpus()[0].model}, ${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GB`;
+console.log(`${machine}. Node ${process.versions.node}, Postgres ${postgresVersion()}. ${ROUNDS} rounds.`);
+for (const name of names) {
+  console.log(`\n## ${name} (load ${loadavg()[0].toFixed(1)})`);
+  try {
+    await SECTIONS[name]();
+  } catch (error) {
+    console.error(error);
+    process.exitCode = 1;
+  }
+  await cleanUp();
+}

@@ -1,0 +1,34 @@
+import { holdStreams } from '../harness/idle-streams.js';
+import { chosen, median, table } from '../harness/measure.js';
+import { cleanUp } from '../harness/processes.js';
+import { startCopilotKit, startNestSse, startOurs, type Server } from '../harness/servers.js';
+import { burst, compareOn, lateTurn, lone, paced, short } from '../harness/workloads.js';
+
+const STARTERS: (() => Promise<Server>)[] = [startOurs, startCopilotKit, startNestSse];
+const NAMES = ['nestjs-agui', 'CopilotKit', 'Nest `@Sse`'];
+const WORKLOADS = { Burst: burst, 'Short turns': short, Paced: paced, 'Turn 100': lateTurn(100, 10), 'Lone run': lone };
+
+export async function speed() {
+  const servers = await Promise.all(STARTERS.map((start) => start()));
+  const firstTokens: [string, ...number[]][] = [];
+  const cpu = table('CPU per run, ms', ...NAMES, 'Postgres, within ours', 'CopilotKit ÷ ours');
+  for (const [name, workload] of chosen(WORKLOADS)) {
+    const costs = await compareOn(servers, workload);
+    const [ours, peer] = costs;
+    cpu(name, ...costs.map(({ cpuMs }) => cpuMs), ours.partsMs[1], peer.cpuMs / ours.cpuMs);
+    firstTokens.push([name, ...costs.map(({ results }) => median(results.map((run) => run.firstTokenMs)))]);
+  }
+  const latency = table('First token, median ms', ...NAMES);
+  for (const cells of firstTokens) latency(...cells);
+}
+
+export async function idle() {
+  const held = [];
+  for (const start of STARTERS) {
+    held.push(await holdStreams(await start(), 3000));
+    await cleanUp();
+  }
+  const row = table('Per idle stream, kB', ...NAMES, 'CopilotKit ÷ ours');
+  row('Heap', ...held.map(({ heap }) => heap), held[1].heap / held[0].heap);
+  row('Resident', ...held.map(({ rss }) => rss), held[1].rss / held[0].rss);
+}

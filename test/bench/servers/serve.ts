@@ -1,0 +1,17 @@
+import { Module, type ModuleMetadata } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import { AguiModule } from 'nestjs-agui';
+import { announce, userOf } from './script.js';
+
+/** Serves the agents with the module's default settings. */
+export async function serve({ imports = [], ...metadata }: ModuleMetadata) {
+  const { DATABASE } = process.env;
+  const database = DATABASE!.startsWith('postgres:') ? { url: DATABASE, migrate: true } : { embedded: DATABASE };
+
+  @Module({ imports: [AguiModule.forRoot({ authoriser: { authorise: userOf }, database }), ...imports], ...metadata })
+  class BenchModule {}
+
+  const app = await NestFactory.create(BenchModule, { logger: ['error', 'warn'] });
+  await app.listen(0, '127.0.0.1');
+  announce(app.getHttpServer().address().port);
+}
