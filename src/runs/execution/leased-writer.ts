@@ -27,7 +27,10 @@ export class LeasedWriter {
   ) {}
 
   tick(now: number): void {
-    if (now - this.renewedAt > this.leaseMs) return this.lose(this.lastError ? 'database_unavailable' : 'run_lost');
+    if (now - this.renewedAt > this.leaseMs) {
+      // A store that has gone silent gives no error, only a renewal that is never answered.
+      return this.lose(this.lastError || this.renewing ? 'database_unavailable' : 'run_lost');
+    }
     void this.flush();
     if (!this.renewing && now - this.renewedAt > this.leaseMs / RENEWALS_PER_LEASE) void this.renew(now);
   }

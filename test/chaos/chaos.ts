@@ -1,0 +1,58 @@
+import { until } from '../support/sse.js';
+import { check } from './checker.js';
+import { Conversation } from './conversation.js';
+import { Evidence, PROMISES, type Violation } from './evidence.js';
+import { causeFaults, LEASE_MS } from './faults.js';
+import { inParallel, startWorld } from './world.js';
+
+const CLIENTS = 32;
+
+/** Works and breaks things until both `runs` and `faults` are reached. Prints and returns what the checker found. */
+export async function chaos(plan: { runs: number; faults: number; seed: number; plant?: boolean }) {
+  const startedAt = performance.now();
+  const seconds = () => Math.round((performance.now() - startedAt) / 1000);
+  const options = { timing: { leaseMs: LEASE_MS }, limits: { unreadBytes: 2 ** 20 } };
+  const world = await startWorld(3, options, plan.plant ? new URL('planted.js', import.meta.url).href : undefined);
+  const evidence = new Evidence();
+  const conversations: Conversation[] = [];
+  const conversation = () => {
+    conversations.push(new Conversation(conversations.length, plan.seed, world.nodes, evidence));
+    return conversations.at(-1)!;
+  };
+
+  const progress = setInterval(() => console.log(`${seconds()} s: ${evidence.started.size} runs`), 30_000);
+  let breaking = true;
+  await Promise.all([
+    causeFaults(plan.faults, plan.seed, { world, conversation }, evidence).then(() => (breaking = false)),
+    inParallel(CLIENTS, async () => {
+      while (breaking || evidence.started.size < plan.runs) await conversation().play();
+    }),
+  ]);
+  const runs = evidence.started.size;
+
+  // Whatever is still running after this is reported by the checker.
+  const isQuiet = async () => !(await world.query("SELECT FROM agui_runs WHERE status = 'running'")).length;
+  const isServing = async () =>
+    (await Promise.all(world.nodes.map(({ replica }) => replica.api.fetch('/threads')))).every(({ ok }) => ok);
+  await until(isServing);
+  await until(isQuiet).catch(() => undefined);
+  await inParallel(CLIENTS, async () => {
+    while (conversations.length) await conversations.pop()!.proveUsable();
+  });
+  clearInterval(progress);
+  await check(world, evidence);
+
+  console.log(`Seed ${plan.seed}: ${runs} runs on ${evidence.threads.length} threads, ${plan.faults} faults`);
+  for (const name of Object.keys(evidence.counts).sort()) console.log(`${evidence.counts[name]}\t${name}`);
+  printVerdict(evidence.violations);
+  console.log(`Took ${seconds()} s.`);
+  return evidence.violations;
+}
+
+function printVerdict(violations: Violation[]) {
+  for (const promise of PROMISES) {
+    const broken = violations.filter((violation) => violation.promise === promise);
+    console.log(`${broken.length ? `BROKEN ${broken.length} times` : 'held'}: ${promise}`);
+    for (const { detail } of broken.slice(0, 5)) console.log(`  ${detail.slice(0, 300)}`);
+  }
+}

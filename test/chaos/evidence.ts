@@ -1,0 +1,56 @@
+import type { Frame } from '../support/sse.js';
+
+export const PROMISES = [
+  'no acknowledged run is lost',
+  'no tool runs twice or without approval',
+  'no two runs at once on a thread',
+  'no malformed stream',
+  'no stuck thread',
+  'nothing is seen by the wrong user',
+  'no crash and no unexpected error',
+] as const;
+
+export interface Violation {
+  promise: (typeof PROMISES)[number];
+  detail: string;
+}
+
+export interface Thread {
+  user: string;
+  threadId: string;
+  /** When the first request to delete it was sent. */
+  deletedAt?: Date;
+}
+
+/** One stream as a client put it together, over however many connections. */
+export interface Sighting {
+  thread: Thread;
+  /** Absent for the thread's own stream. */
+  runId?: string;
+  frames: Frame[];
+  rejoins: number;
+  /** The user message that the request carried. */
+  message?: { id: string; content: string };
+}
+
+export const isClosing = ({ event }: Frame) => event.type === 'RUN_FINISHED' || event.type === 'RUN_ERROR';
+
+/** All that the clients did and saw. */
+export class Evidence {
+  readonly threads: Thread[] = [];
+  readonly sightings: Sighting[] = [];
+  readonly violations: Violation[] = [];
+  /** The runs that a client saw start. */
+  readonly started = new Set<string>();
+  /** The interrupts that their owner approved. */
+  readonly approved = new Set<string>();
+  readonly counts: Record<string, number> = {};
+
+  count(what: string, by = 1) {
+    this.counts[what] = (this.counts[what] ?? 0) + by;
+  }
+
+  report(promise: Violation['promise'], { user, threadId }: Thread, detail: string) {
+    this.violations.push({ promise, detail: `${user}/${threadId}: ${detail}` });
+  }
+}
