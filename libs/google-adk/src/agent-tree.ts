@@ -1,0 +1,112 @@
+import {
+  isLlmAgent,
+  isLoopAgent,
+  isParallelAgent,
+  isSequentialAgent,
+  requiresUserInput,
+  type BaseAgent,
+  type Event,
+  type InvocationContext,
+} from '@google/adk';
+import type { EventWriter } from './event-writer.js';
+import { patched } from './patched.js';
+
+/** Unwinds a sequence or a loop, which would otherwise go on to its next agent. */
+class Paused extends Error {}
+
+const isOrdered = (agent: unknown): boolean => isSequentialAgent(agent) || isLoopAgent(agent);
+const isBuiltIn = (agent: unknown): boolean => isOrdered(agent) || isParallelAgent(agent) || isLlmAgent(agent);
+const namesBelow = ({ subAgents }: BaseAgent): string[] =>
+  subAgents.flatMap((each) => [each.name, ...namesBelow(each)]);
+
+/**
+ * One run's view of a tree of agents, which runs share and so must stay unchanged. It reports the sub-agents of
+ * workflow agents as steps, stops at a pause and resumes there: ADK has no hook for the first and does neither of the others.
+ */
+export class AgentTree {
+  readonly root: BaseAgent;
+  /** The steps that are done, for a resume to skip. */
+  readonly finished = new Set<string>();
+  private readonly skipped: Set<string>;
+  private entered = false;
+
+  constructor(
+    root: BaseAgent,
+    private readonly writer: EventWriter,
+    /** The agents that paused. */
+    private readonly waiting: Set<string | undefined>,
+    finished: string[] = [],
+  ) {
+    this.skipped = new Set(finished);
+    this.root = this.view(root, root.parentAgent);
+  }
+
+  private view(agent: BaseAgent, parentAgent: BaseAgent | undefined): BaseAgent {
+    const view: BaseAgent = patched(agent, {
+      parentAgent,
+      runAsync: (context: InvocationContext) => this.run(agent, view, context),
+    });
+    return Object.assign(view, { subAgents: agent.subAgents.map((each) => this.view(each, view)) });
+  }
+
+  private run(agent: BaseAgent, view: BaseAgent, context: InvocationContext): AsyncGenerator<Event, void, void> {
+    // The runner starts at whichever agent it thinks spoke last.
+    const restart = !this.entered && this.waiting.size > 0;
+    this.entered = true;
+    if (restart) return this.root.runAsync(context);
+    const isStep = view.parentAgent !== undefined && !isLlmAgent(view.parentAgent);
+    return isStep ? this.step(agent, view, context) : this.body(agent, view, context);
+  }
+
+  private body(agent: BaseAgent, view: BaseAgent, context: InvocationContext): AsyncGenerator<Event, void, void> {
+    if (isLlmAgent(agent)) {
+      const waits = (each: BaseAgent): boolean =>
+        [each.name, ...namesBelow(each)].some((name) => this.waiting.has(name));
+      const target = this.waiting.delete(agent.name) ? undefined : view.subAgents.find(waits);
+      return target ? target.runAsync(context) : agent.runAsync.call(view, context);
+    }
+    return this.untilPaused(agent, view, context);
+  }
+
+  private async *untilPaused(
+    agent: BaseAgent,
+    view: BaseAgent,
+    context: InvocationContext,
+  ): AsyncGenerator<Event, void, void> {
+    // A class of the app's own may have private fields, which a view lacks, and keeps its own hold on its sub-agents.
+    const builtIn = isBuiltIn(agent);
+    try {
+      for await (const event of agent.runAsync.call(builtIn ? view : agent, context)) {
+        yield event;
+        if (!builtIn && requiresUserInput(event)) return;
+      }
+    } catch (error) {
+      if (!(error instanceof Paused)) throw error;
+    }
+  }
+
+  private async *step(
+    agent: BaseAgent,
+    view: BaseAgent,
+    context: InvocationContext,
+  ): AsyncGenerator<Event, void, void> {
+    const { name, parentAgent: parent } = view;
+    if (isLoopAgent(parent) && parent.subAgents[0] === view)
+      for (const each of namesBelow(parent)) this.finished.delete(each);
+    if (this.skipped.delete(name)) {
+      for (const each of namesBelow(view)) this.skipped.delete(each);
+      this.finished.add(name);
+      return;
+    }
+
+    let paused = false;
+    this.writer.startStep(name);
+    for await (const event of this.body(agent, view, context)) {
+      paused ||= !event.partial && requiresUserInput(event);
+      yield event;
+    }
+    this.writer.finishStep(name);
+    if (!paused) this.finished.add(name);
+    else if (isOrdered(parent)) throw new Paused();
+  }
+}

@@ -1,0 +1,103 @@
+import type { ContentPart } from '@ag-ui/core';
+import { createEvent, getFunctionCalls, isBaseAgent, requiresUserInput, type Event } from '@google/adk';
+import type { HistoryMessage } from '../../../src/index.js';
+import { responsePart, resultsEvent } from './results.js';
+import type { AdkContext, AdkItem, Content, GoogleAdkAgent, Part } from './types.js';
+
+/** Where a run begins. */
+export interface Start {
+  /** The session so far. Unless the run `continues`, `input` is not in it yet. */
+  events: Event[];
+  state?: Record<string, unknown>;
+  /** The user message that the turn answers. */
+  input: Content;
+  continues: boolean;
+  /** What the run that paused left. */
+  pause?: AdkItem;
+  /** User messages that came during the pause. */
+  unread?: Event[];
+}
+
+/** What Gemini takes in place of a signature, on a call of the current turn that it did not make itself. */
+const UNSIGNED = 'skip_thought_signature_validator';
+
+export function startOf(agent: GoogleAdkAgent, { history, run }: AdkContext): Start {
+  const items = history.map((entry) => entry.items?.find(({ root }) => root === agent.name));
+  const lastKept = items.findLastIndex(Boolean);
+  const since = history.slice(lastKept + 1).flatMap((entry) => entry.messages);
+  const paused = items[lastKept]?.events.some(requiresUserInput) && since.every(({ role }) => role !== 'assistant');
+  // An answer to the pause holds new messages back. Without one, a new message ends the pause.
+  const unread = paused && run.resume.length > 0 ? since.filter((message) => message.role === 'user') : [];
+
+  const events: Event[] = [];
+  let turn = { position: 0, input: userContent('') };
+  for (const [index, { messages }] of history.entries()) {
+    const item = items[index];
+    if (item) for (const event of item.events) events.push(createEvent(event));
+    for (const message of item ? [] : messages) {
+      if (message.role === 'user' && unread.includes(message)) continue;
+      if (message.role === 'user') turn = { position: events.length, input: userContent(message.content) };
+      events.push(...toEvents(message, events, agent));
+    }
+  }
+
+  const earlier = events.slice(0, turn.position).map(settled);
+  if (turn.position === events.length - 1) return { events: earlier, input: turn.input, continues: false };
+  return {
+    events: [...earlier, ...events.slice(turn.position).map((event) => (event.invocationId ? event : signed(event)))],
+    input: turn.input,
+    continues: true,
+    pause: paused ? items[lastKept] : undefined,
+    unread: unread.flatMap((message) => toEvents(message, events, agent)),
+  };
+}
+
+/** A workflow would take the next user message as the answer to a request that an earlier turn left open. */
+const settled = (event: Event): Event =>
+  requiresUserInput(event) ? createEvent({ ...event, content: undefined, longRunningToolIds: [] }) : event;
+
+function signed(event: Event): Event {
+  const call = event.content?.parts?.find((part) => part.functionCall);
+  if (call) call.thoughtSignature ??= UNSIGNED;
+  return event;
+}
+
+function toEvents(message: HistoryMessage, before: Event[], root: GoogleAdkAgent): Event[] {
+  switch (message.role) {
+    case 'user':
+      return [createEvent({ author: 'user', content: userContent(message.content) })];
+    case 'assistant': {
+      const parts: Part[] = (message.toolCalls ?? []).map(({ id, function: { name, arguments: json } }) => ({
+        functionCall: { id, name, args: JSON.parse(json) as Record<string, unknown> },
+      }));
+      if (message.content) parts.unshift({ text: message.content });
+      const author = (message.name && isBaseAgent(root) && root.findAgent(message.name)?.name) || root.name;
+      return parts.length > 0 ? [createEvent({ author, content: { role: 'model', parts } })] : [];
+    }
+    case 'tool': {
+      const { toolCallId: id, toolName: name, content, error } = message;
+      const call = before.findLast((event) => getFunctionCalls(event).some((each) => each.id === id));
+      const parts = partsOf(content);
+      const text = parts.flatMap((part) => part.text ?? []).join('\n');
+      const response = responsePart({ id, name }, error ? { error: text || error } : { result: text });
+      return call ? [resultsEvent(call, [response, ...parts.filter((part) => part.text === undefined)])] : [];
+    }
+    default:
+      return [];
+  }
+}
+
+const userContent = (content: string | ContentPart[]): Content => ({ role: 'user', parts: partsOf(content) });
+
+/** A URL or a file handle is Gemini's to fetch: neither ADK nor its client downloads one. */
+function partsOf(content: string | ContentPart[]): Part[] {
+  if (typeof content === 'string') return [{ text: content }];
+  // ADK leaves out a whole message whose first part is empty text.
+  const parts = content.filter((part) => part.type !== 'text' || part.text);
+  if (parts.length === 0) return [{ text: '' }];
+  return parts.map((part) => {
+    if (part.type === 'text') return { text: part.text };
+    const { type, mimeType, value } = part.source;
+    return type === 'data' ? { inlineData: { mimeType, data: value } } : { fileData: { mimeType, fileUri: value } };
+  });
+}

@@ -1,0 +1,22 @@
+import { EventType } from '@ag-ui/core';
+import { isRunnableRoot } from '@google/adk';
+import type { Emit } from '../../../src/index.js';
+import { AgentRun } from './agent-run.js';
+import { startOf } from './history.js';
+import { interruptsOf, waitsIn } from './waits.js';
+import type { AdkContext, GoogleAdkAgent } from './types.js';
+
+export async function runAgent(agent: GoogleAdkAgent, context: AdkContext, emit: Emit): Promise<void> {
+  if (!isRunnableRoot(agent)) throw new Error('create() must return an ADK agent or a Workflow.');
+  const run = new AgentRun(agent, startOf(agent, context), { context, emit, tools: context.tools });
+  await run.execute();
+  if (context.run.signal.aborted) return;
+
+  const item = run.item();
+  context.keep([item]);
+  const { threadId, runId } = context.run;
+  const interrupts = interruptsOf(waitsIn(item.events));
+  if (interrupts.length > 0)
+    emit({ type: EventType.RUN_FINISHED, threadId, runId, outcome: { type: 'interrupt', interrupts } });
+  else if (run.output !== undefined) emit({ type: EventType.RUN_FINISHED, threadId, runId, result: run.output });
+}

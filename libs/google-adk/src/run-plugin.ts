@@ -1,0 +1,158 @@
+import {
+  BasePlugin,
+  createEventActions,
+  getUserInputRequests,
+  isAgentTool,
+  isLlmAgent,
+  isWorkflow,
+  REQUEST_INPUT_FUNCTION_CALL_NAME,
+  type AgentTool,
+  type BaseNode,
+  type BaseTool,
+  type Context,
+  type Event,
+  type LlmAgent,
+  type LlmRequest,
+  type LlmResponse,
+} from '@google/adk';
+import type { EventWriter } from './event-writer.js';
+import type { ModelCalls } from './model-calls.js';
+import { RenewedRequests } from './renewed-requests.js';
+import { asResponse, responsePart, resultsEvent, type ToolResponse } from './results.js';
+import { withOriginalErrors } from './tool-errors.js';
+import type { AdkContext, Part } from './types.js';
+import { pauseCall, waitsIn } from './waits.js';
+
+interface ToolCall {
+  tool: BaseTool;
+  toolArgs: Record<string, unknown>;
+  toolContext: Context;
+}
+
+export type Delegate = (tool: AgentTool, args: Record<string, unknown>, toolContext: Context) => Promise<unknown>;
+
+async function firstAnswer<T>(askers: T[], ask: (asker: T) => unknown): Promise<unknown> {
+  for (const asker of askers) {
+    const answer = await ask(asker);
+    if (answer !== undefined && answer !== null) return answer;
+  }
+  return undefined;
+}
+
+const agentOf = ({ invocationContext: { agent } }: Context): LlmAgent | undefined =>
+  isLlmAgent(agent) ? agent : undefined;
+
+/**
+ * The adapter's hooks, in one plugin because ADK asks every plugin about every token. The first to answer a hook
+ * silences the rest and the agent's callbacks, so this one, which must report a tool's final result, asks them itself.
+ */
+export class RunPlugin extends BasePlugin {
+  /** The results of the step that each agent is in. ADK drops them all when one of its calls pauses. */
+  private readonly step = new Map<string | undefined, Part[]>();
+  private readonly renewed = new RenewedRequests();
+
+  constructor(
+    private readonly context: AdkContext,
+    private readonly writer: EventWriter,
+    private readonly model: ModelCalls,
+    private readonly delegate: Delegate,
+  ) {
+    super('agui');
+  }
+
+  override async beforeToolCallback(call: ToolCall): Promise<ToolResponse | undefined> {
+    const { tool, toolArgs: args, toolContext: context } = call;
+    // A step's calls run one after another, and ADK does not look at the signal between them.
+    if (context.abortSignal?.aborted) return { error: 'The run was stopped.' };
+    // ADK would run these two as they are: a confirmed call does not go through the model's request.
+    if (!isAgentTool(tool) && !context.toolConfirmation?.confirmed) return undefined;
+    const answer =
+      (await firstAnswer(this.others, (plugin) => plugin.beforeToolCallback(call))) ??
+      (await firstAnswer(agentOf(context)?.canonicalBeforeToolCallbacks ?? [], (callback) =>
+        callback({ tool, args, context }),
+      ));
+    if (answer !== undefined) return asResponse(answer);
+    const running = isAgentTool(tool)
+      ? this.delegate(tool, args, context)
+      : withOriginalErrors(tool).runAsync({ args, toolContext: context });
+    return running.then(asResponse, (error: Error) => this.onToolErrorCallback({ ...call, error }));
+  }
+
+  override async onToolErrorCallback(call: ToolCall & { error: Error }): Promise<ToolResponse> {
+    const answer = await firstAnswer(this.others, (plugin) => plugin.onToolErrorCallback(call));
+    return asResponse(answer ?? { error: this.context.describeToolError(call.error) });
+  }
+
+  override async afterToolCallback(call: ToolCall & { result: ToolResponse }): Promise<ToolResponse | undefined> {
+    const { tool, toolArgs: args, toolContext: context, result: response } = call;
+    const id = context.functionCallId;
+    if (!id || !agentOf(context) || tool.name === REQUEST_INPUT_FUNCTION_CALL_NAME) return undefined;
+    const toolConfirmation = context.actions.requestedToolConfirmations[id];
+    if (toolConfirmation && context.toolConfirmation) {
+      this.renewed.add(context.agentName, { originalFunctionCall: { id, name: tool.name, args }, toolConfirmation });
+    }
+    if (toolConfirmation) return {};
+    const result =
+      (await firstAnswer(this.others, (plugin) => plugin.afterToolCallback(call))) ??
+      (await firstAnswer(agentOf(context)!.canonicalAfterToolCallbacks, (callback) =>
+        callback({ tool, args, context, response }),
+      )) ??
+      response;
+    if (tool.isLongRunning && (result === undefined || result === null)) {
+      pauseCall(context, { agui: 'result' });
+      return {};
+    }
+    const final = asResponse(result);
+    this.step.set(context.agentName, [
+      ...(this.step.get(context.agentName) ?? []),
+      responsePart({ id, name: tool.name }, final),
+    ]);
+    this.writer.result(id, final);
+    return final;
+  }
+
+  override async beforeModelCallback(call: {
+    callbackContext: Context;
+    llmRequest: LlmRequest;
+  }): Promise<LlmResponse | undefined> {
+    await this.model.begin(call.callbackContext, call.llmRequest);
+    return this.renewed.raise(call.callbackContext, call.llmRequest);
+  }
+
+  override afterModelCallback(call: {
+    callbackContext: Context;
+    llmResponse: LlmResponse;
+  }): Promise<LlmResponse | undefined> {
+    return Promise.resolve(this.model.receive(call.callbackContext, call.llmResponse));
+  }
+
+  override beforeNodeCallback({ node }: { node: BaseNode }): Promise<undefined> {
+    if (!isWorkflow(node)) this.writer.startStep(node.name);
+    return Promise.resolve(undefined);
+  }
+
+  override afterNodeCallback({ node }: { node: BaseNode }): Promise<undefined> {
+    if (!isWorkflow(node)) this.writer.finishStep(node.name);
+    return Promise.resolve(undefined);
+  }
+
+  /** The results that belong in the session before `event`, if it pauses a step. */
+  droppedResults(event: Event): Event[] {
+    if (!event.content?.parts?.some((part) => part.functionResponse) && getUserInputRequests(event).length === 0)
+      return [];
+    const results = this.step.get(event.author) ?? [];
+    this.step.delete(event.author);
+    const waits = waitsIn([event]).filter((wait) => wait.call);
+    if (waits.length === 0) return [];
+    // ADK runs a confirmed call only if it finds this trace of the request. The real result then replaces it.
+    const traces = waits.flatMap(({ agui, call }) =>
+      agui === 'approval' || agui === 'subagent' ? [responsePart(call, { status: 'paused' })] : [],
+    );
+    const actions = createEventActions({ requestedToolConfirmations: event.actions.requestedToolConfirmations });
+    return results.length + traces.length > 0 ? [resultsEvent(event, [...results, ...traces], { actions })] : [];
+  }
+
+  private get others(): BasePlugin[] {
+    return this.context.options?.plugins ?? [];
+  }
+}

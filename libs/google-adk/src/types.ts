@@ -1,0 +1,27 @@
+import type { BaseAgent, Event, RunConfig, RunnerConfig, Workflow } from '@google/adk';
+import type { AdapterContext } from '../../../src/index.js';
+
+export type GoogleAdkAgent = BaseAgent | Workflow;
+
+export interface GoogleAdkOptions extends Pick<
+  RunnerConfig,
+  'artifactService' | 'credentialService' | 'memoryService' | 'plugins'
+> {
+  /** ADK's run settings, such as `maxLlmCalls`. Replies are streamed unless `streamingMode` says otherwise. */
+  runConfig?: Omit<RunConfig, 'pauseOnToolCalls'>;
+}
+
+export type Content = NonNullable<Event['content']>;
+export type Part = NonNullable<Content['parts']>[number];
+export type FunctionCall = NonNullable<Part['functionCall']>;
+
+/** What one run added to the session. */
+export interface AdkItem {
+  /** The name of the root agent. Events of another tree would read as a stranger's. */
+  root: string;
+  events: Event[];
+  /** After a pause: the sub-agents of workflow agents that must not run again. */
+  finished?: string[];
+}
+
+export type AdkContext = AdapterContext<AdkItem, GoogleAdkOptions>;

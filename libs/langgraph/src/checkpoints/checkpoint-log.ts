@@ -1,0 +1,82 @@
+import type { Checkpoint, CheckpointMetadata } from '@langchain/langgraph';
+import type { ThreadRecords } from '../../../../src/index.js';
+import type { NewRecord, StoredValue } from './value-store.js';
+
+export interface Address {
+  thread_id: string;
+  checkpoint_ns: string;
+  checkpoint_id: string;
+}
+
+export interface CheckpointEntry {
+  at: Address;
+  parentId?: string;
+  checkpoint: Omit<Checkpoint, 'channel_values'>;
+  metadata: CheckpointMetadata;
+  values: Record<string, StoredValue>;
+}
+
+export interface WritesEntry {
+  at: Address;
+  taskId: string;
+  taskPath: string;
+  writes: { channel: string; index: number; value: StoredValue }[];
+}
+
+type LogEntry = CheckpointEntry | WritesEntry;
+
+const prefixOf = (segment: string): string => `log/${segment}/`;
+
+const isAt = ({ at }: LogEntry, wanted: Partial<Address>): boolean =>
+  (wanted.checkpoint_id ?? at.checkpoint_id) === at.checkpoint_id &&
+  (wanted.checkpoint_ns ?? at.checkpoint_ns) === at.checkpoint_ns &&
+  (wanted.thread_id ?? at.thread_id) === at.thread_id;
+
+/**
+ * The checkpoints and pending writes of one branch, in the order they were made. A branch is a list of segments.
+ * Only the last is written to, so branches that share their earlier segments never see each other.
+ */
+export class CheckpointLog {
+  private constructor(
+    private readonly records: ThreadRecords,
+    private readonly prefix: string,
+    private readonly entries: Map<string, LogEntry>,
+    private position: number,
+  ) {}
+
+  static async open(records: ThreadRecords, segments: string[]): Promise<CheckpointLog> {
+    const prefixes = segments.map(prefixOf);
+    const positionOf = (key: string): number => Number(key.slice(key.lastIndexOf('/') + 1));
+    const stored = (await records.list(...prefixes)).toSorted(([a], [b]) => positionOf(a) - positionOf(b));
+    const entries = new Map(stored.map(([key, json]) => [key, JSON.parse(json) as LogEntry]));
+    const last = stored.at(-1);
+    return new CheckpointLog(records, prefixes.at(-1)!, entries, last ? positionOf(last[0]) : 0);
+  }
+
+  /** Newest first. A checkpoint that was put twice counts in its later form. */
+  checkpoints(wanted: Partial<Address>): CheckpointEntry[] {
+    const found = new Map<string, CheckpointEntry>();
+    for (const entry of this.entries.values()) {
+      if ('checkpoint' in entry && isAt(entry, wanted)) found.set(JSON.stringify(entry.at), entry);
+    }
+    return [...found.values()].sort((a, b) => (a.at.checkpoint_id < b.at.checkpoint_id ? 1 : -1));
+  }
+
+  writes(at: Address): WritesEntry[] {
+    return [...this.entries.values()].filter((entry): entry is WritesEntry => 'writes' in entry && isAt(entry, at));
+  }
+
+  async append(entry: LogEntry, values: NewRecord[]): Promise<void> {
+    const key = `${this.prefix}${++this.position}`;
+    const json = JSON.stringify(entry);
+    // A copy, because LangGraph goes on changing the checkpoint's version maps.
+    this.entries.set(key, JSON.parse(json) as LogEntry);
+    await this.records.put([...values, [key, json]]);
+  }
+
+  async remove(threadId: string, valueKeys: string[]): Promise<void> {
+    const keys = [...this.entries].filter(([, { at }]) => at.thread_id === threadId).map(([key]) => key);
+    for (const key of keys) this.entries.delete(key);
+    await this.records.put([...keys, ...valueKeys].map((key) => [key, null]));
+  }
+}

@@ -1,0 +1,3 @@
+export { aguiTools } from './agui-tools.js';
+export { LangGraphAdapter } from './langgraph.adapter.js';
+export type { LangGraphAgent, LangGraphOptions } from './types.js';

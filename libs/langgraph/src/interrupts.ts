@@ -1,0 +1,130 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Interrupt, ResumeEntry } from '@ag-ui/core';
+import type { StructuredToolInterface } from '@langchain/core/tools';
+import { toJsonSchema } from '@langchain/core/utils/json_schema';
+import {
+  approvalSchema,
+  declinedResult,
+  MISSING_RESULTS,
+  parseArguments,
+  type JsonSchema,
+} from '../../../src/index.js';
+import type { CallLedger } from './call-ledger.js';
+import { DEFERRED } from './run-tools.js';
+import type { Wait } from './types.js';
+
+export interface RaisedInterrupt {
+  id: string;
+  value?: unknown;
+  response_schema?: JsonSchema;
+}
+
+interface Action {
+  name: string;
+  args: unknown;
+  description?: string;
+}
+
+/** The two values that `humanInTheLoopMiddleware` interrupts with. */
+interface BatchedReview {
+  actionRequests: Action[];
+  reviewConfigs: { allowedDecisions: string[]; argsSchema?: JsonSchema }[];
+}
+type SingleReview = Action & { type: 'tool_approval'; tool_call_id: string };
+
+/** Stands for a pause at `interruptBefore` or `interruptAfter`, which has no id. Resume maps need 32 hex digits. */
+export const BREAKPOINT = '0'.repeat(32);
+
+export function describeInterrupt(
+  { id, value, response_schema: responseSchema }: RaisedInterrupt,
+  calls: CallLedger,
+  tools: StructuredToolInterface[] = [],
+): { wait: Wait; interrupts: Interrupt[] } {
+  if (value === DEFERRED) return { wait: { kind: 'deferred', id }, interrupts: [] };
+  if (id === BREAKPOINT) return { wait: { kind: 'question', id }, interrupts: [{ id, reason: 'breakpoint' }] };
+
+  const reviewed = reviewedCalls(value, responseSchema, calls);
+  if (reviewed.length === 0) {
+    const message = typeof value === 'string' ? value : (value as { message?: unknown } | undefined)?.message;
+    const interrupt = { id, reason: 'input_required', responseSchema, metadata: { value } };
+    return {
+      wait: { kind: 'question', id },
+      interrupts: [typeof message === 'string' ? { ...interrupt, message } : interrupt],
+    };
+  }
+  const interrupts = reviewed.map(({ callId, name, description, editable, argsSchema }) => {
+    const schema = tools.find((tool) => tool.name === name)?.schema;
+    const parameters = argsSchema ?? (schema ? (toJsonSchema(schema) as JsonSchema) : { type: 'object' });
+    const answer = approvalSchema(editable ? parameters : undefined);
+    return {
+      id: `${id}:${callId}`,
+      reason: 'tool_call',
+      toolCallId: callId,
+      message: description,
+      responseSchema: answer,
+    };
+  });
+  const batched = 'actionRequests' in (value as object);
+  return {
+    wait: { kind: 'review', id, batched, calls: reviewed.map(({ callId, name }) => ({ id: callId, name })) },
+    interrupts,
+  };
+}
+
+function reviewedCalls(
+  value: unknown,
+  responseSchema: JsonSchema | undefined,
+  calls: CallLedger,
+): (Action & { callId: string; editable: boolean; argsSchema?: JsonSchema })[] {
+  const review = (value ?? {}) as Partial<BatchedReview & SingleReview>;
+  if (review.type === 'tool_approval' && review.tool_call_id) {
+    const editable = JSON.stringify(responseSchema ?? {}).includes('"edited_action"');
+    return [{ ...(review as SingleReview), callId: review.tool_call_id, editable }];
+  }
+  if (!Array.isArray(review.actionRequests) || !review.reviewConfigs) return [];
+
+  // A batch lists its calls in order, without their ids.
+  const candidates = [...calls.open].filter(([, call]) => !call.reported);
+  const matched = review.actionRequests.flatMap((action, position) => {
+    const named = candidates.filter(([, call]) => call.name === action.name);
+    const found =
+      named.find(([, call]) => isDeepStrictEqual(parseArguments(call.argsText ?? ''), action.args)) ?? named.at(0);
+    if (!found) return [];
+    candidates.splice(candidates.indexOf(found), 1);
+    const { allowedDecisions, argsSchema } = review.reviewConfigs![position];
+    return [{ ...action, callId: found[0], editable: allowedDecisions.includes('edit'), argsSchema }];
+  });
+  return matched.length === review.actionRequests.length ? matched : [];
+}
+
+/** LangGraph's resume map, or nothing if an answer is missing or a question was cancelled. */
+export function resumeMap(waits: Wait[], answers: ResumeEntry[]): Record<string, unknown> | undefined {
+  const answerTo = (id: string): ResumeEntry | undefined => answers.find(({ interruptId }) => interruptId === id);
+  const map: Record<string, unknown> = {};
+  for (const wait of waits) {
+    if (wait.kind === 'deferred') map[wait.id] = true;
+    else if (wait.kind === 'question') {
+      const answer = answerTo(wait.id);
+      if (answer?.status !== 'resolved') return undefined;
+      map[wait.id] = answer.payload ?? null;
+    } else {
+      const given = wait.calls.map((call) => answerTo(`${wait.id}:${call.id}`));
+      if (given.includes(undefined)) return undefined;
+      const decisions = given.map((answer, index) => decisionOf(answer!, wait.calls[index].name, wait.batched));
+      map[wait.id] = wait.batched ? { decisions } : decisions[0];
+    }
+  }
+  return map;
+}
+
+function decisionOf({ status, payload }: ResumeEntry, name: string, batched: boolean): object {
+  const { approved, reason, editedArgs } = (payload ?? {}) as {
+    approved?: boolean;
+    reason?: string;
+    editedArgs?: unknown;
+  };
+  if (status !== 'resolved') return { type: 'reject', message: MISSING_RESULTS.notAnswered };
+  if (!approved) return { type: 'reject', message: declinedResult(reason) };
+  if (editedArgs === undefined) return { type: 'approve' };
+  return { type: 'edit', [batched ? 'editedAction' : 'edited_action']: { name, args: editedArgs } };
+}

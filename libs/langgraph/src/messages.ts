@@ -1,0 +1,67 @@
+import type { ContentPart, Message, ToolMessage as AguiToolMessage } from '@ag-ui/core';
+import { AIMessage, HumanMessage, ToolMessage, type BaseMessage, type ContentBlock } from '@langchain/core/messages';
+import type { HistoryMessage } from '../../../src/index.js';
+
+function toBlock(part: ContentPart): ContentBlock.Standard {
+  if (part.type === 'text') return { type: 'text', text: part.text };
+  const { type, value, mimeType } = part.source;
+  const source =
+    type === 'data'
+      ? { data: value, mimeType }
+      : type === 'url'
+        ? { url: value, mimeType }
+        : { fileId: value, mimeType };
+  if (part.type !== 'document') return { type: part.type, ...source } as ContentBlock.Standard;
+  // OpenAI refuses an inline file that has no name.
+  const { filename = 'document' } = (part.metadata ?? {}) as { filename?: unknown };
+  return { type: 'file', ...source, metadata: { filename: String(filename) } } as ContentBlock.Standard;
+}
+
+const contentOf = (
+  content: string | ContentPart[],
+): { content: string } | { contentBlocks: ContentBlock.Standard[] } =>
+  typeof content === 'string' ? { content } : { contentBlocks: content.map(toBlock) };
+
+/** The result of the newest call with that id. Some providers use an id again. */
+export function resultIn(messages: Message[], toolCallId: string): AguiToolMessage | undefined {
+  const newest = messages.findLast((message) =>
+    message.role === 'tool'
+      ? message.toolCallId === toolCallId
+      : message.role === 'assistant' && message.toolCalls?.some(({ id }) => id === toolCallId),
+  );
+  return newest?.role === 'tool' ? newest : undefined;
+}
+
+export function toToolMessage(message: Extract<HistoryMessage, { role: 'tool' }>): ToolMessage {
+  const { id, toolCallId, toolName: name, content, error } = message;
+  return new ToolMessage({
+    id,
+    name,
+    tool_call_id: toolCallId,
+    status: error ? 'error' : 'success',
+    ...contentOf(content),
+  });
+}
+
+/** Reasoning is left out: providers take back only their own signed form of it. */
+export function toLangChain(message: HistoryMessage): BaseMessage[] {
+  switch (message.role) {
+    case 'user':
+      return [new HumanMessage({ id: message.id, ...contentOf(message.content) })];
+    case 'tool':
+      return [toToolMessage(message)];
+    case 'assistant': {
+      const calls = (message.toolCalls ?? []).map(({ id, function: call }) => ({
+        type: 'tool_call' as const,
+        id,
+        name: call.name,
+        args: JSON.parse(call.arguments) as Record<string, unknown>,
+      }));
+      if (!message.content && calls.length === 0) return [];
+      // No id: OpenAI's converter would present one that it once issued as a stored item.
+      return [new AIMessage({ content: message.content ?? '', tool_calls: calls })];
+    }
+    default:
+      return [];
+  }
+}

@@ -1,0 +1,134 @@
+import { createHash } from 'node:crypto';
+import { ToolMessage, type ToolCall } from '@langchain/core/messages';
+import type { RunnableConfig } from '@langchain/core/runnables';
+import { DynamicStructuredTool, ToolInputParsingException, type StructuredToolInterface } from '@langchain/core/tools';
+import { GraphInterrupt, isGraphBubbleUp } from '@langchain/langgraph';
+import { parseArguments, type AdapterTool } from '../../../src/index.js';
+import type { CallLedger } from './call-ledger.js';
+import { resultIn, toToolMessage } from './messages.js';
+import type { LangGraphContext } from './types.js';
+
+/** The value of the interrupt with which a deferred call pauses the graph. */
+export const DEFERRED = 'agui:deferred';
+
+type Invoke = (call: ToolCall, config?: RunnableConfig) => Promise<unknown>;
+
+/** The same tool to a model, with another `invoke`. The original, which runs share, stays as it is. */
+const withInvoke = (tool: StructuredToolInterface, invoke: Invoke): StructuredToolInterface =>
+  Object.create(tool, { invoke: { value: invoke } }) as StructuredToolInterface;
+
+const declare = (name: string, description: string, schema: object): StructuredToolInterface =>
+  new DynamicStructuredTool({ name, description, schema, func: () => Promise.resolve('') });
+
+const resultOf = ({ id = '', name }: ToolCall, content: string, failed: boolean): ToolMessage =>
+  new ToolMessage({ tool_call_id: id, name, content, status: failed ? 'error' : 'success' });
+
+/** The run's tools in LangChain's form, and the rules that every call in the graph goes through. */
+export class RunTools {
+  private readonly declared: StructuredToolInterface[];
+  private readonly executions: Promise<unknown>[] = [];
+  private readonly descriptions = new Map<unknown, string>();
+
+  constructor(
+    private readonly context: LangGraphContext,
+    private readonly calls: CallLedger,
+  ) {
+    this.declared = context.tools.map((tool) =>
+      withInvoke(declare(tool.name, tool.description, tool.parameters), (call) => this.execute(tool, call)),
+    );
+  }
+
+  /** `own`, then the run's tools. A client cannot take the place of one of `own` by declaring its name. */
+  beside(own: StructuredToolInterface[], alsoOwn: StructuredToolInterface[] = []): StructuredToolInterface[] {
+    const taken = new Set([...own, ...alsoOwn].map(({ name }) => name));
+    return [
+      ...own,
+      ...this.declared.filter(({ name }, index) => !(this.context.tools[index].frontend && taken.has(name))),
+    ];
+  }
+
+  forNode(own: StructuredToolInterface[]): StructuredToolInterface[] {
+    const tools = this.beside(own);
+    // A frontend may answer a call without offering its tool again. The node still has to find one.
+    for (const [id, { name }] of this.calls.open) {
+      if (tools.some((tool) => tool.name === name) || !this.storedResult(id)) continue;
+      tools.push(declare(name, '', { type: 'object' }));
+    }
+    return tools.map((tool) =>
+      withInvoke(tool, (call, config) => {
+        const invoke = (): Promise<unknown> => tool.invoke(call, config);
+        return call.type === 'tool_call' ? this.guard(call, invoke) : invoke();
+      }),
+    );
+  }
+
+  /** Answers a call that an earlier run settled, since a paused node starts again from its top. Else runs it. */
+  async guard<T>(call: ToolCall, invoke: () => T | Promise<T>): Promise<T | ToolMessage> {
+    const result = this.storedResult(call.id ?? '');
+    if (result) return result;
+    const execution = this.attempt(call, invoke);
+    this.executions.push(execution);
+    return execution;
+  }
+
+  /** A call that pauses its node leaves the calls beside it running. */
+  async settled(): Promise<void> {
+    await Promise.allSettled(this.executions);
+  }
+
+  /** The text that model and client may see. The error is logged once, however many layers report it. */
+  describe(error: unknown): string {
+    let cause = error as { name?: string; cause?: unknown; toolError?: unknown; '~brand'?: string } | undefined;
+    while (cause?.['~brand'] === 'MiddlewareError' || cause?.['~brand'] === 'ToolInvocationError') {
+      cause = (cause.toolError ?? cause.cause) as typeof cause;
+    }
+    if (cause instanceof ToolInputParsingException) return cause.message;
+    const description = this.descriptions.get(cause) ?? this.context.describeToolError(cause);
+    this.descriptions.set(cause, description);
+    return description;
+  }
+
+  private async attempt<T>(call: ToolCall, invoke: () => T | Promise<T>): Promise<T | ToolMessage> {
+    // LangChain completes JSON that was cut short, and nothing may run on such a guess.
+    const argsText = this.calls.open.get(call.id ?? '')?.argsText;
+    let result: T | ToolMessage;
+    try {
+      result =
+        argsText && !parseArguments(argsText)
+          ? resultOf(call, 'The arguments are not a JSON object.', true)
+          : await invoke();
+    } catch (error) {
+      if (isGraphBubbleUp(error as Error) || this.context.run.signal.aborted) throw error;
+      result = resultOf(call, this.describe(error), true);
+    }
+    if (ToolMessage.isInstance(result)) this.calls.report(result.tool_call_id, result.text);
+    return result;
+  }
+
+  private storedResult(toolCallId: string): ToolMessage | undefined {
+    const call = this.calls.open.get(toolCallId);
+    if (!call || call.argsText !== undefined) return undefined;
+    const { history, run } = this.context;
+    const stored =
+      resultIn(
+        history.flatMap(({ messages }) => messages),
+        toolCallId,
+      ) ??
+      resultIn(
+        run.messages.filter(({ subagentRunId }) => subagentRunId),
+        toolCallId,
+      );
+    if (!stored) return undefined;
+    call.reported = true;
+    return toToolMessage({ ...stored, toolName: call.name });
+  }
+
+  private async execute(tool: AdapterTool, call: ToolCall): Promise<ToolMessage> {
+    if (call.type !== 'tool_call' || !call.id) throw new Error(`Invoke ${tool.name} with a model's tool call.`);
+    const outcome = await tool.execute(call.args, call.id);
+    if (outcome.status !== 'deferred') return resultOf(call, outcome.content, outcome.status === 'failed');
+    // Not `interrupt()`: it numbers a task's interrupts, and this one would take the place of the graph's own.
+    const id = createHash('sha256').update(call.id).digest('hex').slice(0, 32);
+    throw new GraphInterrupt([{ id, value: DEFERRED }]);
+  }
+}

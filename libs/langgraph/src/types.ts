@@ -1,0 +1,42 @@
+import type { LangGraphRunnableConfig } from '@langchain/langgraph';
+import type { AdapterContext } from '../../../src/index.js';
+
+/** A compiled graph, or what `createAgent` returns. */
+export type LangGraphAgent = { lg_is_pregel: boolean } | { graph: { lg_is_pregel: boolean } };
+
+export interface LangGraphOptions extends Pick<
+  LangGraphRunnableConfig,
+  | 'callbacks'
+  | 'configurable'
+  | 'context'
+  | 'maxConcurrency'
+  | 'metadata'
+  | 'recursionLimit'
+  | 'runName'
+  | 'store'
+  | 'tags'
+> {
+  /** Keys of the graph's state that clients see as shared state, and may change. */
+  stateKeys?: string[];
+}
+
+/** One of LangGraph's interrupts, and the ids under which a client answers it. */
+export type Wait =
+  | { kind: 'deferred'; id: string }
+  | { kind: 'question'; id: string }
+  | { kind: 'review'; id: string; batched: boolean; calls: { id: string; name: string }[] };
+
+/** What a run leaves for the next. The conversation itself is in the checkpoints. */
+export interface LangGraphItem {
+  /** Checkpoints fit only the graph that made them. */
+  agent: string;
+  /** The part of the checkpoint log that the run wrote. */
+  segment: string;
+  waits?: Wait[];
+  /** Calls whose results the graph's state lacks, as pairs of id and tool name. */
+  openCalls?: [id: string, name: string][];
+  /** Ids of user messages that came during a pause which is not over yet. */
+  unread?: string[];
+}
+
+export type LangGraphContext = AdapterContext<LangGraphItem, LangGraphOptions>;
