@@ -19,8 +19,8 @@ export interface AguiAdapter<TAgent = unknown, TItem = unknown, TOptions = unkno
   readonly framework: string;
   /** `transport.streaming: false` refuses runs. `multimodal.input` decides which attachments are accepted. */
   readonly capabilities: AgentCapabilities;
-  /** Loads the framework. It is awaited once at boot, so that a missing package stops the boot. */
-  prepare?(): Promise<unknown>;
+  /** Loads the framework. Awaited at boot for each agent, so that a missing package or a bad option stops it. */
+  prepare?(options: TOptions | undefined): Promise<unknown>;
   /** `agent` is what the decorated class's `create` returned. It may be shared between runs: never change it. */
   stream(agent: TAgent, context: AdapterContext<TItem, TOptions>): AguiOutput;
   /** Runs one of the framework's own tools, after `requestApproval`. The module calls it at most once per call. */

@@ -104,7 +104,7 @@ export class AgentRegistry implements OnModuleInit {
     const { resolver, settings } = this;
     const { name } = options;
     const adapter = options.adapter && (await (await resolver.locate<AguiAdapter>(options.adapter))({}));
-    await adapter?.prepare?.();
+    await adapter?.prepare?.(options.options);
 
     const clientContext = isEnabled(settings.clientContext, name);
     const tools = await toolsOf(type, locate, resolver);

@@ -43,10 +43,9 @@ const Count = (min = 1, max = Number.MAX_SAFE_INTEGER): PropertyDecorator => all
 const Names = (): PropertyDecorator => all(IsOptional(), IsArray(), IsString({ each: true }));
 const Group = (): PropertyDecorator => all(IsObject(), ValidateNested());
 const isFunction = (value: unknown): boolean => typeof value === 'function';
-const hasMethod = (name: string) => (value: unknown) => {
-  const holder = (isFunction(value) ? (value as Type).prototype : value) as Record<string, unknown> | undefined;
-  return isFunction(holder?.[name]);
-};
+// A class passes as it is, since its method may be a field of the instance.
+const hasMethod = (name: string) => (value: unknown) =>
+  isFunction(value) || isFunction((Object(value) as Record<string, unknown>)[name]);
 
 export class FeatureOptions {
   @IsBoolean() enabled: boolean = false;

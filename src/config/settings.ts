@@ -23,6 +23,8 @@ export function splitOptions<T extends object>(options: T): [RouteOptions, T] {
 
 export function resolveSettings(options: AguiOptions, routes: RouteOptions): AguiSettings {
   const settings = new AguiSettings();
+  // An unset variable often arrives as an empty one.
+  if (options.database?.url === '') options = { ...options, database: { ...options.database, url: undefined } };
   const misplaced = fieldsOf(routes).filter((key) => key in options);
   failBoot(misplaced.map((key) => `${key} shapes the routes, so it goes beside useFactory, not in its result`));
   failBoot(fillAndValidate(settings, options));

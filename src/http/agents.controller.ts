@@ -19,7 +19,7 @@ export class AgentsController {
 
   @Get('agents')
   @AguiReply()
-  async list(@Caller() caller: AguiCaller): Promise<{ agents: string[] }> {
+  async agents(@Caller() caller: AguiCaller): Promise<{ agents: string[] }> {
     return { agents: await this.agui.agents(caller) };
   }
 

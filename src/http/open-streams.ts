@@ -1,6 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import { Injectable, type BeforeApplicationShutdown, type OnModuleInit } from '@nestjs/common';
+import { HttpAdapterHost } from '@nestjs/core';
 import { AguiSettings } from '../config/options.js';
+import { LiveRuns } from '../runs/execution/live-runs.js';
 import type { EventStream } from './event-stream.js';
 
 const LAST_BYTES_WAIT_MS = 1000;
@@ -10,13 +12,21 @@ const LAST_BYTES_WAIT_MS = 1000;
 export class OpenStreams extends Set<EventStream> implements OnModuleInit, BeforeApplicationShutdown {
   private heartbeat?: NodeJS.Timeout;
 
-  constructor(private readonly settings: AguiSettings) {
+  constructor(
+    private readonly settings: AguiSettings,
+    private readonly host: HttpAdapterHost,
+    private readonly liveRuns: LiveRuns,
+  ) {
     super();
   }
 
   onModuleInit(): void {
     const beat = (): void => this.forEach((stream) => stream.keepAlive());
     this.heartbeat = setInterval(beat, this.settings.timing.heartbeatMs / 2).unref();
+    // Nest destroys global modules last. This step comes before any hook, while the app's providers still work.
+    const adapter = this.host.httpAdapter as { beforeClose?(): unknown } | undefined;
+    const beforeClose = adapter?.beforeClose?.bind(adapter);
+    if (adapter) adapter.beforeClose = () => Promise.all([beforeClose?.(), this.liveRuns.drain()]);
   }
 
   /** This replica's runs have ended by now. What is left follows other replicas' runs, and can rejoin there. */

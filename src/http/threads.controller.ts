@@ -24,7 +24,7 @@ export class ThreadsController {
 
   @Get('threads')
   @AguiReply()
-  list(
+  listThreads(
     @Caller() caller: AguiCaller,
     @QueryOf({ agent: text, archived: flag, limit: count, cursor: text }) query: ThreadListQuery,
   ): Promise<ThreadList> {
@@ -33,7 +33,7 @@ export class ThreadsController {
 
   @Get('threads/:threadId')
   @AguiReply()
-  get(
+  getThread(
     @Caller() caller: AguiCaller,
     @Param('threadId') threadId: string,
     @QueryOf({ runId: text, limit: count, cursor: text }) query: ThreadQuery,
@@ -43,7 +43,7 @@ export class ThreadsController {
 
   @Patch('threads/:threadId')
   @AguiReply()
-  update(
+  updateThread(
     @Caller() caller: AguiCaller,
     @Param('threadId') threadId: string,
     @JsonBody() changes: ThreadChanges,
@@ -54,19 +54,19 @@ export class ThreadsController {
   @Delete('threads/:threadId')
   @HttpCode(204)
   @AguiReply()
-  delete(@Caller() caller: AguiCaller, @Param('threadId') threadId: string): Promise<void> {
+  deleteThread(@Caller() caller: AguiCaller, @Param('threadId') threadId: string): Promise<void> {
     return this.agui.deleteThread(caller, threadId);
   }
 
   @Get('threads/:threadId/events')
   @AguiReply()
-  events(@Caller() caller: AguiCaller, @Param('threadId') threadId: string): Observable<AguiFrame> {
+  threadEvents(@Caller() caller: AguiCaller, @Param('threadId') threadId: string): Observable<AguiFrame> {
     return this.agui.threadEvents(caller, threadId);
   }
 
   @Get('threads/:threadId/runs')
   @AguiReply()
-  async runs(@Caller() caller: AguiCaller, @Param('threadId') threadId: string): Promise<{ runs: RunSummary[] }> {
+  async listRuns(@Caller() caller: AguiCaller, @Param('threadId') threadId: string): Promise<{ runs: RunSummary[] }> {
     return { runs: await this.agui.listRuns(caller, threadId) };
   }
 

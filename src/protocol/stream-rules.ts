@@ -187,14 +187,18 @@ export class StreamRules {
 
     const interrupts = event.outcome?.type === 'interrupt' ? event.outcome.interrupts.map(this.renamed) : [];
     const declared = event.outcome?.type === 'success' ? event.outcome.pendingToolCallIds : undefined;
-    const pending: string[] = [];
-    for (const call of this.calls.unanswered) {
-      if (interrupts.some(({ toolCallId }) => toolCallId === call.id)) continue;
-      const forFrontend =
-        declared?.some((id) => this.calls.find(id) === call) || this.setup.isFrontendTool(call.name, call.id);
-      if (forFrontend) pending.push(call.id);
-      else if (!interrupts.length) this.calls.answer(call, MISSING_RESULTS[call.inherited ? 'unknown' : 'notAnswered']);
+    const forFrontend = this.calls.unanswered.filter(
+      (call) =>
+        !interrupts.some(({ toolCallId }) => toolCallId === call.id) &&
+        (declared?.some((id) => this.calls.find(id) === call) || this.setup.isFrontendTool(call.name, call.id)),
+    );
+    // A paused run keeps its other calls open, such as the one to a subagent that waits for the frontend.
+    const paused = interrupts.length > 0 || forFrontend.some(({ owner }) => owner !== undefined);
+    for (const call of paused ? [] : this.calls.unanswered) {
+      if (!forFrontend.includes(call))
+        this.calls.answer(call, MISSING_RESULTS[call.inherited ? 'unknown' : 'notAnswered']);
     }
+    const pending = forFrontend.map(({ id }) => id);
     this.progress.close(interrupts.length || pending.length ? 'suspended' : 'success');
     const outcome: RunFinishedEvent['outcome'] = interrupts.length
       ? { type: 'interrupt', interrupts }

@@ -73,24 +73,24 @@ export function settle(input: SettlementInput): Settlement {
   const blocked = pendingToolCallIds.length > 0 || interrupts.some(({ answer }) => !answer);
   for (const entry of interrupts) if (entry.answer && (isModuleCall(entry) || !blocked)) entry.started = true;
 
-  // An agent's own pause can hold calls that no interrupt names, such as the one to a subagent.
+  // Only the agent that paused can continue; for another, the calls are closed.
   const ours = interrupts.filter((entry) => entry.agent === agent || !entry.started);
-  const agentContinues = ours.some((entry) => !isModuleCall(entry));
+  const holding = (id: string, entries = ours): StoredInterrupt | undefined =>
+    entries.find(({ interrupt }) => interrupt.toolCallId === id);
+  const isHeld = (id: string): boolean => holding(id) !== undefined || pendingToolCallIds.includes(id);
+  const isReceived = (id: string): boolean => received.some(({ toolCallId }) => toolCallId === id);
+  // A pause can also hold calls that no interrupt names, such as the one to the subagent in which it happened.
+  const agentContinues =
+    ours.some((entry) => !isModuleCall(entry)) ||
+    ((blocked || !input.movesOn) &&
+      [...open].some(([id, { message }]) => message.subagentRunId !== undefined && (isHeld(id) || isReceived(id))));
   const supplied: ToolMessage[] = [];
   const inherited: InheritedCall[] = [];
   for (const [id, placed] of open) {
-    if (received.some(({ toolCallId }) => toolCallId === id)) continue;
-    const isHeld = ours.some(({ interrupt }) => interrupt.toolCallId === id) || pendingToolCallIds.includes(id);
-    if (isHeld || (agentContinues && !isFrontendCall(tree, id) && !tree.interruptFor(id)))
-      inherited.push(inherit(placed, input));
-    else
-      supplied.push(
-        standIn(
-          placed,
-          tree,
-          interrupts.find(({ interrupt }) => interrupt.toolCallId === id),
-        ),
-      );
+    if (isReceived(id)) continue;
+    const staysOpen = isHeld(id) || (agentContinues && !isFrontendCall(tree, id) && !tree.interruptFor(id));
+    if (staysOpen) inherited.push(inherit(placed, input));
+    else supplied.push(standIn(placed, tree, holding(id, interrupts)));
   }
   return { interrupts, answeredNow, received, supplied, pendingToolCallIds, inherited };
 }

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { Logger } from '@nestjs/common';
 import pg from 'pg';
 import { DataSource } from 'typeorm';
@@ -10,6 +11,7 @@ import { Sql } from './sql.js';
 import { Wakeups } from './wakeups.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
+const CLOSE_WAIT_MS = 1000;
 /** Without it, a connection that died silently would hold its batch for ever. */
 const STATEMENT_TIMEOUT_MS = 10_000;
 
@@ -88,7 +90,9 @@ export class Database {
 
   async close(): Promise<void> {
     this.wakeups.close();
-    if (!this.options.dataSource) await this.dataSource.destroy();
+    const closed = this.options.dataSource ? undefined : this.dataSource.destroy();
+    // A database that has gone silent must not hold up the exit.
+    await (this.embedded ? closed : Promise.race([closed, setTimeout(CLOSE_WAIT_MS, undefined, { ref: false })]));
     await this.embedded?.close();
   }
 }

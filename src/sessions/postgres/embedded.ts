@@ -4,39 +4,47 @@ import { join } from 'node:path';
 import { Duplex } from 'node:stream';
 import { Worker } from 'node:worker_threads';
 import { Logger } from '@nestjs/common';
-import lockfile from 'proper-lockfile';
 import { importPeer } from '../../config/import-peer.js';
-import worker from './pglite-worker.cjs';
+import lockWorker from './lock-worker.cjs';
+import pgliteWorker from './pglite-worker.cjs';
 
 const TERMINATE = 'X'.charCodeAt(0);
-const STALE_LOCK_MS = 10_000;
 
 /** PGlite in a worker thread, reached by the real driver over a stream in memory. */
 export class EmbeddedDatabase {
   private socket?: Duplex;
+  private failure?: Error;
 
   private constructor(
-    private readonly thread: Worker,
-    private readonly unlock: () => Promise<void>,
+    private readonly database: Worker,
+    private readonly lock: Worker,
   ) {
-    thread.on('message', (reply: unknown) => ArrayBuffer.isView(reply) && this.socket?.push(reply));
-    thread.on('error', (error: Error) => this.socket?.destroy(error));
+    const fail = (error: Error): void => {
+      new Logger('AguiDatabase').error(`The embedded database has stopped: ${error.message}`);
+      this.socket?.destroy((this.failure = error));
+      void database.terminate();
+    };
+    database.on('message', (reply: unknown) => ArrayBuffer.isView(reply) && this.socket?.push(reply));
+    database.on('error', fail);
+    lock.on('error', fail);
   }
 
   static async open(directory: string): Promise<EmbeddedDatabase> {
     await mkdir(directory, { recursive: true, mode: 0o700 });
-    let thread: Worker | undefined;
-    const unlock = await lock(directory, () => void thread?.terminate());
+    // Two processes can open one PGlite directory without an error, and then lose each other's writes.
+    const lock = await start(lockWorker.workerPath, directory).catch((cause: NodeJS.ErrnoException) => {
+      const advice = 'Stop it, or set database.url to share a Postgres.';
+      throw cause.code === 'ELOCKED'
+        ? new Error(`Another process uses the embedded database in ${directory}. ${advice}`, { cause })
+        : cause;
+    });
     try {
-      await importPeer(['@electric-sql/pglite'], () => {
-        thread = new Worker(worker.workerPath, { workerData: join(directory, 'data'), execArgv: [] });
-        return once(thread, 'message');
-      });
+      const open = (): Promise<Worker> => start(pgliteWorker.workerPath, join(directory, 'data'));
+      return new EmbeddedDatabase(await importPeer(['@electric-sql/pglite'], open), lock);
     } catch (error) {
-      await unlock();
+      await stop(lock);
       throw error;
     }
-    return new EmbeddedDatabase(thread!, unlock);
   }
 
   /** PGlite has one session, so the pool that calls this must hold one connection. */
@@ -46,8 +54,8 @@ export class EmbeddedDatabase {
       writev: (chunks, done) => {
         const message = Buffer.concat(chunks.map(({ chunk }) => chunk as Buffer));
         if (message[0] === TERMINATE) socket.push(null);
-        else this.thread.postMessage(new Uint8Array(message));
-        done();
+        else this.database.postMessage(new Uint8Array(message));
+        done(this.failure);
       },
     });
     const connect = (): void => process.nextTick(() => socket.emit('connect'));
@@ -56,31 +64,20 @@ export class EmbeddedDatabase {
   };
 
   async close(): Promise<void> {
-    this.thread.postMessage(null);
-    if (this.thread.threadId !== -1) await once(this.thread, 'message');
-    await this.thread.terminate();
-    await this.unlock();
+    await stop(this.database);
+    await stop(this.lock);
   }
 }
 
-/** Two processes can open one PGlite directory without an error, and then lose each other's writes. */
-async function lock(directory: string, stop: () => void): Promise<() => Promise<void>> {
-  try {
-    return await lockfile.lock(directory, {
-      lockfilePath: join(directory, 'lock'),
-      stale: STALE_LOCK_MS,
-      // Long enough for the lock of a killed process to go stale.
-      retries: { retries: STALE_LOCK_MS / 500 + 4, factor: 1, minTimeout: 500 },
-      onCompromised: (error) => {
-        new Logger('AguiDatabase').error(`Closed the embedded database, whose lock was taken: ${error.message}`);
-        stop();
-      },
-    });
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'ELOCKED') throw error;
-    throw new Error(
-      `Another process uses the embedded database in ${directory}. Stop it, or set database.url to share a Postgres.`,
-      { cause: error },
-    );
-  }
+async function start(path: string, directory: string): Promise<Worker> {
+  const worker = new Worker(path, { workerData: directory, execArgv: [] });
+  await once(worker, 'message');
+  return worker;
+}
+
+async function stop(worker: Worker): Promise<void> {
+  if (worker.threadId === -1) return;
+  worker.postMessage(null);
+  await once(worker, 'message');
+  await worker.terminate();
 }

@@ -31,9 +31,11 @@ export class Migrator {
 
   async status(manager: EntityManager = this.dataSource.manager): Promise<SchemaStatus> {
     const table = `${this.prefix}agui_schema`;
-    const [{ found }] = await manager.query<{ found: boolean }[]>('SELECT to_regclass($1) IS NOT NULL AS found', [
-      table,
-    ]);
+    // Not to_regclass, whose cache can miss a table that another replica made while this one waited.
+    const [found] = await manager.query<unknown[]>(
+      `SELECT FROM pg_tables WHERE tablename = 'agui_schema' AND schemaname = ANY(coalesce($1, current_schemas(false)))`,
+      [this.schema && [this.schema]],
+    );
     const [newest] = found
       ? await manager.query<{ version: number; oldest_reader: number }[]>(
           `SELECT * FROM ${table} ORDER BY version DESC`,
