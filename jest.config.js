@@ -18,10 +18,9 @@ export default {
   extensionsToTreatAsEsm: ['.ts'],
   transform: {
     '\\.ts$': ['@swc/jest', swc],
-    // Fastify's middleware plugin requires this ES module, which jest can do only from Node 24 on.
-    '/path-to-regexp/.*\\.js$': '<rootDir>/test/support/to-commonjs.cjs',
+    '/(path-to-regexp|throttler)/.*\\.js$': '<rootDir>/test/support/to-commonjs.cjs',
   },
-  transformIgnorePatterns: ['/node_modules/(?!@fastify/middie/)(?<!/middie/node_modules/)'],
+  transformIgnorePatterns: ['/node_modules/(?!@fastify/middie/|@nestjs/throttler/)(?<!/middie/node_modules/)'],
   moduleNameMapper: {
     '^nestjs-agui$': '<rootDir>/src/index.ts',
     '^nestjs-agui/(.+)$': '<rootDir>/libs/$1/src/index.ts',

@@ -9,11 +9,11 @@ export type TestDatabase = NonNullable<AguiOptions['database']>;
 export const postgresUrl = process.env.DATABASE_URL;
 
 /** An empty database: a schema of its own on Postgres, or else an embedded one. */
-export function freshDatabase(): TestDatabase {
+export function freshDatabase({ embedded = !postgresUrl } = {}): TestDatabase {
   const name = `${process.env.AGUI_TEST_SCHEMAS}_${randomUUID().slice(0, 8)}`;
-  if (postgresUrl) return { url: postgresUrl, schema: name, migrate: true, poolSize: 5 };
+  if (!embedded) return { url: postgresUrl, schema: name, migrate: true, poolSize: 5 };
   const scratch = process.env.AGUI_TEST_SCRATCH!;
-  cpSync(join(scratch, 'template'), join(scratch, name, 'data'), { recursive: true });
+  if (!postgresUrl) cpSync(join(scratch, 'template'), join(scratch, name, 'data'), { recursive: true });
   return { embedded: join(scratch, name) };
 }
 

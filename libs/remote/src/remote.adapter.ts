@@ -2,7 +2,7 @@ import type { AgentCapabilities, AGUIEvent } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { finalize, type Observable } from 'rxjs';
 import { pushEvents, type AdapterContext, type AguiAdapter } from '../../../src/index.js';
-import type { RemoteOptions } from './options.js';
+import { remoteLimits, type RemoteOptions } from './options.js';
 import { Relay, type RemoteTarget } from './relay.js';
 
 /** Puts the module's guard, history and approvals in front of any AG-UI endpoint or `AbstractAgent`. */
@@ -20,6 +20,10 @@ export class RemoteAdapter implements AguiAdapter<RemoteTarget, never, RemoteOpt
     humanInTheLoop: { supported: true, approvals: true, interrupts: true },
     custom: { streamedArguments: true, usage: true, nativeApprovals: true, nestedApprovals: true },
   };
+
+  async prepare(options: RemoteOptions | undefined): Promise<void> {
+    remoteLimits(options);
+  }
 
   stream(target: RemoteTarget, context: AdapterContext<never, RemoteOptions>): Observable<AGUIEvent> {
     const stop = new AbortController();

@@ -2,3 +2,5 @@ export { AdapterContract, type ContractTest } from './contract/adapter-contract.
 export { contractFeatures, type ContractFeature } from './contract/features.js';
 export type * from './contract/fixture.js';
 export * from './provider/index.js';
+export { AguiTester, type TestedCall, type TestedRun, type TestedThread } from './kit/tester.js';
+export { AguiTestingModule, type AguiTestingOptions } from './kit/testing.module.js';

@@ -1,0 +1,1 @@
+export { JwtAuthoriser, type JwtOptions, type JwtUser } from './jwt.authoriser.js';

@@ -1,0 +1,1 @@
+export { AguiTelemetry } from './telemetry.interceptor.js';

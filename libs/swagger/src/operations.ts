@@ -1,0 +1,63 @@
+import { z } from 'zod/v4';
+import {
+  CAPABILITIES,
+  openApi,
+  RUN_INPUT,
+  RUNS,
+  THREAD,
+  THREAD_CHANGES,
+  THREAD_LIST,
+  THREAD_SUMMARY,
+  type Schema,
+} from './schemas.js';
+
+export interface Operation {
+  summary: string;
+  query?: Record<string, Schema>;
+  header?: string;
+  body?: Schema;
+  status?: number;
+  content?: Record<string, { schema: Schema }>;
+}
+
+const text: Schema = { type: 'string' };
+const oneOf = (...values: string[]): Schema => ({ ...text, enum: values });
+const page = { limit: { type: 'integer', minimum: 1 }, cursor: text } satisfies Operation['query'];
+const json = (schema: Schema): Operation['content'] => ({ 'application/json': { schema } });
+const events = { 'text/event-stream': { schema: { ...text, description: 'AG-UI events' } } };
+
+/** By the name of the handler, which is also that of the `AguiService` method behind it. */
+export const OPERATIONS: Record<string, Operation> = {
+  agents: {
+    summary: 'The agents that the user may run',
+    content: json(openApi(z.object({ agents: z.array(z.string()) }))),
+  },
+  capabilities: { summary: "An agent's capabilities", content: json(CAPABILITIES) },
+  run: {
+    summary: 'Run an agent',
+    query: { onDisconnect: oneOf('cancel', 'continue'), transcript: oneOf('full') },
+    body: RUN_INPUT,
+    content: events,
+  },
+  listThreads: {
+    summary: "The user's threads, newest first",
+    query: { agent: text, archived: oneOf('false', 'true', 'all'), ...page },
+    content: json(THREAD_LIST),
+  },
+  getThread: {
+    summary: "A thread's messages, state and interrupts",
+    query: { runId: text, ...page },
+    content: json(THREAD),
+  },
+  updateThread: {
+    summary: 'Rename or archive a thread, or replace its state',
+    body: THREAD_CHANGES,
+    content: json(THREAD_SUMMARY),
+  },
+  deleteThread: { summary: 'Delete a thread', status: 204 },
+  threadEvents: { summary: 'Snapshots of a thread, then its live run', content: events },
+  listRuns: { summary: "A thread's runs", content: json(RUNS) },
+  runEvents: { summary: "A run's events after Last-Event-ID", header: 'last-event-id', content: events },
+  stop: { summary: 'Stop a run', content: json(openApi(z.object({ stopped: z.boolean() }))) },
+  attachment: { summary: 'An inline attachment', content: { '*/*': { schema: { ...text, format: 'binary' } } } },
+};

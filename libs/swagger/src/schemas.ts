@@ -1,0 +1,64 @@
+import {
+  AgentCapabilitiesSchema,
+  InterruptSchema,
+  MessageSchema,
+  RunAgentInputSchema,
+  TokenUsageSchema,
+} from '@ag-ui/core/schemas';
+import type { ApiResponseSchemaHost } from '@nestjs/swagger';
+import { z } from 'zod/v4';
+import type { RunSummary, ThreadChanges, ThreadList, ThreadSummary, ThreadView } from '../../../src/index.js';
+
+export type Schema = ApiResponseSchemaHost['schema'];
+
+export function openApi(schema: z.ZodType): Schema {
+  return z.toJSONSchema(schema, { target: 'openapi-3.0', io: 'input', unrepresentable: 'any' }) as Schema;
+}
+
+/** Makes the compiler insist on a schema for each field of the type that the route answers with. */
+type Fields<T> = Record<keyof T, z.ZodType>;
+
+const text = z.string();
+const time = z.iso.datetime();
+const summary = {
+  threadId: text,
+  title: text,
+  agent: text,
+  archived: z.boolean(),
+  createdAt: time,
+  updatedAt: time,
+} satisfies Fields<ThreadSummary>;
+
+export const RUN_INPUT = openApi(RunAgentInputSchema);
+export const CAPABILITIES = openApi(AgentCapabilitiesSchema);
+export const REFUSAL = openApi(z.object({ statusCode: z.int(), error: text, message: text, code: text }));
+export const THREAD_SUMMARY = openApi(z.object(summary));
+export const THREAD_LIST = openApi(
+  z.object({ threads: z.array(z.object(summary)), nextCursor: text.optional() } satisfies Fields<ThreadList>),
+);
+export const THREAD_CHANGES = openApi(
+  z.object({ title: text, archived: z.boolean(), state: z.unknown() } satisfies Fields<ThreadChanges>).partial(),
+);
+export const THREAD = openApi(
+  z.object({
+    ...summary,
+    messages: z.array(MessageSchema),
+    state: z.unknown(),
+    interrupts: z.array(InterruptSchema),
+    pendingToolCallIds: z.array(text),
+    activeRunId: text.optional(),
+    nextCursor: text.optional(),
+  } satisfies Fields<ThreadView>),
+);
+
+const run = {
+  runId: text,
+  previousRunId: text.optional(),
+  agent: text,
+  status: z.enum(['running', 'completed', 'interrupted', 'cancelled', 'failed']),
+  usage: z.array(TokenUsageSchema),
+  startedAt: time,
+  finishedAt: time.optional(),
+} satisfies Fields<RunSummary>;
+
+export const RUNS = openApi(z.object({ runs: z.array(z.object(run)) }));
