@@ -82,8 +82,10 @@ class Clerk {
   async *run(run, { addUsage }) {
     addUsage({ provider: 'p', model: 'm', inputTokens: run.text === 'expensive' ? 1e6 : 3, outputTokens: 4 });
     await pause(run);
-    if (run.messages.at(-1).role === 'user' && (await run.callTool('whoami')).status === 'deferred') return;
-    yield `${this.info.describe()}, ${run.messages.at(-1).content}`;
+    const last = run.messages.at(-1);
+    const result = last.role === 'tool' ? last : await run.callTool('whoami');
+    if (result.status === 'deferred') return;
+    yield `${this.info.describe()}, ${result.content}`;
   }
 }
 

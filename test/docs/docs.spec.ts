@@ -1,0 +1,81 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { AguiSettings, RouteOptions } from '../../src/config/options.js';
+import { fieldsOf } from '../../src/config/validate.js';
+import { REFUSALS, RUN_FAILURES } from '../../src/protocol/errors.js';
+import { isRecord } from '../../src/protocol/json.js';
+import { startApp } from '../support/app.js';
+import { scriptedAgent } from '../support/scripted-agent.js';
+
+const read = (path: string) => readFileSync(path, 'utf8');
+const inDocs = readdirSync('docs', { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.md'));
+const pages = ['README.md', 'examples/python/README.md', ...inDocs.map((name) => join('docs', name))];
+const unindented = (code: string) => code.trim().replace(/^ +/gm, '');
+const anchorsOf = (page: string) =>
+  [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+/** The cells of the table rows that start with code, without their backticks. */
+const rowsOf = (text: string) =>
+  [...text.matchAll(/^\| (`.*)\|$/gm)].map(([, row]) => row.split('|').map((cell) => cell.trim().replaceAll('`', '')));
+
+describe.each(pages)('%s', (page) => {
+  test('shows only code that is compiled or run', () => {
+    const fences = [...read(page).matchAll(/(?:<!-- from: (\S+) -->\s*)?```(?:tsx?|typescript)\n([^]*?)```/g)];
+    const strays = fences.filter(([, source, code]) => !source || !unindented(read(source)).includes(unindented(code)));
+    expect(strays.map(([fence]) => fence)).toEqual([]);
+  });
+
+  test('links only to what exists', () => {
+    const links = [
+      ...read(page)
+        .replace(/```[^]*?```/g, '')
+        .matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g),
+    ];
+    const broken = links.filter(([, path, anchor]) => {
+      const target = path ? join(dirname(page), path) : page;
+      return !existsSync(target) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
+    });
+    expect(broken.map(([link]) => link)).toEqual([]);
+  });
+});
+
+test('the README leads to every page', () => {
+  expect(inDocs.filter((name) => !read('README.md').includes(`(docs/${name})`))).toEqual([]);
+});
+
+test('the reference has every option, with its default', () => {
+  const defaults = (group: any, path = ''): string[][] =>
+    fieldsOf(group).flatMap((name) =>
+      isRecord(group[name]) ? defaults(group[name], `${name}.`) : [[path + name, String(group[name] ?? '')]],
+    );
+  const documented = rowsOf(read('docs/options.md'));
+  expect(Object.fromEntries(documented)).toEqual(
+    Object.fromEntries([...defaults(new RouteOptions()), ...defaults(new AguiSettings())]),
+  );
+});
+
+test('the reference has every error code, with its status', () => {
+  const [refusals, failures] = read('docs/errors.md').split('## Failed runs').map(rowsOf);
+  expect(Object.fromEntries(refusals.map(([code, status]) => [code, Number(status)]))).toEqual(REFUSALS);
+  expect(failures.map(([code]) => code)).toEqual(Object.keys(RUN_FAILURES));
+});
+
+test('the reference has every route', async () => {
+  const app = await startApp({ providers: [scriptedAgent().provider], options: { defaultAgent: 'agent' } });
+  const routes = app.nest
+    .getHttpAdapter()
+    .getInstance()
+    .router.stack.flatMap(({ route }) => route ?? []);
+  await app.close();
+  const served = routes.map(({ methods, path }) => `${Object.keys(methods)[0].toUpperCase()} ${path}`);
+  expect(
+    rowsOf(read('docs/routes.md'))
+      .map(([route]) => route)
+      .sort(),
+  ).toEqual(served.sort());
+});
