@@ -1,0 +1,71 @@
+# The programs that the tests need beside Node. PG_BIN, NODE24_BIN and CHROMIUM_PATH name ones you already have.
+
+die() {
+  echo ".ci/run: $*" >&2
+  exit 1
+}
+
+is_root() { ((EUID == 0)); }
+has() { PATH="$PATH:/usr/sbin" command -v "$1" >/dev/null; }
+
+# Root's home is closed to the user that Postgres runs as.
+if is_root; then TOOLS=/opt/agui-ci; else TOOLS="${XDG_CACHE_HOME:-$HOME/.cache}/agui-ci"; fi
+
+# from_conda <variable> <folder> <package> <program>: exports in the variable the folder that holds the program.
+from_conda() {
+  local variable=$1 prefix="$TOOLS/$2" package=$3 program=$4
+  if [[ -n ${!variable:-} ]]; then
+    [[ -x ${!variable}/$program ]] || die "$variable is ${!variable}, which holds no $program."
+    return
+  fi
+  if [[ ! -x $prefix/bin/$program ]]; then
+    has micromamba || die "$package is missing. Install micromamba, or set $variable to a folder that holds its $program."
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package"
+  fi
+  export "$variable=$prefix/bin"
+}
+
+from_debian() {
+  (($#)) || return 0
+  is_root && has apt-get || die "Some programs are missing. On Debian: sudo apt-get install $*"
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$@" >/dev/null
+}
+
+install_tools() {
+  has node && has npm || die 'Node 20.19 or later is missing.'
+  from_conda PG_BIN postgres postgresql=18 initdb
+  from_conda NODE24_BIN node24 nodejs=24 node
+  local missing=()
+  has "${CHROMIUM_PATH:-chromium}" || missing+=(chromium)
+  has nginx || missing+=(nginx)
+  has pgbouncer || missing+=(pgbouncer)
+  python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+  from_debian "${missing[@]}"
+  echo "Node $(node -v) and $("$NODE24_BIN/node" -v), $("$PG_BIN/postgres" -V)"
+}
+
+# Postgres refuses to run as root.
+as_postgres() (
+  cd "$pg_home"
+  if is_root; then runuser -u nobody -- "$PG_BIN/$1" -D data "${@:2}"; else "$PG_BIN/$1" -D data "${@:2}"; fi
+)
+
+stop_postgres() {
+  [[ ! -f $pg_home/data/postmaster.pid ]] || as_postgres pg_ctl --silent --mode immediate stop
+  rm -rf "$pg_home"
+}
+
+# Exports DATABASE_URL for a new server on a free loopback port, which ends with this script.
+start_postgres() {
+  local port
+  port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+  pg_home=$(mktemp -d)
+  trap stop_postgres EXIT
+  if is_root; then chown nobody "$pg_home"; fi
+  as_postgres initdb --username=postgres --auth=trust --encoding=UTF8 --locale=C --no-sync >/dev/null
+  printf '%s\n' "port = $port" "listen_addresses = '127.0.0.1'" "unix_socket_directories = ''" 'max_connections = 300' \
+    >>"$pg_home/data/postgresql.conf"
+  as_postgres pg_ctl --silent --log log start || die "Postgres did not start: $(cat "$pg_home/log")"
+  export DATABASE_URL="postgres://postgres@127.0.0.1:$port/postgres"
+}
