@@ -67,6 +67,15 @@ describe('hosting the playground', () => {
     }
   });
 
+  it("signs in with the app's cookie when the token is left empty", async () => {
+    const user = (request) => /session=(\w+)/.exec(request.headers.cookie ?? '')?.[1] ?? null;
+    app = await startApp({ providers: chatProviders, imports: [AguiPlaygroundModule.forRoot()], options: { user } });
+    const ui = await open(`${app.origin}/agui-playground#agent=echo`, { token: null });
+    await ui.page.context().addCookies([{ name: 'session', value: 'alice', url: app.origin }]);
+    await ui.signIn('');
+    await ui.ask('hello', 'Turn 1: hello');
+  });
+
   it.each([
     [{ route: 'chat' }, '"route" is not an option'],
     [{ path: '/' }, 'path must be one or more plain segments'],

@@ -1,20 +1,12 @@
-import { AguiPlaygroundModule } from 'nestjs-agui/playground';
-import { startApp, type TestApp } from '../support/app.js';
 import { REFUND, Till } from '../support/chat-agents.js';
-import { playgroundApp } from './support/playground-agents.js';
-import { usePlayground } from './support/playground.js';
+import { usePlaygroundApp } from './support/playground-app.js';
 
-const openUrl = usePlayground();
-let app: TestApp;
+const { open, app } = usePlaygroundApp();
 let till: Till;
-beforeAll(async () => {
-  app = await startApp({ ...playgroundApp, imports: [AguiPlaygroundModule.forRoot()] });
-  till = app.nest.get(Till);
+beforeEach(() => {
+  till = app().nest.get(Till);
+  till.refunds = [];
 });
-afterAll(() => app.close());
-beforeEach(() => void (till.refunds = []));
-
-const open = (agent: string, options = {}) => openUrl(`${app.origin}/agui-playground#agent=${agent}`, options);
 
 describe('approvals', () => {
   it('can still be given after a reload', async () => {
@@ -60,6 +52,14 @@ describe('approvals', () => {
     await ui.sees(/Results:(?=.*Too late)(?=.*Refunded 5 for A-2)(?=.*"confirmed":true)/);
     expect(till.refunds).toEqual([{ orderId: 'A-2', amount: 5 }]);
   });
+});
+
+it('marks a call that failed', async () => {
+  const ui = await open('caller');
+  await ui.send('[["refund", {}]]');
+  await ui.transcript.getByRole('button', { name: 'refund failed' }).click();
+  await ui.transcript.getByRole('heading', { name: 'Error' }).waitFor();
+  expect(await ui.button('Approve').count()).toBe(0);
 });
 
 describe('questions', () => {

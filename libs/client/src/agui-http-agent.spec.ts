@@ -33,7 +33,7 @@ const WHOLE_ANSWER = ['go', 'Take it slowly.', 'First half. Second half.'];
 
 function halfway(agent: AguiHttpAgent) {
   return new Promise<void>((resolve) =>
-    agent.subscribe({ onMessagesChanged: () => void (texts(agent).at(-1) === 'First half. ' && resolve()) }),
+    agent.subscribe({ onMessagesChanged: () => (texts(agent).at(-1) === 'First half. ' ? resolve() : undefined) }),
   );
 }
 

@@ -1,13 +1,4 @@
-export type {
-  RunStatus,
-  RunSummary,
-  ThreadChanges,
-  ThreadList,
-  ThreadListQuery,
-  ThreadQuery,
-  ThreadSummary,
-  ThreadView,
-} from '../../../src/protocol/views.js';
+export type * from '../../../src/protocol/views.js';
 export { AguiClient } from './agui-client.js';
 export { AguiHttpAgent, type AguiHttpAgentConfig } from './agui-http-agent.js';
 export { AguiHttpError } from './http-error.js';

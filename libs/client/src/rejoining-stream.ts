@@ -26,7 +26,7 @@ export interface RejoinOptions {
   /** Silence after which a connection counts as dropped. The server writes every 15 s. Default 45,000. */
   idleMs?: number;
   /** Called with true before each try, and with false when the stream is back. */
-  onChange?(rejoining: boolean): void;
+  onChange?: (rejoining: boolean) => void;
 }
 
 const MAX_DELAY_MS = 10_000;

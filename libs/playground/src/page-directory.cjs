@@ -1,7 +1,7 @@
 // CommonJS, because __dirname is the one way to learn a path that both builds of the package can load.
-const { basename, dirname, join } = require('node:path');
+const path = require('node:path');
 
-const tree = join(__dirname, '../../..');
-const isCompiled = basename(dirname(tree)) === 'dist';
+const tree = path.join(__dirname, '../../..');
+const isCompiled = path.basename(path.dirname(tree)) === 'dist';
 
-module.exports = isCompiled ? join(tree, '../playground') : join(tree, 'dist/playground');
+module.exports = path.join(tree, isCompiled ? '../playground' : 'dist/playground');

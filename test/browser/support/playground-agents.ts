@@ -129,9 +129,4 @@ class ParrotAgent {
   }
 }
 
-const on = { enabled: true };
-
-export const playgroundApp = {
-  providers: [...chatProviders, PlannerAgent, MirrorAgent, SurveyAgent, BrokenAgent, ParrotAgent],
-  options: { state: on, clientContext: on, clientTools: on },
-};
+export const playgroundProviders = [...chatProviders, PlannerAgent, MirrorAgent, SurveyAgent, BrokenAgent, ParrotAgent];

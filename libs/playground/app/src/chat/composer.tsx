@@ -3,6 +3,7 @@ import { attach, contentOf, nameOf, type MediaPart } from '../model/attachments.
 import { errorText } from '../model/format.js';
 import { IconButton } from '../ui/buttons.js';
 import { useConversation, useView } from '../ui/conversation-context.js';
+import { Form } from '../ui/form.js';
 import { ErrorNotice } from '../ui/notice.js';
 import { Attachment } from './attachment.js';
 import { MessageBox } from './message-box.js';
@@ -43,12 +44,9 @@ export function Composer(): ReactNode {
   };
 
   return (
-    <form
+    <Form
       className="composer"
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (ready) void send();
-      }}
+      onSubmit={() => ready && send()}
       onKeyDown={({ key }) => key === 'Escape' && phase === 'running' && conversation.stop()}
       onPaste={(event) => addFiles(event, event.clipboardData.files)}
       onDragOver={(event) => event.preventDefault()}
@@ -106,6 +104,6 @@ export function Composer(): ReactNode {
           <IconButton key="send" className="primary" type="submit" icon="send" label="Send" disabled={!ready} />
         )}
       </div>
-    </form>
+    </Form>
   );
 }

@@ -4,6 +4,7 @@ import { contentOf, textOf } from '../model/attachments.js';
 import { errorText } from '../model/format.js';
 import { IconButton } from '../ui/buttons.js';
 import { useBusy, useConversation } from '../ui/conversation-context.js';
+import { Form } from '../ui/form.js';
 import { ErrorNotice } from '../ui/notice.js';
 import { Attachments, loadMedia } from './attachment.js';
 import { MessageBox } from './message-box.js';
@@ -42,13 +43,10 @@ function Editor({ message, onClose }: { message: UserMessage; onClose: () => voi
     await conversation.edit(message, contentOf(text, await loadMedia(conversation, message)));
   };
   return (
-    <form
+    <Form
       className="editor"
       onKeyDown={({ key }) => key === 'Escape' && onClose()}
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (ready) submit().catch((error: unknown) => setProblem(errorText(error)));
-      }}
+      onSubmit={() => ready && submit().catch((error: unknown) => setProblem(errorText(error)))}
     >
       <MessageBox
         aria-label="Edited message"
@@ -66,6 +64,6 @@ function Editor({ message, onClose }: { message: UserMessage; onClose: () => voi
           Send edit
         </button>
       </div>
-    </form>
+    </Form>
   );
 }

@@ -14,15 +14,20 @@ interface ToolCallProps {
   live: boolean;
 }
 
+// A result event has no error field, so the module says it in the first words.
+const NO_SUCCESS = /^((Error|Invalid arguments|Not run|Not answered|Outcome unknown):|There is no tool) /;
+
 export function ToolCallCard({ call, result, live }: ToolCallProps): ReactNode {
   const { name, arguments: args } = call.function;
+  const output = result && (textOf(result.content) || (result.error ?? ''));
+  const failed = Boolean(result?.error) || NO_SUCCESS.test(output ?? '');
   const unanswered = live ? 'running' : 'waiting';
   const summary = (
     <>
       <Icon name="tool" />
       <code className="name">{name}</code>
-      <code className="preview">{args.slice(0, 200)}</code>
-      <Status status={result ? (result.error ? 'failed' : 'done') : unanswered} />
+      <code className="preview">{args !== '{}' && args.slice(0, 200)}</code>
+      <Status status={result ? (failed ? 'failed' : 'done') : unanswered} />
     </>
   );
   return (
@@ -31,12 +36,8 @@ export function ToolCallCard({ call, result, live }: ToolCallProps): ReactNode {
         <>
           <h3>Arguments</h3>
           <Json value={parseOrText(args)} />
-          <h3>{result?.error ? 'Error' : 'Result'}</h3>
-          {result ? (
-            <Json value={parseOrText(textOf(result.content) || (result.error ?? ''))} />
-          ) : (
-            <p className="hint">None yet.</p>
-          )}
+          <h3>{failed ? 'Error' : 'Result'}</h3>
+          {result ? <Json value={parseOrText(output!)} /> : <p className="hint">None yet.</p>}
           {result && <Attachments message={result} />}
         </>
       )}

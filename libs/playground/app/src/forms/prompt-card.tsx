@@ -1,5 +1,6 @@
 import type { Interrupt } from '@ag-ui/client';
 import { useId, type ReactNode } from 'react';
+import { Form } from '../ui/form.js';
 import { Icon, type IconName } from '../ui/icon.js';
 
 interface PromptCardProps {
@@ -16,14 +17,7 @@ export function PromptCard({ icon, title, subject, interrupt, onSubmit, children
   const heading = useId();
   const expiry = interrupt?.expiresAt && new Date(interrupt.expiresAt);
   return (
-    <form
-      className="prompt"
-      aria-labelledby={heading}
-      onSubmit={(event) => {
-        event.preventDefault();
-        onSubmit();
-      }}
-    >
+    <Form className="prompt" aria-labelledby={heading} onSubmit={onSubmit}>
       <header>
         <Icon name={icon} />
         <h2 id={heading}>
@@ -33,6 +27,6 @@ export function PromptCard({ icon, title, subject, interrupt, onSubmit, children
       </header>
       {interrupt?.message && <p dir="auto">{interrupt.message}</p>}
       {children}
-    </form>
+    </Form>
   );
 }

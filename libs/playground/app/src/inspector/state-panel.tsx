@@ -2,6 +2,7 @@ import { useState, type ReactNode } from 'react';
 import { JsonInput } from '../forms/json-input.js';
 import { errorText } from '../model/format.js';
 import { useBusy, useConversation, useView } from '../ui/conversation-context.js';
+import { Form } from '../ui/form.js';
 import { Json } from '../ui/json.js';
 import { ErrorNotice } from '../ui/notice.js';
 
@@ -34,12 +35,11 @@ function StateEditor({ initial, onClose }: { initial: unknown; onClose: () => vo
   const [draft, setDraft] = useState(initial);
   const [problem, setProblem] = useState<string>();
   return (
-    <form
+    <Form
       className="stack"
-      onSubmit={(event) => {
-        event.preventDefault();
-        conversation.setState(draft ?? {}).then(onClose, (error: unknown) => setProblem(errorText(error)));
-      }}
+      onSubmit={() =>
+        conversation.setState(draft ?? {}).then(onClose, (error: unknown) => setProblem(errorText(error)))
+      }
     >
       <JsonInput aria-label="State as JSON" autoFocus initial={initial} onChange={setDraft} />
       {problem && <ErrorNotice message={problem} />}
@@ -52,6 +52,6 @@ function StateEditor({ initial, onClose }: { initial: unknown; onClose: () => vo
           Save state
         </button>
       </div>
-    </form>
+    </Form>
   );
 }

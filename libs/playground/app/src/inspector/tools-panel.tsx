@@ -5,6 +5,7 @@ import { isRecord } from '../model/format.js';
 import { BUILT_IN_TOOLS, requestSettings } from '../model/settings.js';
 import { useStore } from '../model/store.js';
 import { IconButton } from '../ui/buttons.js';
+import { Form } from '../ui/form.js';
 import { ErrorNotice } from '../ui/notice.js';
 
 export function ToolsPanel({ capabilities }: { capabilities?: AgentCapabilities }): ReactNode {
@@ -66,13 +67,7 @@ function DeclareTool({ taken, onDeclare }: { taken: string[]; onDeclare: (tool: 
     else onDeclare(tool);
   };
   return (
-    <form
-      className="section"
-      onSubmit={(event) => {
-        event.preventDefault();
-        declare();
-      }}
-    >
+    <Form className="section" onSubmit={declare}>
       <h2>Declare a tool</h2>
       <p className="hint">When the agent calls it, you type the result.</p>
       <label className="field">
@@ -95,6 +90,6 @@ function DeclareTool({ taken, onDeclare }: { taken: string[]; onDeclare: (tool: 
       <div className="buttons">
         <button className="primary">Add tool</button>
       </div>
-    </form>
+    </Form>
   );
 }

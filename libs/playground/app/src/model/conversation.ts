@@ -8,7 +8,8 @@ import {
   type RunFinishedOutcome,
   type UserMessage,
 } from '@ag-ui/client';
-import { AguiHttpAgent, type AguiClient, type AguiClientConfig } from 'nestjs-agui/client';
+import type { AguiClient, AguiClientConfig } from 'nestjs-agui/client';
+import { CoalescingAgent } from './coalescing-agent.js';
 import { logEvent, logRequest, type LogRow } from './event-log.js';
 import { failRunning, markEvent, type Mark } from './marks.js';
 import { promptsFor, type Prompt, type Reply } from './prompts.js';
@@ -44,17 +45,17 @@ export class Conversation {
   readonly agentName: string;
   readonly threadId: string;
   readonly client: AguiClient;
-  private readonly agent: AguiHttpAgent;
+  private readonly agent: CoalescingAgent;
   private marks: Mark[] = [];
   private log: LogRow[] = [];
-  private frame = 0;
+  private frameRequested = false;
   private closed = false;
   private historyMissing = false;
 
   constructor(private readonly config: ConversationConfig) {
     const { connection, agentName, threadId } = config;
     const rejoin = { onChange: (rejoining: boolean) => this.publish({ rejoining }) };
-    this.agent = new AguiHttpAgent({ ...connection, agent: agentName, threadId, transcript: 'full', rejoin });
+    this.agent = new CoalescingAgent({ ...connection, agent: agentName, threadId, transcript: 'full', rejoin });
     this.agentName = agentName;
     this.threadId = this.agent.threadId;
     this.client = this.agent.client;
@@ -202,8 +203,10 @@ export class Conversation {
 
   /** However fast events arrive, the page is drawn once per frame. */
   private publishNextFrame(): void {
-    this.frame ||= requestAnimationFrame(() => {
-      this.frame = 0;
+    if (this.frameRequested) return;
+    this.frameRequested = true;
+    requestAnimationFrame(() => {
+      this.frameRequested = false;
       this.publish();
     });
   }

@@ -1,4 +1,5 @@
 import { useState, type ReactNode } from 'react';
+import { Form } from '../ui/form.js';
 import { Icon } from '../ui/icon.js';
 import { ErrorNotice } from '../ui/notice.js';
 
@@ -12,12 +13,7 @@ export function SignIn({ apiUrl, problem, onSubmit }: SignInProps): ReactNode {
   const [entered, setEntered] = useState('');
   return (
     <main className="sign-in">
-      <form
-        onSubmit={(event) => {
-          event.preventDefault();
-          void onSubmit(entered.trim().replace(/^Bearer\s+/i, ''));
-        }}
-      >
+      <Form onSubmit={() => onSubmit(entered.trim().replace(/^Bearer\s+/i, ''))}>
         <span className="logo">
           <Icon name="logo" />
         </span>
@@ -38,7 +34,7 @@ export function SignIn({ apiUrl, problem, onSubmit }: SignInProps): ReactNode {
         {problem && <ErrorNotice message={problem} />}
         <button className="primary">Connect</button>
         <small>The token stays in this tab. Leave it empty if the app signs you in with a cookie.</small>
-      </form>
+      </Form>
     </main>
   );
 }
