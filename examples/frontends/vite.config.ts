@@ -5,6 +5,8 @@ const server = process.env.AGUI_SERVER ?? 'http://127.0.0.1:3000';
 
 export default defineConfig({
   base: './',
+  // Relative to each app, so that both can be served at once.
+  cacheDir: 'node_modules/.vite',
   server: { proxy: { '/agui': server, '/copilotkit': server } },
   // Only for this repository: an app that installs nestjs-agui needs no `resolve` block.
   resolve: {

@@ -3,6 +3,7 @@ import { useAgUiRuntime } from '@assistant-ui/react-ag-ui';
 import type { ReactElement } from 'react';
 import { createRoot } from 'react-dom/client';
 import { z } from 'zod';
+import '../page.css';
 import { agentName, headers, threadId } from '../session';
 import { StoredThreadAgent } from './stored-thread-agent';
 import { Thread } from './thread';

@@ -58,7 +58,7 @@ function AssistantMessage(): ReactElement {
 function Approval({ toolName, argsText, approval, respondToApproval }: ToolCallMessagePartProps): ReactElement | null {
   if (!approval || approval.approved !== undefined || approval.resolution) return null;
   return (
-    <div>
+    <div className="approval">
       Run {toolName} with {argsText}?{' '}
       <button onClick={() => void respondToApproval({ approved: true })}>Approve</button>{' '}
       <button onClick={() => void respondToApproval({ approved: false })}>Deny</button>

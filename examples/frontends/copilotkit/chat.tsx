@@ -27,7 +27,7 @@ export function Chat(): ReactElement {
     render: ({ interrupts, resolve }) => (
       <>
         {interrupts.map(({ id, message }) => (
-          <p key={id}>
+          <p key={id} className="approval">
             {message} <button onClick={() => void resolve({ approved: true }, id)}>Approve</button>{' '}
             <button onClick={() => void resolve({ approved: false }, id)}>Deny</button>
           </p>
