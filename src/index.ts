@@ -35,7 +35,6 @@ export { declinedResult, toolResultText } from './tools/tool-result.js';
 export { AguiGuarded, Caller } from './auth/agui.guard.js';
 export { JsonBody } from './http/json-body.js';
 export { AguiReply } from './http/reply.interceptor.js';
-export { legacyTranslator } from './protocol/legacy.js';
 export { forOlderClients } from './runs/agui.service.js';
 
 // For other stores

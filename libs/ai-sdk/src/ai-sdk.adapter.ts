@@ -1,3 +1,4 @@
+import type { AgentCapabilities } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { importPeer, type AguiAdapter, type AguiOutput, type FrameworkCall } from '../../../src/index.js';
 import {
@@ -16,7 +17,7 @@ import type { AiSdkAgent, AiSdkOptions, Context } from './types.js';
 @Injectable()
 export class AiSdkAdapter implements AguiAdapter<AiSdkAgent, LoopItem, AiSdkOptions> {
   readonly framework = 'ai-sdk';
-  readonly capabilities = toolLoopCapabilities;
+  readonly capabilities: AgentCapabilities = toolLoopCapabilities;
   private runtime?: Promise<typeof import('./agent-loop.js')>;
 
   prepare(): Promise<typeof import('./agent-loop.js')> {

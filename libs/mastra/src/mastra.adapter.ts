@@ -1,3 +1,4 @@
+import type { AgentCapabilities } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { importPeer, type AguiAdapter, type AguiOutput, type FrameworkCall } from '../../../src/index.js';
 import { runApprovedCall, streamRun, toolLoopCapabilities, type LoopItem } from '../../tool-loop/src/index.js';
@@ -7,7 +8,7 @@ import type { Context, MastraAgent, MastraOptions } from './types.js';
 @Injectable()
 export class MastraAdapter implements AguiAdapter<MastraAgent, LoopItem, MastraOptions> {
   readonly framework = 'mastra';
-  readonly capabilities = toolLoopCapabilities;
+  readonly capabilities: AgentCapabilities = toolLoopCapabilities;
   private runtime?: Promise<typeof import('./agent-loop.js')>;
 
   constructor() {
