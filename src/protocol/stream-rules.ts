@@ -155,7 +155,8 @@ export class StreamRules {
       return;
     }
     const entityId = this.messages.idOf(event.entityId);
-    if (entityId) this.emit(owned({ ...event, entityId }, this.log.find(entityId)!.subagentRunId));
+    // Without an owner, since the client may check it against a reasoning span of the same id.
+    if (entityId) this.emit(owned({ ...event, entityId }, undefined));
   }
 
   /** The server owns the history, so an agent's snapshot can only add what it has not said yet. */

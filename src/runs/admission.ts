@@ -116,6 +116,8 @@ export class Admission implements OnModuleInit {
         if ('repeated' in plan)
           return this.streams.snapshots(caller, key, { thread: tree.thread!, ...plan.parent }, input.runId);
         if (await this.launch(applicant, tree, plan)) return 'started';
+        // Reading it all again also ends the loop if the store went back in time, as after a restore.
+        if (!guess) this.cache.forget(key);
       } catch (error) {
         // A refusal counts only if it holds for the thread as it is stored.
         if (!guess || (error as { code?: string }).code === 'database_unavailable') throw error;
