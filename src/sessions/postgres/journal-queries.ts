@@ -1,13 +1,16 @@
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { JournalRead } from '../session.repository.js';
 import type { RunRef } from '../stored.js';
-import { Batch } from './batch.js';
+import { Batch, type Columns } from './batch.js';
 import type { Sql } from './sql.js';
 
 const CHUNKS_PER_READ = 64;
 const EXPIRY_BATCH = 1000;
 
+const RUN: Columns<RunRef> = { thread: ['bigint', (run) => run.thread], seq: ['integer', (run) => run.seq] };
+
 interface JournalRow {
+  watched: boolean;
   closing: ClosingEvent | null;
   closed_at: number;
   last_event: number | null;
@@ -16,27 +19,30 @@ interface JournalRow {
 
 /** The statements that follow, stop and expire runs, on whichever replica they run. */
 export class JournalQueries {
+  private readonly watches: Batch<RunRef>;
   private readonly reads: Batch<RunRef & { after: number }, JournalRow>;
 
   constructor(private readonly sql: Sql) {
     const s = sql.prefix;
-    this.reads = new Batch<RunRef & { after: number }, JournalRow>(
+    // Apart from the read, which would hold these locks until a frozen replica had taken its large result.
+    this.watches = new Batch(
       sql,
-      {
-        thread: ['bigint', (run) => run.thread],
-        seq: ['integer', (run) => run.seq],
-        after: ['integer', (run) => run.after],
-      },
+      RUN,
       `, unwatched AS (
         SELECT r.* FROM given g, LATERAL (
           SELECT thread, seq FROM ${s}agui_runs
           WHERE thread = g.thread AND seq = g.seq AND finished_at IS NULL AND NOT watched FOR NO KEY UPDATE SKIP LOCKED) r
-      ), watch AS (
-        UPDATE ${s}agui_runs r SET watched = true
-        FROM unwatched u WHERE r.thread = u.thread AND r.seq = u.seq AND r.thread = ANY($1)
       )
-      SELECT g.n, r.closing, r.last_event AS closed_at, e.last_event, e.events FROM given g
-      CROSS JOIN LATERAL (SELECT closing, last_event FROM ${s}agui_runs WHERE thread = g.thread AND seq = g.seq LIMIT 1) r
+      UPDATE ${s}agui_runs r SET watched = true
+      FROM unwatched u WHERE r.thread = u.thread AND r.seq = u.seq AND r.thread = ANY($1)`,
+    );
+    this.reads = new Batch<RunRef & { after: number }, JournalRow>(
+      sql,
+      { ...RUN, after: ['integer', (run) => run.after] },
+      ` SELECT g.n, r.watched, r.closing, r.last_event AS closed_at, e.last_event, e.events FROM given g
+      CROSS JOIN LATERAL (
+        SELECT watched, closing, last_event FROM ${s}agui_runs WHERE thread = g.thread AND seq = g.seq LIMIT 1
+      ) r
       LEFT JOIN LATERAL (
         SELECT last_event, events FROM ${s}agui_events
         WHERE thread = g.thread AND seq = g.seq AND last_event > g.after ORDER BY last_event LIMIT ${CHUNKS_PER_READ}
@@ -50,7 +56,9 @@ export class JournalQueries {
     const chunks = rows
       .flatMap((row) => (row.last_event === null ? [] : { lastEvent: row.last_event, events: row.events.split('\n') }))
       .sort((a, b) => a.lastEvent - b.lastEvent);
-    const [{ closing, closed_at }] = rows;
+    const [{ watched, closing, closed_at }] = rows;
+    // If this fails, the reader polls, and its next read asks again.
+    if (!watched && !closing) this.watches.run({ thread, seq }).catch(() => undefined);
     return { chunks, closing: closing ? { event: closing, lastEvent: closed_at } : undefined };
   }
 
