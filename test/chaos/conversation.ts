@@ -59,43 +59,43 @@ export class Conversation {
     return this.post(this.request({ words: 160, pauseMs: 5, padding: 60_000 }), watch);
   }
 
-  private chat() {
+  chat() {
     return this.post(this.request());
   }
 
-  private rejoin() {
+  rejoin() {
     const every = this.random.between(2, 9);
     return this.post(this.request(), { onFrame: (count) => (count % every === 1 ? 'drop' : undefined) });
   }
 
-  private stop() {
+  stop() {
     return this.during((runId) => this.client.call(`/runs/${runId}/stop`, { method: 'POST' }));
   }
 
-  private reload() {
+  reload() {
     return this.during(() => Promise.all([this.client.stream(), this.client.call('')]));
   }
 
-  private leave() {
+  leave() {
     const [request, at] = [this.request(), this.random.between(1, 5)];
     request.query.onDisconnect = this.random.pick(['cancel', 'continue']);
     return this.post(request, { onFrame: (count) => (count === at ? 'leave' : undefined) });
   }
 
-  private edit() {
+  edit() {
     return this.post(this.request(undefined, this.lastMessageId));
   }
 
-  private crowd() {
+  crowd() {
     return Promise.all([this.chat(), this.chat(), this.chat()]);
   }
 
-  private repeat() {
+  repeat() {
     const request = this.request();
     return Promise.all([this.post(request), this.post(request)]);
   }
 
-  private async approve() {
+  async approve() {
     const decisions = [true, this.random.pick([true, false]), this.random.pick([true, false])];
     const [first, second, late] = this.random.pick([decisions, decisions, [false, false, false]]);
     const interrupts = interruptsOf(await this.post(this.request({ invoice: this.text() })));
@@ -109,7 +109,7 @@ export class Conversation {
     await this.post(this.answer(interrupts, late));
   }
 
-  private intrude() {
+  intrude() {
     return this.during(async (runId) => {
       const routes = ['GET ', 'GET /runs', 'GET /events', `GET /runs/${runId}/events`, `POST /runs/${runId}/stop`];
       for (const [method, route] of [...routes, 'DELETE '].map((line) => line.split(' '))) {

@@ -18,16 +18,16 @@ const restart =
   (signal: 'SIGKILL' | 'SIGTERM') =>
   async ({ node }: Scene) => {
     await node.replica.stop(signal);
-    node.front.refuse();
     await node.replica.start();
-    node.front.restore();
   };
 
 const restartPostgres =
   (mode: 'fast' | 'immediate') =>
   async ({ world, pause }: Scene) => {
     await world.postgres.stop(mode);
+    for (const { back } of world.nodes) back.refuse();
     await pause();
+    for (const { back } of world.nodes) back.restore();
     await world.postgres.start();
   };
 

@@ -25,11 +25,16 @@ export default function plantBugs(app: INestApplication) {
   sabotage(repository, 'finish', (finish, run) => finish({ ...run, ending: { ...run.ending, output: [] } }));
   // Retries a tool.
   sabotage(app.get(Payments), 'pay', async (pay, ...args) => (await pay(...args), pay(...args)));
-  // Frees the thread under a run that is still going.
-  sabotage(repository, 'append', async (append, lease, chunk) => {
-    const closing = { event: { type: 'RUN_FINISHED', threadId: '', runId: '' }, lastEvent: chunk.lastEvent + 1 };
-    return repository.finish({ lease, chunk, closing, status: 'cancelled', ending: { output: [] } } as any);
+  // Gives the thread back as soon as it has it, and never learns of a lost lease.
+  sabotage(repository, 'begin', async (begin, run) => {
+    const thread = await begin(run);
+    const closing = { event: { type: 'RUN_ERROR', code: 'shutting_down', message: '' }, lastEvent: 1 };
+    const ended: any = { lease: { ...run, thread }, status: 'failed', closing, ending: { output: [] } };
+    if (thread) await repository.finish(ended);
+    return thread;
   });
+  const append = repository.append.bind(repository);
+  repository.append = (lease, chunk) => append(lease, chunk).then(() => true);
   // Rejoins one event late.
   sabotage(app.get(AguiService), 'runEvents', (read, caller, thread, run, after) =>
     read(caller, thread, run, after + 1),

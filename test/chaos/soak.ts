@@ -14,7 +14,7 @@ export async function soak(runs: number) {
   const [{ replica }] = nodes;
   let done = 0;
   const talk = async (leaves: boolean) => {
-    const first = new Turn();
+    const first = new Turn({ padding: 500 });
     const outcome = outcomeOf(await first.complete(replica));
     if (outcome !== 'success') throw new Error(`A run ended with ${outcome}.`);
     const second = first.next(leaves ? { gate: 'never' } : {});

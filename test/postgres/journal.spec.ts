@@ -1,4 +1,4 @@
-import { frames, framesOf, textOf, until, type Frame } from '../support/sse.js';
+import { framesOf, textOf, until, type Frame } from '../support/sse.js';
 import { answer } from './fixture/script.js';
 import { Cluster } from './support/cluster.js';
 import type { Replica } from './support/replica.js';
@@ -62,8 +62,6 @@ describe('a reader that stops reading', () => {
     const [a, b] = await cluster.pair();
     const turn = new Turn({ words: 300, pauseMs: 5, padding: 80_000 });
     const stalled = [await turn.post(a), await turn.events(b)];
-    expect(outcomeOf(await frames(await turn.events(b, 10_000)))).toBe('success');
-
     const readToEnd = async (first: Response) => {
       const seen: Frame[] = [];
       let drops = 0;
@@ -76,6 +74,8 @@ describe('a reader that stops reading', () => {
         }
       }
     };
+    const { seen: whole } = await readToEnd(await turn.events(a));
+    expect([idsOf(whole), outcomeOf(whole)]).toEqual([countTo(304), 'success']);
     for (const response of stalled) {
       const { seen, drops } = await readToEnd(response);
       expect(drops).toBeGreaterThan(0);

@@ -1,13 +1,17 @@
+import { SessionRepository } from 'nestjs-agui';
+import { startApp } from '../support/app.js';
 import { textOf, until } from '../support/sse.js';
 import { answer, word } from './fixture/script.js';
 import { Cluster, type ProxiedReplica } from './support/cluster.js';
+import { TcpProxy } from './support/tcp-proxy.js';
 import { countTo, idsOf, outcomeOf, Turn } from './support/turn.js';
 
 const isEndOfText = (event: any) => event.type === 'TEXT_MESSAGE_END';
 
 async function expectRefusal(replica: ProxiedReplica) {
-  const response = await new Turn().post(replica);
-  expect([response.status, await response.json()]).toMatchObject([503, { code: 'database_unavailable' }]);
+  const stop = replica.api.fetch('/threads/any/runs/any/stop', { method: 'POST' });
+  for (const response of await Promise.all([new Turn().post(replica), stop, replica.api.fetch('/threads')]))
+    expect([response.status, await response.text()]).toEqual([503, expect.stringContaining('database_unavailable')]);
 }
 
 async function expectRecovery(replica: ProxiedReplica, turn: Turn) {
@@ -28,7 +32,6 @@ describe('when Postgres goes away mid-run', () => {
     let closed = false;
     const whole = own.all().finally(() => (closed = true));
     await expectRefusal(a);
-    expect((await a.api.fetch('/threads')).status).toBe(503);
     expect(closed).toBe(false);
 
     for (const { network } of [a, b]) network.restore();
@@ -69,7 +72,8 @@ describe('when Postgres goes away mid-run', () => {
   });
 
   it.concurrent.each(['refuse', 'silence'] as const)('past the lease (%s), the run ends in error', async (fault) => {
-    const cluster = new Cluster({ timing: { leaseMs: 3000 } });
+    // A heartbeat is due many times while a request waits for the database, and must not turn its 503 into a 200.
+    const cluster = new Cluster({ timing: { leaseMs: 3000, heartbeatMs: 200 } });
     const a = await cluster.startBehindProxy();
     const turn = new Turn({ gate: 'never' });
     const own = await turn.begin(a);
@@ -101,6 +105,32 @@ describe('when Postgres goes away mid-run', () => {
 });
 
 describe('LISTEN', () => {
+  it.concurrent('wakes a replica that follows a run, also after its connection broke', async () => {
+    const cluster = new Cluster();
+    const { proxy, url } = await TcpProxy.before(cluster.database.url!);
+    const [a, listener] = await Promise.all([cluster.start(), startApp({ database: { ...cluster.database, url } })]);
+    const woken: string[] = [];
+    listener.nest.get(SessionRepository).onWake((thread) => woken.push(thread));
+    const isWokenByFollowedRun = async () => {
+      const turn = new Turn({ gate: 'never' });
+      await turn.begin(a);
+      const follower = await turn.follow({ api: listener });
+      await turn.stop(a);
+      await follower.all();
+      return woken.includes((await cluster.rows('runs', turn.threadId))[0].thread);
+    };
+
+    try {
+      await until(isWokenByFollowedRun);
+      proxy.cut();
+      await until(() => proxy.listeners);
+      await until(isWokenByFollowedRun);
+    } finally {
+      await listener.close();
+      proxy.close();
+    }
+  });
+
   it.concurrent('is stood in for by polling, and comes back', async () => {
     const cluster = new Cluster();
     const replicas = await Promise.all([cluster.startBehindProxy(), cluster.startBehindProxy()]);

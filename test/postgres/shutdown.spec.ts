@@ -62,6 +62,7 @@ it.concurrent('cancels and commits what outlasts the grace period, and exits wit
   const [endless, elsewhere] = [new Turn({ gate: 'never' }), new Turn({ gate: 'go' })];
   const [own, other] = [await endless.begin(a), await elsewhere.begin(b)];
   const follower = await elsewhere.follow(a);
+  const quiet = elsewhere.replay(a, 100).catch(() => 'cut');
   const unread = await new Turn({ words: 100, padding: 100_000 }).post(a);
 
   const signalledAt = performance.now();
@@ -70,6 +71,7 @@ it.concurrent('cancels and commits what outlasts the grace period, and exits wit
   expect(outcomeOf(await own.all())).toBe('cancelled');
   expect(await endless.replay(b)).toEqual(await own.all());
   await expect(follower.all()).rejects.toThrow('terminated');
+  expect(await quiet).toBe('cut');
   await expect(unread.text()).rejects.toThrow('terminated');
   cluster.ledger.open('go');
   expect(outcomeOf(await other.all())).toBe('success');

@@ -40,12 +40,14 @@ describe.each([true, false])('behind nginx and PgBouncer, with database.pooler %
     const gate = randomUUID();
     const turn = new Turn({ gate });
     const [own, follower] = [await turn.begin(a), await turn.follow(b)];
+    // Its cursor is at the last event so far, so it has nothing to read until the gate opens.
+    const rejoined = turn.replay(b, 4);
     await setTimeout(IDLE_MS + 500);
     cluster.ledger.open(gate);
 
     expect(textOf(await own.all())).toBe(answer(4));
     expect(await follower.all()).toEqual(await own.all());
-    expect(await turn.replay(b, 3)).toEqual((await own.all()).slice(3));
+    expect(await rejoined).toEqual((await own.all()).slice(4));
   });
 
   it('stops a run through the other replica', async () => {

@@ -33,7 +33,8 @@ export class Replica {
         if (process.env.AGUI_TEST_LOG) process.stderr.write(text);
       });
     }
-    this.exit = once(this.process, 'close');
+    // Anything may take the port once it is free.
+    this.exit = once(this.process, 'close').then(() => (this.port = 0));
     const failed = this.exit.then(() => Promise.reject(new Error(`The replica did not start:\n${this.log}`)));
     [this.port] = await Promise.race([once(this.process, 'message'), failed]);
     return this;

@@ -29,7 +29,7 @@ export class Turn {
   constructor(script: Script = {}, more: { threadId?: string; agent?: string; text?: string; resume?: object[] } = {}) {
     const { threadId = randomUUID(), agent = 'reject', text = this.runId, resume } = more;
     const messages = resume ? [] : [userMessage(text)];
-    Object.assign(this, { threadId, agent, text });
+    [this.threadId, this.agent, this.text] = [threadId, agent, text];
     this.input = { threadId, runId: this.runId, messages, resume, forwardedProps: script };
   }
 
