@@ -40,7 +40,9 @@ export class Batch<T, Row = unknown> {
       type === 'payload' ? `string_to_array($${index + 1}::text, chr(30), '')` : `$${index + 1}::${type}[]`,
     );
     const given = `SELECT * FROM unnest(${arrays.join(', ')}) WITH ORDINALITY AS g(${Object.keys(columns).join(', ')}, n)`;
-    this.text = `WITH given AS (${given})${statement}`;
+    // Every row passes the filter, but the planner expects one. It then finds rows by key, also while the tables
+    // are small, and keeps one plan for batches of any size instead of planning each small batch anew.
+    this.text = `WITH given AS (${given} WHERE sign(n) = 1)${statement}`;
   }
 
   run(item: T): Promise<Row[]> {

@@ -86,7 +86,7 @@ export class RunWriter {
       ), advanced AS (
         UPDATE ${s}agui_threads t
         SET last_seq = g.seq, agent = g.agent, title = coalesce(t.title, g.title), updated_at = now()
-        FROM locked g WHERE t.id = g.known AND t.id = ANY($1)
+        FROM locked g WHERE t.id = g.known
       ), held AS (
         SELECT g.*, c.id AS thread FROM given g JOIN created c USING (tenant, user_id, thread_id) WHERE known IS NULL
         UNION ALL SELECT *, known FROM locked
@@ -112,7 +112,7 @@ export class RunWriter {
       LEASE,
       `, ${held('NO KEY UPDATE')}
       UPDATE ${s}agui_runs r SET lease_expires_at = ${expiry}
-      FROM held g WHERE r.thread = g.thread AND r.seq = g.seq AND r.thread = ANY($1) RETURNING g.n`,
+      FROM held g WHERE r.thread = g.thread AND r.seq = g.seq RETURNING g.n`,
     );
 
     this.finish = new Batch<EndedRun, Held>(
@@ -135,7 +135,7 @@ export class RunWriter {
         UPDATE ${s}agui_runs r
         SET status = g.status, size = r.size + g.size, ending = g.ending::json, native = g.native::json,
           closing = g.closing::json, last_event = g.last_event, lease_expires_at = NULL, finished_at = now()
-        FROM held g WHERE r.thread = g.thread AND r.seq = g.seq AND r.thread = ANY($1)
+        FROM held g WHERE r.thread = g.thread AND r.seq = g.seq
         RETURNING r.thread, r.agent, g.input_tokens, g.output_tokens, g.total_tokens
       ), counted AS (
         INSERT INTO ${s}agui_usage (tenant, user_id, agent, input_tokens, output_tokens, total_tokens)
