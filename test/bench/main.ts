@@ -1,10 +1,37 @@
+import { execFileSync } from 'node:child_process';
 import { availableParallelism, cpus, loadavg, totalmem } from 'node:os';
 import { ROUNDS } from './harness/measure.js';
 import { postgresVersion } from './harness/postgres.js';
 import { cleanUp } from './harness/processes.js';
+import { adapters, agentkernel, relay } from './sections/agents.js';
+import { database, streams } from './sections/capacity.js';
+import { boot, hosts, variants } from './sections/deployments.js';
+import { rejoin, threads, tools } from './sections/features.js';
 import { idle, speed } from './sections/headline.js';
+import { scaling } from './sections/scaling.js';
 
-const SECTIONS: Record<string, () => Promise<void>> = { speed, idle };
+/** Runs in a browser, against the built package. */
+async function playground() {
+  execFileSync('npm', ['run', '--silent', 'bench:playground'], { stdio: 'inherit' });
+}
+
+const SECTIONS: Record<string, () => Promise<void>> = {
+  speed,
+  idle,
+  hosts,
+  adapters,
+  relay,
+  agentkernel,
+  tools,
+  threads,
+  rejoin,
+  variants,
+  boot,
+  scaling,
+  streams,
+  database,
+  playground,
+};
 
 const asked = process.argv.slice(2);
 const names = asked.includes('all') ? Object.keys(SECTIONS) : asked.length ? asked : ['speed', 'idle'];

@@ -47,18 +47,28 @@ export class Thread {
   }
 
   /** The input of the next run, with a new user message if there is `content`. */
-  input(content?: unknown, fields: object = {}) {
+  private input(content?: unknown, fields: object = {}) {
     this.runId = randomUUID();
     if (content !== undefined) this.messages.push({ id: randomUUID(), role: 'user', content });
     const defaults = { protocolVersion: '1.0', state: {}, tools: [], context: [], forwardedProps: {} };
     return { threadId: this.id, runId: this.runId, messages: this.messages, ...defaults, ...fields };
   }
 
+  /** Starts a run, and resolves when its stream does. */
+  post(agentName: string, content?: unknown, fields?: object, headers?: Call['headers']) {
+    return this.open(this.server.runPath(agentName), { body: this.input(content, fields), headers });
+  }
+
   async run(agentName: string, events: number, content?: unknown, fields?: object) {
     const start = performance.now();
-    const response = await this.open(this.server.runPath(agentName), { body: this.input(content, fields) });
-    const read = await readRun(response, events);
+    const read = await readRun(await this.post(agentName, content, fields), events);
     return { ...read, firstTokenMs: read.firstTokenAt - start };
+  }
+
+  /** Leaves the history to the server, as this package's own client does. */
+  forget() {
+    this.messages = [];
+    return this;
   }
 
   /** One turn with the scripted agent. */
@@ -69,7 +79,7 @@ export class Thread {
   }
 }
 
-/** Reads a stream to its end. It must hold this many events and end with RUN_FINISHED. */
+/** Reads a stream to its end. It must hold this many events, not counting a framework's steps, and end with RUN_FINISHED. */
 export async function readRun(response: IncomingMessage, expected: number) {
   let text = '';
   let firstTokenAt = 0;
@@ -78,8 +88,7 @@ export async function readRun(response: IncomingMessage, expected: number) {
     text += chunk;
   });
   await once(response, 'end');
-  let events = Number(text.startsWith('data: '));
-  for (let at = text.indexOf('\ndata: '); at !== -1; at = text.indexOf('\ndata: ', at + 1)) events++;
+  const events = text.match(/^data: (?!\{"type":"STEP_)/gm)?.length;
   const closing = JSON.parse(text.slice(text.lastIndexOf('data: {') + 'data: '.length));
   assert.deepEqual({ events, last: closing.type }, { events: expected, last: 'RUN_FINISHED' }, text.slice(-400));
   return { closing, firstTokenAt };

@@ -12,8 +12,7 @@ export async function holdStreams(server: Server, count: number) {
   await repeat(1000, 50, () => new Thread(server).turn(20));
   const before = await memoryOf(server);
   const streams = await repeat(count, 50, async (): Promise<IncomingMessage> => {
-    const thread = new Thread(server);
-    const response = await thread.open(server.runPath('scripted'), { body: thread.input(prompt(1, HOUR_MS)) });
+    const response = await new Thread(server).post('scripted', prompt(1, HOUR_MS));
     await once(response, 'data');
     // The server is stopped under them in the end.
     return response.on('error', () => undefined);

@@ -18,7 +18,7 @@ export interface Cost {
   results: any[];
 }
 
-/** Warms the contenders up, then lets them take turns. Sums rather than medians, so that a vacuum or a collection counts. */
+/** Warms the contenders up, then lets them take turns. Means, so that a vacuum or a collection counts. */
 export async function compare(...contenders: Contender[]): Promise<Cost[]> {
   const totals = contenders.map(({ programs }) => ({ parts: programs.map(() => 0), wall: 0, results: [] as any[] }));
   for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {

@@ -61,6 +61,10 @@ export class Program {
     return this.chargedMs - before;
   }
 
+  peakMemoryMb() {
+    return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${this.child.pid}/status`, 'utf8'))![1]) / 1000;
+  }
+
   async stop() {
     // Node writes its profile on a disconnect, and Postgres takes SIGINT as a fast shutdown.
     if (this.child.connected) this.child.disconnect();

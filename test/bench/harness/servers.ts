@@ -27,8 +27,7 @@ export async function listening(program: Program, runPath: Server['runPath']): P
 }
 
 function startNode(file: string, env: object, runPath: Server['runPath']) {
-  const { BENCH_PROFILE } = process.env;
-  const flags = ['--expose-gc', ...(BENCH_PROFILE ? ['--cpu-prof', `--cpu-prof-dir=${BENCH_PROFILE}`] : [])];
+  const flags = ['--expose-gc', ...(process.env.BENCH_NODE_FLAGS?.split(' ') ?? [])];
   const program = new Program(process.execPath, [...flags, file], {
     env: { ...ENVIRONMENT, ...env },
     stdio: ['ignore', 'pipe', 'inherit', 'ipc'],

@@ -1,10 +1,11 @@
-// The runtime in memory, on its lightest host. The agents extend @ag-ui/client 1.0.5, which is quicker than its own.
+// The runtime in memory, by default on its lightest host.
+// The agents extend @ag-ui/client 1.0.5, which is quicker than its own.
 import { createServer } from 'node:http';
 import { AbstractAgent, HttpAgent } from '@ag-ui/client';
 import { CopilotRuntime } from '@copilotkit/runtime/v2';
 import { createCopilotNodeListener } from '@copilotkit/runtime/v2/node';
 import { from } from 'rxjs';
-import { announce, reply, userOf } from '../servers/script.js';
+import { announce, remoteAt, reply, userOf } from '../servers/script.js';
 
 class ScriptedAgent extends AbstractAgent {
   run(input) {
@@ -12,13 +13,19 @@ class ScriptedAgent extends AbstractAgent {
   }
 }
 
-const { REMOTE_URL } = process.env;
+const { REMOTE_URL, HOST } = process.env;
 const runtime = new CopilotRuntime({
-  agents: { scripted: REMOTE_URL ? new HttpAgent({ url: REMOTE_URL }) : new ScriptedAgent() },
+  agents: { scripted: REMOTE_URL ? new HttpAgent(remoteAt(REMOTE_URL)) : new ScriptedAgent() },
   identifyUser(request) {
     const id = userOf(request.headers.get('authorization'));
     return { id, name: id };
   },
 });
-const server = createServer(createCopilotNodeListener({ runtime, basePath: '/copilotkit' }));
+const routes = { runtime, basePath: '/copilotkit' };
+async function onExpress() {
+  const { default: express } = await import('express');
+  const { createCopilotExpressHandler } = await import('@copilotkit/runtime/v2/express');
+  return express().use(createCopilotExpressHandler({ ...routes, cors: false }));
+}
+const server = createServer(HOST === 'express' ? await onExpress() : createCopilotNodeListener(routes));
 server.listen(0, '127.0.0.1', () => announce(server.address().port));

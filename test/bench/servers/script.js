@@ -8,8 +8,13 @@ export const FRAMING_EVENTS = 4;
 
 export const prompt = (deltas, gapMs = 0) => `Send ${deltas} deltas, ${gapMs} ms apart.`;
 
-export async function* reply({ threadId, runId }, text) {
+export function orderOf(text) {
   const [deltas, gapMs] = text.match(/\d+/g).map(Number);
+  return { deltas, gapMs };
+}
+
+export async function* reply({ threadId, runId }, text) {
+  const { deltas, gapMs } = orderOf(text);
   const messageId = `${runId}-reply`;
   yield { type: 'RUN_STARTED', threadId, runId };
   yield { type: 'TEXT_MESSAGE_START', messageId, role: 'assistant' };
@@ -24,6 +29,8 @@ export async function* reply({ threadId, runId }, text) {
 const signature = (user) => createHmac('sha256', 'benchmark').update(user).digest();
 
 export const tokenFor = (user) => `${user}.${signature(user).toString('base64url')}`;
+
+export const remoteAt = (url) => ({ url, headers: { Authorization: `Bearer ${tokenFor('relay')}` } });
 
 export function userOf(token) {
   const [user, signed] = token.replace('Bearer ', '').split('.');

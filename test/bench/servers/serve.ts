@@ -5,13 +5,17 @@ import { announce, userOf } from './script.js';
 
 /** Serves the agents with the module's default settings. */
 export async function serve({ imports = [], ...metadata }: ModuleMetadata) {
-  const { DATABASE } = process.env;
+  const { DATABASE, HOST } = process.env;
   const database = DATABASE!.startsWith('postgres:') ? { url: DATABASE, migrate: true } : { embedded: DATABASE };
 
   @Module({ imports: [AguiModule.forRoot({ authoriser: { authorise: userOf }, database }), ...imports], ...metadata })
   class BenchModule {}
 
-  const app = await NestFactory.create(BenchModule, { logger: ['error', 'warn'] });
+  const host =
+    HOST === 'fastify'
+      ? new (await import('@nestjs/platform-fastify')).FastifyAdapter()
+      : new (await import('@nestjs/platform-express')).ExpressAdapter();
+  const app = await NestFactory.create(BenchModule, host, { logger: ['error', 'warn'] });
   await app.listen(0, '127.0.0.1');
   announce(app.getHttpServer().address().port);
 }

@@ -1,0 +1,90 @@
+import assert from 'node:assert/strict';
+import { readRun, repeat, Thread } from '../harness/client.js';
+import { chosen, compare, median, table } from '../harness/measure.js';
+import { startOurs } from '../harness/servers.js';
+import { onNewThreads } from '../harness/workloads.js';
+import { FRAMING_EVENTS, prompt } from '../servers/script.js';
+
+const TOOL_ROUNDS: Record<string, (thread: Thread) => Promise<unknown>> = {
+  'An answer without a tool': (thread) => thread.run('tools', 5, 'none'),
+  'A tool call and the answer': (thread) => thread.run('tools', 9, 'lookup'),
+  async 'An approval: the pause, then the resume'(thread) {
+    const { closing } = await thread.run('tools', 5, 'refund');
+    const resume = [{ interruptId: closing.outcome.interrupts[0].id, status: 'resolved', payload: { approved: true } }];
+    await thread.run('tools', 6, undefined, { resume });
+  },
+};
+
+export async function tools() {
+  const server = await startOurs();
+  const row = table('Per round, ms', 'CPU, 50 at once', 'CPU, alone', 'Time, alone');
+  for (const [name, job] of chosen(TOOL_ROUNDS)) {
+    const [busy, alone] = await compare(onNewThreads(600, 50, job)(server), onNewThreads(100, 1, job)(server));
+    row(name, busy.cpuMs, alone.cpuMs, alone.wallMs);
+  }
+}
+
+/** One user who owns all the threads, one of which was really held to this length. */
+async function ownerOf(threadCount: number, messages: number) {
+  const server = await startOurs();
+  const thread = new Thread(server, 'owner');
+  await repeat(messages / 2, 1, () => thread.forget().turn(20));
+  await server.postgres.query(`
+    INSERT INTO agui_threads (tenant, user_id, thread_id, title, agent, last_seq, updated_at)
+    SELECT tenant, user_id, gen_random_uuid(), title, agent, 0, updated_at - n * interval '1 second'
+    FROM agui_threads, generate_series(2, ${threadCount}) AS n`);
+  return thread;
+}
+
+export async function threads() {
+  const owners = [await ownerOf(1000, 100), await ownerOf(100_000, 10_000)];
+  const row = table('CPU per request, ms', '1,000 threads, 100 messages', '100,000 threads, 10,000 messages', 'Ratio');
+  const reads: Record<string, (thread: Thread) => Promise<unknown[]>> = {
+    'List 50 threads': async (thread) => (await thread.json('/agui/threads?limit=50')).threads,
+    'Read the newest 50 messages': async (thread) => (await thread.json(`${thread.path}?limit=50`)).messages,
+  };
+  for (const [name, read] of chosen(reads)) {
+    const [small, large] = await compare(
+      ...owners.map((thread) => ({
+        ...thread.server,
+        round: () => repeat(400, 1, async () => assert.equal((await read(thread)).length, 50)),
+      })),
+    );
+    row(name, small.cpuMs, large.cpuMs, large.cpuMs / small.cpuMs);
+  }
+}
+
+export async function rejoin() {
+  const first = await startOurs();
+  const second = await startOurs({ postgres: first.postgres });
+  const programs = [...new Set([...first.programs, ...second.programs])];
+  const eventsOf = (thread: Thread) => `${thread.path}/runs/${thread.runId}/events`;
+
+  const finished = new Thread(first);
+  await finished.turn(1000);
+  const replay = async () => {
+    const headers = { 'last-event-id': String(500 + FRAMING_EVENTS) };
+    return readRun(await finished.open(eventsOf(finished), { headers }, second), 500);
+  };
+  const reload = async () => readRun(await finished.open(`${finished.path}/events`, {}, second), 4);
+  const read = table('Per request, ms', 'CPU', 'Time');
+  for (const [name, job] of chosen({ 'Rejoin for the last 500 events': replay, 'Reload a thread': reload })) {
+    const [cost] = await compare({ programs, round: () => repeat(300, 1, job) });
+    read(name, cost.cpuMs, cost.wallMs);
+  }
+
+  const live = table('50 live runs of 100 deltas, ms', 'CPU per run', "Follower's first token, later by");
+  for (const [name, server] of chosen({ 'Followed on its replica': first, 'Followed on another': second })) {
+    const follow = onNewThreads(50, 50, async (thread) => {
+      const events = 100 + FRAMING_EVENTS;
+      const started = await thread.post('scripted', prompt(100, 20));
+      const [own, followed] = await Promise.all([
+        readRun(started, events),
+        thread.open(eventsOf(thread), {}, server).then((response) => readRun(response, events)),
+      ]);
+      return followed.firstTokenAt - own.firstTokenAt;
+    });
+    const [cost] = await compare({ ...follow(first), programs });
+    live(name, cost.cpuMs, median(cost.results));
+  }
+}
