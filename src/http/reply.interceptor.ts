@@ -15,6 +15,7 @@ import { Observable, Subscription, type Subscriber } from 'rxjs';
 import { AguiSettings } from '../config/options.js';
 import { AguiException, runFailure, safeError } from '../protocol/errors.js';
 import { AguiFrame } from '../protocol/frame.js';
+import { whenAnswerIsQuiet } from '../runs/quiet-answers.js';
 import { stackOf } from '../runs/run-log.js';
 import { EventStream, rawResponse, type PlatformResponse } from './event-stream.js';
 import { OpenStreams } from './open-streams.js';
@@ -49,8 +50,7 @@ class ReplyInterceptor implements NestInterceptor {
     };
     const stream = new EventStream(response, request.headers.accept, this.settings.limits.unreadBytes, answered);
     const subscription = new Subscription(() => this.streams.delete(stream));
-    // A run can wait long for its turn, so it gets heartbeats from the start; other answers once they stream.
-    if (request.method === 'POST') this.streams.add(stream);
+    whenAnswerIsQuiet(request, () => void (subscription.closed || this.streams.add(stream)));
 
     const fail = (error: unknown): void => {
       if (!stream.started) return outer.error(error);

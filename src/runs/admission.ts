@@ -14,6 +14,7 @@ import { checkAnswers } from './planning/check-answers.js';
 import { planRun, type RepeatedResume, type RunPlan } from './planning/plan.js';
 import { keyText, ThreadCache } from './planning/thread-cache.js';
 import { ThreadTree } from './planning/thread-tree.js';
+import { answerIsQuiet } from './quiet-answers.js';
 import { AFTER_ALL, RunFollower } from './run-follower.js';
 import type { RunRequest } from './run-request.js';
 import { ThreadStreams } from './threads/thread-streams.js';
@@ -166,6 +167,7 @@ export class Admission implements OnModuleInit {
   private async wait(applicant: Applicant, until: Observable<unknown>): Promise<boolean> {
     const { request, subscriber, arrivedAt } = applicant;
     applicant.waited = true;
+    answerIsQuiet(request.caller);
     const left = new ReplaySubject<'left'>(1);
     if (request.onDisconnect === 'cancel') subscriber.add(() => left.next('left'));
     const patience = request.agent.whenBusy === 'reject' ? BUSY_WAIT_MS : this.settings.limits.runMs;

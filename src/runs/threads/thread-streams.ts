@@ -7,6 +7,7 @@ import { RouteOptions } from '../../config/options.js';
 import { AguiFrame } from '../../protocol/frame.js';
 import { messagesSnapshot } from '../../protocol/snapshot.js';
 import type { RunRef, ThreadKey } from '../../sessions/stored.js';
+import { answerIsQuiet } from '../quiet-answers.js';
 import { AFTER_ALL, JournalExpired, RunFollower } from '../run-follower.js';
 import { BranchReader, type BranchPage } from './branch-reader.js';
 
@@ -22,6 +23,7 @@ export class ThreadStreams {
 
   /** A run's events after the cursor. Once those have expired, snapshots of its branch stand in. */
   run(caller: AguiCaller, key: ThreadKey, run: RunRef, after: number): Observable<AguiFrame> {
+    answerIsQuiet(caller);
     return this.follower.follow(run, after).pipe(
       catchError((error: unknown) => {
         if (!(error instanceof JournalExpired)) throw error;
