@@ -19,8 +19,13 @@ export { AguiTool, type AguiToolCall, type AguiToolOptions, type ApprovalNeed } 
 
 // For adapters
 export type * from './agents/adapter.js';
+export { adapterError } from './agents/adapter-errors.js';
+export { finishedEvent, resultEvent } from './agents/adapter-events.js';
+export { approvalDecision, type ApprovalDecision } from './agents/approval-decision.js';
+export { documentName } from './agents/document-name.js';
 export { historyItems } from './agents/history-items.js';
 export { ModelStep, pushEvents, type Emit } from './agents/model-step.js';
+export { toolsBeside } from './agents/tools-beside.js';
 export { importPeer } from './config/import-peer.js';
 export { sourceUrl } from './protocol/attachments.js';
 export { approvalSchema, type JsonSchema } from './protocol/json-schema.js';

@@ -367,6 +367,7 @@ describe('an LLM agent', () => {
     const run = await bench.chat(llm('a', { tools: [own('lookup')] }), { runConfig: { maxLlmCalls: 1 } }).say('Go');
     expect(run.events.at(-1)).toMatchObject({
       type: EventType.RUN_ERROR,
+      code: 'max_turns',
       usage: [
         { model: 'gemini-2.5-flash', inputTokens: 100, outputTokens: 30, cachedInputTokens: 60, reasoningTokens: 20 },
       ],

@@ -251,6 +251,37 @@ describe('interrupt()', () => {
     expect(log).toEqual(['before', 'before']);
   });
 
+  test('inside a tool it names the call, and an answer that is repeated after a stop does not run the tool again', async () => {
+    const pay = tool(({ key }) => (interrupt('Pay?') ? bench.tools.execute('pay', key) : 'Kept.'), {
+      name: 'pay',
+      description: 'Pay',
+      schema: z.object({ key: z.string() }),
+    });
+    bench.provider.script = ({ results }) =>
+      results.length > 0 ? 'It may be paid.' : { calls: [call('pay', 'slow')] };
+    const chat = bench.chat(createAgent({ model: model(), tools: [pay] }));
+    const paused = await chat.say('Pay');
+    const resumed = chat.answer(paused.interrupts, true);
+    await until(() => bench.tools.executions.length > 0, 'the tool starts');
+    await chat.stop();
+    await resumed;
+    const repeated = chat.answer(paused.interrupts, true);
+    await until(() => chat.latest.text || bench.tools.executions.length > 1, 'the run goes on');
+    bench.tools.release();
+    expect((await repeated).text).toBe('It may be paid.');
+    expect(bench.tools.executions).toEqual(['pay:slow']);
+    expect(paused.interrupts).toMatchObject([{ reason: 'input_required', toolCallId: paused.call('pay').id }]);
+  });
+
+  test('a tool can ask twice', async () => {
+    const book = tool(() => `${interrupt('City?')}, ${interrupt('Day?')}`, { name: 'book', schema: z.object({}) });
+    bench.replies({ calls: [{ name: 'book' }] }, 'Booked.');
+    const chat = bench.chat(createAgent({ model: model(), tools: [book] }));
+    const second = await chat.answer((await chat.say('Book')).interrupts, 'Ghent');
+    expect((await chat.answer(second.interrupts, 'Monday')).text).toBe('Booked.');
+    expect(bench.lastRequest.results).toMatchObject([{ text: 'Ghent, Monday' }]);
+  });
+
   test('interruptBefore is a breakpoint', async () => {
     const built = graph()
       .addNode('act', () => says('Acted.'))
@@ -317,6 +348,12 @@ describe('createAgent', () => {
     expect(bench.tools.executions).toEqual(['locate:me']);
   });
 
+  test('an own tool with the name of an @AguiTool fails the run, rather than run without its approval', async () => {
+    const run = await bench.chat(createAgent({ model: model(), tools: [own('refund')] })).say('Go');
+    expect(run.events.at(-1)?.type).toBe(EventType.RUN_ERROR);
+    expect(bench.provider.requests).toEqual([]);
+  });
+
   test('a provider that uses one call id again gets the right result each time', async () => {
     const chat = bench.chat(reviewed('batched'));
     for (const key of ['a', 'b']) {
@@ -339,7 +376,7 @@ describe('createAgent', () => {
     const run = await bench
       .chat(agent.withConfig({ context: { plan: 'gold' } } as object), { recursionLimit: 3 })
       .say('Go');
-    expect(run.events.at(-1)?.type).toBe(EventType.RUN_ERROR);
+    expect(run.events.at(-1)).toMatchObject({ type: EventType.RUN_ERROR, code: 'max_turns' });
     expect(bench.provider.requests.map(({ instructions }) => instructions)).toEqual(['gold', 'gold']);
   });
 

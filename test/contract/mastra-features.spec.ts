@@ -195,7 +195,7 @@ test("a tool's display transform hides its payloads from the client, not from th
 test("the agent's processors still run, and a tripwire ends the run", async () => {
   const guard = { id: 'guard', processInput: ({ abort }: any) => abort('rule 7') };
   const run = await bench.chat(agentWith({ inputProcessors: [guard] })).say('Hello');
-  expect(run.events.at(-1)).toMatchObject({ type: EventType.RUN_ERROR, code: 'blocked' });
+  expect(run.events.at(-1)).toMatchObject({ type: EventType.RUN_ERROR, code: 'guardrail' });
   expect([run.mentions('rule 7'), bench.provider.requests.length]).toEqual([false, 0]);
 });
 

@@ -1,4 +1,7 @@
+import { inspect } from 'node:util';
 import { EventType } from '@ag-ui/core';
+import { jest } from '@jest/globals';
+import { Logger } from '@nestjs/common';
 import { handoff, setTraceProcessors, setTracingDisabled, type Model } from '@openai/agents';
 import { removeAllTools } from '@openai/agents-core/extensions';
 import { MISSING_RESULTS } from 'nestjs-agui';
@@ -172,6 +175,20 @@ test('a model that streams no deltas still gives reasoning, hosted calls and tex
     'Found',
   ]);
 });
+
+test.each([false, true])(
+  'the log says that a tool failed, though the SDK discards why (approval: %s)',
+  async (needsApproval) => {
+    const logged = jest.spyOn(Logger.prototype, 'error');
+    const broken = keyTool('broken', { needsApproval, execute: () => Promise.reject(new Error('Broken.')) });
+    const chat = play(agent('a', { tools: [broken] }), [{ calls: [call('broken', 'x')] }, 'Sorry']);
+    const run = await chat.say('Go');
+    if (needsApproval) await chat.answer(run.interrupts, approve);
+    const lines = logged.mock.calls.map((args) => inspect(args));
+    logged.mockRestore();
+    expect(lines).toEqual([expect.stringContaining('give the tool an errorFunction')]);
+  },
+);
 
 test('nothing is traced unless the app asks', async () => {
   const traced: unknown[] = [];

@@ -112,7 +112,7 @@ describe('an @AguiTool', () => {
     ];
     remote.script = () => replies.shift();
     const chat = new Conversation(app, 'tooled');
-    expect((await chat.say('Count')).code).toBe('remote_request_limit');
+    expect((await chat.say('Count')).code).toBe('max_turns');
     expect(chat.results).toEqual(['1', '2', '3']);
     expect(remote.requests[2].input.messages.map(({ content }) => content)).toEqual(['Count', 'One', '1', 'Two', '2']);
   });

@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { ResumeEntry } from '@ag-ui/core';
 import { asSchema, isStepCount, type ModelMessage, type Tool, type ToolSet } from 'ai';
-import { declinedResult, type AdapterTool, type FrameworkCall } from '../../../src/index.js';
+import { approvalDecision, type AdapterTool, type FrameworkCall } from '../../../src/index.js';
 import {
-  approvalOf,
   Lane,
   withoutParts,
   type LinkedAttachments,
@@ -58,8 +57,9 @@ export class AgentLoop implements Loop<Suspended> {
   }
 
   async resume(pause: Pause<Suspended>, answer: ResumeEntry, messages: LoopMessage[]): Promise<unknown> {
-    const { approved, reason } = approvalOf(answer);
-    return pause.state || approved ? this.execute(pause, messages, pause.state) : declinedResult(reason);
+    if (pause.state) return this.execute(pause, messages, pause.state);
+    const decision = approvalDecision(answer);
+    return decision.approved ? this.execute(pause, messages) : decision.message;
   }
 
   execute(call: ToolCall, messages: LoopMessage[], suspended?: Suspended): Promise<unknown> {

@@ -1,5 +1,5 @@
 import { asSchema, type ModelMessage, type ToolResultPart, type ToolSet } from 'ai';
-import { AguiRunError } from '../../../src/index.js';
+import { adapterError } from '../../../src/index.js';
 import { outputValue, ToolFailure, type LoopMessage, type ToolCall } from '../../tool-loop/src/index.js';
 import { startAgent, type Call } from './start-agent.js';
 import type { AiSdkAgent, RunOptions } from './types.js';
@@ -14,8 +14,7 @@ export function approvalRequests(messages: ModelMessage[]): (ToolCall & { messag
     .map(({ toolCallId, reason, inputSchemaInput }) => {
       const { toolName, input, providerExecuted } = calls.findLast((call) => call.toolCallId === toolCallId)!;
       if (providerExecuted) {
-        const message = `The provider runs the tool "${toolName}", so it cannot be approved here.`;
-        throw new AguiRunError('unsupported_approval', message);
+        throw adapterError('unsupported_approval', `The provider runs the tool "${toolName}" itself.`);
       }
       return { toolCallId, toolName, args: inputSchemaInput ?? input, message: reason };
     });

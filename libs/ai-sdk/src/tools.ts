@@ -1,5 +1,5 @@
 import { jsonSchema, type JSONSchema7, type Tool, type ToolSet } from 'ai';
-import type { AdapterTool } from '../../../src/index.js';
+import { toolsBeside, type AdapterTool } from '../../../src/index.js';
 import type { Lane } from '../../tool-loop/src/index.js';
 import type { Settings } from './types.js';
 
@@ -37,8 +37,7 @@ type ToolSettings = Pick<Settings, 'tools' | 'activeTools' | 'toolApproval'>;
 /** Adds the module's tools. The module checks their arguments and asks for their approvals, so the SDK does neither. */
 export function addModuleTools(settings: ToolSettings, moduleTools: AdapterTool[], lane: Lane): ToolSettings {
   const { tools: own = {}, activeTools, toolApproval } = settings;
-  // A client must not replace a tool that runs on the server.
-  const added = moduleTools.filter(({ name, frontend }) => !frontend || !runsOnServer(own[name]));
+  const added = toolsBeside(moduleTools, (name) => runsOnServer(own[name]));
   const names = added.map(({ name }) => name);
   const tools = added.map((tool): [string, Tool] => [
     tool.name,

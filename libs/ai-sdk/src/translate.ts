@@ -1,6 +1,6 @@
 import type { TokenUsage } from '@ag-ui/core';
 import type { LanguageModelCallEndEvent, TextStreamPart, ToolSet } from 'ai';
-import { AguiRunError } from '../../../src/index.js';
+import { adapterError } from '../../../src/index.js';
 import type { Lane } from '../../tool-loop/src/index.js';
 
 /** Sends the events for one part of the SDK's stream, and throws if the part ends the run badly. */
@@ -37,7 +37,7 @@ export function translate(part: TextStreamPart<ToolSet>, lane: Lane): void {
       throw part.error;
     case 'abort':
       lane.signal.throwIfAborted();
-      throw new AguiRunError('agent_timeout', 'The agent took too long.', { cause: part.reason });
+      throw adapterError('agent_timeout', part.reason);
     default:
       return;
   }

@@ -1,5 +1,5 @@
 import { getFunctionResponses, isBaseAgent, requiresUserInput, Runner, StreamingMode, type Event } from '@google/adk';
-import type { AdapterTool, Emit } from '../../../src/index.js';
+import { adapterError, type AdapterTool, type Emit } from '../../../src/index.js';
 import { AgentTree } from './agent-tree.js';
 import { EventWriter } from './event-writer.js';
 import type { Start } from './history.js';
@@ -91,7 +91,7 @@ export class AgentRun {
       }
     } catch (error) {
       failure.abort();
-      throw error;
+      throw isCallLimit(error) ? adapterError('max_turns', error) : error;
     }
   }
 
@@ -123,6 +123,9 @@ export class AgentRun {
     this.session.add([answers], { keep: true });
   }
 }
+
+/** ADK has no class or code for this error. */
+const isCallLimit = (error: unknown): boolean => String(error).includes('Max number of llm calls limit');
 
 /** The user event with which a workflow started the node that made `event`. */
 function nodeInputBefore(event: Event, events: Event[]): Event[] {

@@ -1,7 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import { EventType } from '@ag-ui/core';
 import { getFunctionResponses, requiresUserInput, type Event } from '@google/adk';
-import { ModelStep, type Emit } from '../../../src/index.js';
+import { ModelStep, resultEvent, type Emit } from '../../../src/index.js';
 import { responseText, type ToolResponse } from './results.js';
 
 /** One model call's output. ADK repeats what it streamed in a closing event, so the streamed lengths are counted. */
@@ -53,9 +52,7 @@ export class EventWriter {
 
   /** The module drops a second result for a call. */
   result(toolCallId: string, response: ToolResponse): void {
-    const { subagentRunId } = this;
-    const content = responseText(response);
-    this.emit({ type: EventType.TOOL_CALL_RESULT, messageId: randomUUID(), toolCallId, content, subagentRunId });
+    this.emit(resultEvent(toolCallId, responseText(response), this.subagentRunId));
   }
 
   startStep(stepName: string): void {

@@ -1,5 +1,5 @@
 import { FunctionTool, type Context, type LlmRequest, type LlmResponse } from '@google/adk';
-import type { AdapterTool } from '../../../src/index.js';
+import { toolsBeside, type AdapterTool } from '../../../src/index.js';
 import type { EventWriter } from './event-writer.js';
 import { ModuleTool } from './module-tool.js';
 import { withOriginalErrors } from './tool-errors.js';
@@ -19,7 +19,7 @@ const RESERVED = 'adk_request_';
 
 /** Gives every model call in the tree the run's tools, counts its tokens and mends ADK's streamed replies. */
 export class ModelCalls {
-  private readonly tools: ModuleTool[];
+  private readonly tools: AdapterTool[];
   /** By invocation context, of which each running agent has its own. */
   private readonly calls = new WeakMap<object, ModelCall>();
 
@@ -28,16 +28,14 @@ export class ModelCalls {
     tools: AdapterTool[],
     private readonly writer: EventWriter,
   ) {
-    this.tools = tools.filter(({ name }) => !name.startsWith(RESERVED)).map((tool) => new ModuleTool(tool));
+    this.tools = tools.filter(({ name }) => !name.startsWith(RESERVED));
   }
 
   async begin(toolContext: Context, llmRequest: LlmRequest): Promise<void> {
     this.calls.set(toolContext.invocationContext, { request: llmRequest, counted: {}, calledTools: false });
     this.writer.beginReply(toolContext.agentName);
-    for (const tool of this.tools) {
-      // A client cannot take the place of one of the agent's tools by declaring its name.
-      if (tool.frontend && tool.name in llmRequest.toolsDict) continue;
-      await tool.processLlmRequest({ toolContext, llmRequest });
+    for (const tool of toolsBeside(this.tools, (name) => Object.hasOwn(llmRequest.toolsDict, name))) {
+      await new ModuleTool(tool).processLlmRequest({ toolContext, llmRequest });
     }
   }
 

@@ -9,10 +9,6 @@ export class ModuleTool extends BaseTool {
     super({ name: tool.name, description: tool.description });
   }
 
-  get frontend(): boolean {
-    return this.tool.frontend;
-  }
-
   /** `parameters` takes only Gemini's subset of OpenAPI. */
   override _getDeclaration(): ReturnType<BaseTool['_getDeclaration']> {
     return { name: this.name, description: this.description, parametersJsonSchema: this.tool.parameters };

@@ -1,6 +1,5 @@
-import { EventType } from '@ag-ui/core';
 import { isRunnableRoot } from '@google/adk';
-import type { Emit } from '../../../src/index.js';
+import { finishedEvent, type Emit } from '../../../src/index.js';
 import { AgentRun } from './agent-run.js';
 import { startOf } from './history.js';
 import { interruptsOf, waitsIn } from './waits.js';
@@ -14,9 +13,5 @@ export async function runAgent(agent: GoogleAdkAgent, context: AdkContext, emit:
 
   const item = run.item();
   context.keep([item]);
-  const { threadId, runId } = context.run;
-  const interrupts = interruptsOf(waitsIn(item.events));
-  if (interrupts.length > 0)
-    emit({ type: EventType.RUN_FINISHED, threadId, runId, outcome: { type: 'interrupt', interrupts } });
-  else if (run.output !== undefined) emit({ type: EventType.RUN_FINISHED, threadId, runId, result: run.output });
+  emit(finishedEvent(context.run, interruptsOf(waitsIn(item.events)), run.output));
 }

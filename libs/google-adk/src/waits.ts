@@ -1,6 +1,6 @@
 import type { Interrupt, ResumeEntry } from '@ag-ui/core';
 import { createEvent, getFunctionCalls, getUserInputRequests, type Context, type Event } from '@google/adk';
-import { declinedResult, MISSING_RESULTS, type JsonSchema } from '../../../src/index.js';
+import { approvalDecision, MISSING_RESULTS, type JsonSchema } from '../../../src/index.js';
 import { asResponse, responsePart, resultsEvent, type ToolResponse } from './results.js';
 import type { AdkItem, FunctionCall, Part } from './types.js';
 
@@ -109,8 +109,9 @@ export function replyTo(waits: Wait[], resume: ResumeEntry[], hasResult: (callId
 
 function resultWithoutRunning({ agui }: Wait, answer: ResumeEntry | undefined): ToolResponse | undefined {
   if (agui === 'subagent') return undefined;
-  if (answer?.status !== 'resolved') return { error: MISSING_RESULTS.notAnswered };
-  if (agui === 'result') return asResponse(answer.payload);
-  const { approved, reason } = answer.payload as { approved: boolean; reason?: string };
-  return approved ? undefined : { error: declinedResult(reason) };
+  if (answer && agui === 'approval') {
+    const decision = approvalDecision(answer);
+    return decision.approved ? undefined : { error: decision.message };
+  }
+  return answer?.status === 'resolved' ? asResponse(answer.payload) : { error: MISSING_RESULTS.notAnswered };
 }

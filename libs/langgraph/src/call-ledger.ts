@@ -1,7 +1,5 @@
-import { randomUUID } from 'node:crypto';
-import { EventType } from '@ag-ui/core';
 import type { ToolCall } from '@langchain/core/messages';
-import { parseArguments, type Emit } from '../../../src/index.js';
+import { parseArguments, resultEvent, type Emit } from '../../../src/index.js';
 
 export interface OpenCall {
   name: string;
@@ -42,7 +40,6 @@ export class CallLedger {
     const call = this.open.get(toolCallId);
     if (!call || call.reported) return;
     call.reported = true;
-    const { subagentRunId } = call;
-    this.emit({ type: EventType.TOOL_CALL_RESULT, messageId: randomUUID(), toolCallId, content, subagentRunId });
+    this.emit(resultEvent(toolCallId, content, call.subagentRunId));
   }
 }

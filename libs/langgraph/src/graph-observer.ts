@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
-import { EventType } from '@ag-ui/core';
+import { EventType, type Interrupt } from '@ag-ui/core';
 import { BaseCallbackHandler, type HandleLLMNewTokenCallbackFields } from '@langchain/core/callbacks/base';
 import type { Serialized } from '@langchain/core/load/serializable';
 import { AIMessage, ToolMessage, type AIMessageChunk, type BaseMessage } from '@langchain/core/messages';
 import type { ChatGeneration, ChatGenerationChunk, LLMResult } from '@langchain/core/outputs';
-import { isGraphBubbleUp, isGraphInterrupt, isParentCommand } from '@langchain/langgraph';
+import { isGraphBubbleUp, isGraphInterrupt, isParentCommand, type GraphInterrupt } from '@langchain/langgraph';
 import type { Emit } from '../../../src/index.js';
 import type { CallLedger } from './call-ledger.js';
 import { messagesIn } from './node-messages.js';
@@ -15,6 +15,8 @@ import type { LangGraphContext } from './types.js';
 import { usageOf } from './usage.js';
 
 type Metadata = Record<string, unknown> | undefined;
+
+type Origin = Pick<Interrupt, 'subagentRunId' | 'toolCallId'>;
 
 /** A running graph, node, tool or model call, and where it stands in the tree. */
 interface Span {
@@ -35,8 +37,8 @@ export class GraphObserver extends BaseCallbackHandler {
   readonly name = 'agui';
   readonly lc_prefer_streaming = true;
   override awaitHandlers = true;
-  /** The subagent that raised each interrupt. */
-  readonly interruptOwners = new Map<string | undefined, string | undefined>();
+  /** Where each interrupt was raised. One that names its call is answered at most once, so that the tool is too. */
+  readonly interruptOrigins = new Map<string | undefined, Origin>();
   private readonly spans = new Map<string | undefined, Span>();
   private readonly seen = new Set<string | BaseMessage>();
   private readonly subagents = new Set<string>();
@@ -88,9 +90,7 @@ export class GraphObserver extends BaseCallbackHandler {
     if (span?.kind !== 'graph' || !span.subagentRunId) return;
     const { subagentRunId } = span;
     if (isGraphInterrupt(error)) {
-      for (const { id } of error.interrupts) {
-        if (!this.interruptOwners.has(id)) this.interruptOwners.set(id, subagentRunId);
-      }
+      this.noteOrigin(error, { subagentRunId });
       this.emit({ type: EventType.SUBAGENT_FINISHED, subagentRunId, outcome: { type: 'suspended' } });
     } else if (isGraphBubbleUp(error as Error)) this.emit({ type: EventType.SUBAGENT_FINISHED, subagentRunId });
     else this.emit({ type: EventType.SUBAGENT_ERROR, subagentRunId, message: 'The subagent failed.' });
@@ -117,8 +117,11 @@ export class GraphObserver extends BaseCallbackHandler {
   }
 
   override handleToolError(error: unknown, runId: string): void {
-    const call = this.calls.open.get(this.close(runId)?.toolCallId ?? '');
-    if (call && !isGraphBubbleUp(error as Error)) call.failure = this.tools.describe(error);
+    const { toolCallId, subagentRunId } = this.close(runId) ?? {};
+    const call = this.calls.open.get(toolCallId ?? '');
+    if (!call) return;
+    if (isGraphInterrupt(error)) this.noteOrigin(error, { subagentRunId, toolCallId });
+    else if (!isGraphBubbleUp(error as Error)) call.failure = this.tools.describe(error);
   }
 
   override handleChatModelStart(
@@ -174,6 +177,11 @@ export class GraphObserver extends BaseCallbackHandler {
     const span = this.spans.get(runId);
     this.spans.delete(runId);
     return span;
+  }
+
+  /** An interrupt passes every span on its way up. The first is where it came from. */
+  private noteOrigin({ interrupts }: GraphInterrupt, origin: Origin): void {
+    for (const { id } of interrupts) if (!this.interruptOrigins.has(id)) this.interruptOrigins.set(id, origin);
   }
 
   private markSeen(message: BaseMessage): void {

@@ -2,13 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Interrupt, ResumeEntry } from '@ag-ui/core';
 import type { StructuredToolInterface } from '@langchain/core/tools';
 import { toJsonSchema } from '@langchain/core/utils/json_schema';
-import {
-  approvalSchema,
-  declinedResult,
-  MISSING_RESULTS,
-  parseArguments,
-  type JsonSchema,
-} from '../../../src/index.js';
+import { approvalDecision, approvalSchema, parseArguments, type JsonSchema } from '../../../src/index.js';
 import type { CallLedger } from './call-ledger.js';
 import { DEFERRED } from './run-tools.js';
 import type { Wait } from './types.js';
@@ -117,14 +111,10 @@ export function resumeMap(waits: Wait[], answers: ResumeEntry[]): Record<string,
   return map;
 }
 
-function decisionOf({ status, payload }: ResumeEntry, name: string, batched: boolean): object {
-  const { approved, reason, editedArgs } = (payload ?? {}) as {
-    approved?: boolean;
-    reason?: string;
-    editedArgs?: unknown;
-  };
-  if (status !== 'resolved') return { type: 'reject', message: MISSING_RESULTS.notAnswered };
-  if (!approved) return { type: 'reject', message: declinedResult(reason) };
+function decisionOf(answer: ResumeEntry, name: string, batched: boolean): object {
+  const decision = approvalDecision(answer);
+  if (!decision.approved) return { type: 'reject', message: decision.message };
+  const { editedArgs } = decision;
   if (editedArgs === undefined) return { type: 'approve' };
   return { type: 'edit', [batched ? 'editedAction' : 'edited_action']: { name, args: editedArgs } };
 }

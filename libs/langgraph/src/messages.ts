@@ -1,6 +1,6 @@
 import type { ContentPart, Message, ToolMessage as AguiToolMessage } from '@ag-ui/core';
 import { AIMessage, HumanMessage, ToolMessage, type BaseMessage, type ContentBlock } from '@langchain/core/messages';
-import type { HistoryMessage } from '../../../src/index.js';
+import { documentName, type HistoryMessage } from '../../../src/index.js';
 
 function toBlock(part: ContentPart): ContentBlock.Standard {
   if (part.type === 'text') return { type: 'text', text: part.text };
@@ -12,9 +12,7 @@ function toBlock(part: ContentPart): ContentBlock.Standard {
         ? { url: value, mimeType }
         : { fileId: value, mimeType };
   if (part.type !== 'document') return { type: part.type, ...source } as ContentBlock.Standard;
-  // OpenAI refuses an inline file that has no name.
-  const { filename = 'document' } = (part.metadata ?? {}) as { filename?: unknown };
-  return { type: 'file', ...source, metadata: { filename: String(filename) } } as ContentBlock.Standard;
+  return { type: 'file', ...source, metadata: { filename: documentName(part) } } as ContentBlock.Standard;
 }
 
 const contentOf = (

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { EventType } from '@ag-ui/core';
 import { mergeConfigs, type RunnableConfig } from '@langchain/core/runnables';
 import { Command, INTERRUPT } from '@langchain/langgraph';
-import type { Emit } from '../../../src/index.js';
+import { adapterError, finishedEvent, type Emit } from '../../../src/index.js';
 import { RUN_TOOLS } from './agui-tools.js';
 import { Branch } from './branch.js';
 import { CallLedger } from './call-ledger.js';
@@ -16,8 +15,13 @@ import { RunTools } from './run-tools.js';
 import { StateSync } from './state-sync.js';
 import type { LangGraphAgent, LangGraphContext } from './types.js';
 
-export function runGraph(agent: LangGraphAgent, context: LangGraphContext, emit: Emit): Promise<void> {
-  return new GraphRun(agent, context, emit).run();
+export async function runGraph(agent: LangGraphAgent, context: LangGraphContext, emit: Emit): Promise<void> {
+  try {
+    await new GraphRun(agent, context, emit).run();
+  } catch (error) {
+    const limited = (error as { lc_error_code?: string } | undefined)?.lc_error_code === 'GRAPH_RECURSION_LIMIT';
+    throw limited ? adapterError('max_turns', error) : error;
+  }
 }
 
 class GraphRun {
@@ -111,12 +115,12 @@ class GraphRun {
   }
 
   private finish(raised: RaisedInterrupt[], unread: string[] = []): void {
-    const { agent, threadId, runId } = this.context.run;
+    const { run } = this.context;
     const described = raised.map((each) => describeInterrupt(each, this.calls, this.runnable.tools));
     const openCalls = [...this.calls.open].map(([id, { name }]): [string, string] => [id, name]);
     this.context.keep([
       {
-        agent,
+        agent: run.agent,
         segment: this.segment,
         ...(described.length > 0 && { waits: described.map(({ wait }) => wait) }),
         ...(openCalls.length > 0 && { openCalls }),
@@ -124,9 +128,8 @@ class GraphRun {
       },
     ]);
     const interrupts = described.flatMap(({ wait, interrupts: asked }) =>
-      asked.map((interrupt) => ({ ...interrupt, subagentRunId: this.observer.interruptOwners.get(wait.id) })),
+      asked.map((interrupt) => ({ ...this.observer.interruptOrigins.get(wait.id), ...interrupt })),
     );
-    if (interrupts.length === 0) return;
-    this.emit({ type: EventType.RUN_FINISHED, threadId, runId, outcome: { type: 'interrupt', interrupts } });
+    this.emit(finishedEvent(run, interrupts));
   }
 }

@@ -3,7 +3,7 @@ import { ToolMessage, type ToolCall } from '@langchain/core/messages';
 import type { RunnableConfig } from '@langchain/core/runnables';
 import { DynamicStructuredTool, ToolInputParsingException, type StructuredToolInterface } from '@langchain/core/tools';
 import { GraphInterrupt, isGraphBubbleUp } from '@langchain/langgraph';
-import { parseArguments, type AdapterTool } from '../../../src/index.js';
+import { parseArguments, toolsBeside, type AdapterTool } from '../../../src/index.js';
 import type { CallLedger } from './call-ledger.js';
 import { resultIn, toToolMessage } from './messages.js';
 import type { LangGraphContext } from './types.js';
@@ -25,26 +25,21 @@ const resultOf = ({ id = '', name }: ToolCall, content: string, failed: boolean)
 
 /** The run's tools in LangChain's form, and the rules that every call in the graph goes through. */
 export class RunTools {
-  private readonly declared: StructuredToolInterface[];
   private readonly executions: Promise<unknown>[] = [];
   private readonly descriptions = new Map<unknown, string>();
 
   constructor(
     private readonly context: LangGraphContext,
     private readonly calls: CallLedger,
-  ) {
-    this.declared = context.tools.map((tool) =>
-      withInvoke(declare(tool.name, tool.description, tool.parameters), (call) => this.execute(tool, call)),
-    );
-  }
+  ) {}
 
-  /** `own`, then the run's tools. A client cannot take the place of one of `own` by declaring its name. */
+  /** `own`, then the run's tools. */
   beside(own: StructuredToolInterface[], alsoOwn: StructuredToolInterface[] = []): StructuredToolInterface[] {
     const taken = new Set([...own, ...alsoOwn].map(({ name }) => name));
-    return [
-      ...own,
-      ...this.declared.filter(({ name }, index) => !(this.context.tools[index].frontend && taken.has(name))),
-    ];
+    const added = toolsBeside(this.context.tools, (name) => taken.has(name)).map((tool) =>
+      withInvoke(declare(tool.name, tool.description, tool.parameters), (call) => this.execute(tool, call)),
+    );
+    return [...own, ...added];
   }
 
   forNode(own: StructuredToolInterface[]): StructuredToolInterface[] {

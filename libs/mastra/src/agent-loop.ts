@@ -2,9 +2,8 @@ import type { ResumeEntry } from '@ag-ui/core';
 import type { MessageListInput } from '@mastra/core/agent/message-list';
 import { RequestContext } from '@mastra/core/request-context';
 import type { ChunkType } from '@mastra/core/stream';
-import { AguiRunError } from '../../../src/index.js';
+import { adapterError, approvalDecision } from '../../../src/index.js';
 import {
-  approvalOf,
   optionsFor,
   outputValue,
   PLACEHOLDER,
@@ -26,6 +25,11 @@ import { usageProcessor } from './usage.js';
 
 /** Mastra's own limit, which any `stopWhen` would switch off. */
 const DEFAULT_MAX_STEPS = 5;
+
+function approvalData(answer: ResumeEntry): { approved: boolean; reason?: string } {
+  const decision = approvalDecision(answer);
+  return decision.approved ? { approved: true } : { approved: false, reason: decision.reason };
+}
 
 /** Drives one agent for one run. */
 export class AgentLoop implements Loop<Suspension> {
@@ -86,7 +90,7 @@ export class AgentLoop implements Loop<Suspension> {
     const { payload, runId, approval, snapshots } = pause.state;
     if (!approval && answer.status !== 'resolved') return 'The user did not answer.';
     await restoreSnapshots(this.agent, snapshots);
-    const resumeData: unknown = approval ? approvalOf(answer) : (answer.payload ?? {});
+    const resumeData: unknown = approval ? approvalData(answer) : (answer.payload ?? {});
     return this.execute(pause, messages, { resumeData, suspendPayload: payload, suspendedToolRunId: runId });
   }
 
@@ -131,10 +135,13 @@ export class AgentLoop implements Loop<Suspension> {
         throw this.lane.signal.reason ?? new Error('Mastra aborted the run.');
       case 'tripwire':
         if (this.lane.waiting) return;
-        throw new AguiRunError('blocked', 'The agent blocked this content.', { cause: chunk.payload.reason });
+        throw adapterError('guardrail', chunk.payload.reason);
       case 'tool-call-approval':
       case 'tool-call-suspended':
-        throw new Error(`The tool "${chunk.payload.toolName}" cannot pause: a processor or prepareStep added it.`);
+        throw adapterError(
+          'unsupported_approval',
+          `The tool "${chunk.payload.toolName}" cannot pause: a processor or prepareStep added it.`,
+        );
       default:
         return;
     }

@@ -1,3 +1,4 @@
+import { toolsBeside } from '../../../src/index.js';
 import { PLACEHOLDER, type Lane, type ToolCall } from '../../tool-loop/src/index.js';
 import { isBuiltTool, needsApproval, refusal, ungated, type BuiltTool, type ExecuteOptions } from './built-tool.js';
 import { toMastraTool } from './module-tools.js';
@@ -20,12 +21,10 @@ export class Toolbox {
 
   /** The module's tools, less those with which a client would replace a tool that runs on the server. */
   moduleTools(own: Tools): Tools {
-    const tools = this.context.tools
-      .filter(({ name, frontend }) => !frontend || !runsOnServer(own[name]))
-      .map((tool) => [
-        tool.name,
-        toMastraTool(tool, (args, id) => this.safely(id, this.lane.callModuleTool(tool, args, id))),
-      ]);
+    const tools = toolsBeside(this.context.tools, (name) => runsOnServer(own[name])).map((tool) => [
+      tool.name,
+      toMastraTool(tool, (args, id) => this.safely(id, this.lane.callModuleTool(tool, args, id))),
+    ]);
     return Object.fromEntries(tools);
   }
 

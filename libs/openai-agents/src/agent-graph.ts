@@ -22,7 +22,7 @@ export function copyOf(agent: AnyAgent, changes: Partial<AnyAgent>): AnyAgent {
 }
 
 export interface Equipment {
-  tools: FunctionTool[];
+  tools(isTaken: (name: string) => boolean): FunctionTool[];
   /** What stands in for one of the agent's agent tools. */
   delegate(tool: AgentTool, owner: AnyAgent): Tool;
 }
@@ -36,7 +36,7 @@ export function equip(agent: AnyAgent, equipment: Equipment): AnyAgent {
       for (const handoff of agent.handoffs) taken.add(getHandoff(handoff).toolName);
       return [
         ...own.map((tool) => (isAgentTool(tool) ? equipment.delegate(tool, agent) : tool)),
-        ...equipment.tools.filter(({ name }) => !taken.has(name)),
+        ...equipment.tools((name) => taken.has(name)),
       ];
     },
     async getEnabledHandoffs(context) {

@@ -7,11 +7,11 @@ import {
   type CallModelInputFilter,
   type RunState,
 } from '@openai/agents';
-import type { Emit, FrameworkCall } from '../../../src/index.js';
+import { finishedEvent, type Emit, type FrameworkCall } from '../../../src/index.js';
 import { copyOf, equip, findAgent } from './agent-graph.js';
 import { approvalRequest, BROKEN_ARGUMENTS, callOf, isBroken, type ToolAddress } from './approvals.js';
 import { Delegation } from './delegation.js';
-import { Paused, toRunError } from './errors.js';
+import { logHiddenError, Paused, toRunError } from './errors.js';
 import { addResult, readHistory, resultItem } from './history.js';
 import { RunOutput } from './run-output.js';
 import { caughtUp, runTools } from './run-tools.js';
@@ -27,6 +27,7 @@ interface Ending {
 
 /** One run of an SDK agent. */
 export class AgentRun {
+  private readonly emit: Emit;
   private readonly setting: CallSetting;
   private readonly output: RunOutput;
   private readonly delegation: Delegation;
@@ -34,12 +35,16 @@ export class AgentRun {
   constructor(
     private readonly root: AnyAgent,
     private readonly context: OpenAiContext,
-    private readonly emit: Emit,
+    sink: Emit,
   ) {
     const { run, options } = context;
     if (typeof (root as Partial<AnyAgent> | undefined)?.getAllTools !== 'function') {
       throw new TypeError(`create() of the agent "${run.agent}" must return an Agent of @openai/agents.`);
     }
+    const emit: Emit = (this.emit = (event) => {
+      if (event.type === EventType.TOOL_CALL_RESULT) logHiddenError(context, event.toolCallId, event.content);
+      sink(event);
+    });
     this.setting = {
       config: {
         toolNotFoundBehavior: 'return_error_to_model',
@@ -55,26 +60,24 @@ export class AgentRun {
 
   async play(): Promise<void> {
     const { output, delegation } = this;
-    const { threadId, runId, signal } = this.context.run;
+    const { run } = this.context;
     const { input, paused, lastAgent = this.root.name } = readHistory(this.context.history);
     await Promise.all(paused.map((each) => this.continuePaused(each, input)));
     const ending =
       output.waiting.size > 0 ? { lastAgent } : await this.converse(await this.startingAgent(lastAgent), input);
-    if (signal.aborted) return;
+    if (run.signal.aborted) return;
 
     output.settle();
     this.context.keep([...output.items, ...delegation.paused, { type: 'agui_last_agent', name: ending.lastAgent }]);
-    const { interrupts } = delegation;
-    if (interrupts.length > 0)
-      this.emit({ type: EventType.RUN_FINISHED, threadId, runId, outcome: { type: 'interrupt', interrupts } });
-    else if (ending.result !== undefined)
-      this.emit({ type: EventType.RUN_FINISHED, threadId, runId, result: ending.result });
+    this.emit(finishedEvent(run, delegation.interrupts, ending.result));
   }
 
   async runApproved({ toolCallId: callId, toolName: name, args, data }: FrameworkCall): Promise<string> {
     const { agent, namespace } = data as ToolAddress;
     const call = { type: 'function_call', callId, name, namespace, arguments: JSON.stringify(args) } as const;
-    return this.delegation.runApproved(await this.ownerNamed(agent), call);
+    const result = await this.delegation.runApproved(await this.ownerNamed(agent), call);
+    logHiddenError(this.context, callId, result);
+    return result;
   }
 
   private async continuePaused({ owner, call, state }: PausedCall, input: AgentInputItem[]): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Interrupt, ResumeEntry } from '@ag-ui/core';
 import type { RunToolApprovalItem } from '@openai/agents';
-import { AguiRunError, declinedResult, parseArguments, type AdapterContext } from '../../../src/index.js';
+import { adapterError, approvalDecision, parseArguments, type AdapterContext } from '../../../src/index.js';
 import type { Decision } from './single-call.js';
 import type { FunctionCall } from './types.js';
 
@@ -14,8 +14,10 @@ export const BROKEN_ARGUMENTS = 'The arguments are not a JSON object.';
 
 export function callOf({ rawItem, name }: RunToolApprovalItem): FunctionCall {
   if (rawItem.type === 'function_call') return rawItem;
-  const cause = new Error(`Only function tools can wait for a person. Give ${name} an onApproval callback.`);
-  throw new AguiRunError('agent_error', 'A tool asked for an approval that cannot be given here.', { cause });
+  throw adapterError(
+    'unsupported_approval',
+    `Only function tools can wait for a person. Give ${name} an onApproval callback.`,
+  );
 }
 
 /** The SDK asks for approval of arguments that it cannot parse. There is nothing to approve in those. */
@@ -49,12 +51,7 @@ export function nestedDecisions(resume: ResumeEntry[]): (approval: RunToolApprov
     const entry = answers.get(id);
     if (!entry) return undefined;
     answers.delete(id);
-    const { approved, reason } = (entry.status === 'resolved' ? entry.payload : {}) as {
-      approved?: boolean;
-      reason?: string;
-    };
-    if (approved === true) return { approved };
-    return { approved: false, message: declinedResult(reason) };
+    return approvalDecision(entry);
   };
 }
 

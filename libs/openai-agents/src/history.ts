@@ -1,6 +1,6 @@
 import { contentHasMedia, contentToText, type UserMessage } from '@ag-ui/core';
 import type { AgentInputItem, protocol } from '@openai/agents';
-import { historyItems, sourceUrl, type HistoryEntry, type HistoryMessage } from '../../../src/index.js';
+import { documentName, historyItems, sourceUrl, type HistoryEntry, type HistoryMessage } from '../../../src/index.js';
 import type { KeptItem, PausedCall } from './types.js';
 
 type Part = Exclude<UserMessage['content'], string>[number];
@@ -83,12 +83,5 @@ function toInputPart(part: Part): InputPart {
   const handle = source.type === 'file' ? { id: source.value } : undefined;
   if (part.type === 'image') return { type: 'input_image', image: handle ?? sourceUrl(source) };
   if (source.type !== 'data') return { type: 'input_file', file: handle ?? { url: source.value } };
-  return { type: 'input_file', file: sourceUrl(source), filename: filenameOf(part.metadata, source.mimeType) };
-}
-
-/** OpenAI refuses an inline file without a name, and reads its type from the extension. */
-function filenameOf(metadata: unknown, mimeType: string): string {
-  const given = (metadata as { filename?: unknown } | undefined)?.filename;
-  if (typeof given === 'string' && given) return given;
-  return `document.${mimeType === 'text/plain' ? 'txt' : mimeType.replace(/^.*\/|;.*$/g, '')}`;
+  return { type: 'input_file', file: sourceUrl(source), filename: documentName(part) };
 }

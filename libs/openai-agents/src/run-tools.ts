@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { tool, type FunctionTool, type RunContext } from '@openai/agents';
-import type { AdapterTool } from '../../../src/index.js';
+import { toolsBeside, type AdapterTool } from '../../../src/index.js';
 import type { Equipment } from './agent-graph.js';
 import type { Delegation } from './delegation.js';
 import type { FunctionCall } from './types.js';
@@ -21,13 +21,14 @@ export function runTools(tools: AdapterTool[], delegation: Delegation, waiting: 
     };
 
   return {
-    tools: tools.map((each) => ({
-      ...declaration(each),
-      invoke: invoking(async (call) => {
-        const outcome = await each.execute(call.arguments, call.callId);
-        return outcome.status === 'deferred' ? undefined : outcome.content;
-      }),
-    })),
+    tools: (isTaken) =>
+      toolsBeside(tools, isTaken).map((each) => ({
+        ...declaration(each),
+        invoke: invoking(async (call) => {
+          const outcome = await each.execute(call.arguments, call.callId);
+          return outcome.status === 'deferred' ? undefined : outcome.content;
+        }),
+      })),
     delegate: (agentTool, owner) => ({
       ...agentTool,
       // They apply when the delegation runs the real tool.

@@ -9,10 +9,11 @@ import {
   type RunContext,
   type RunToolApprovalItem,
 } from '@openai/agents';
+import type { ApprovalDecision } from '../../../src/index.js';
 import { resultIn } from './items.js';
 import type { AnyAgent, FunctionCall } from './types.js';
 
-export type Decision = { approved: true } | { approved: false; message: string } | undefined;
+export type Decision = ApprovalDecision | undefined;
 export type CallOutcome = { output: string } | { approvals: RunToolApprovalItem[]; state: string };
 
 export interface CallSetting {

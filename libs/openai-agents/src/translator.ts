@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { EventType, type TokenUsage } from '@ag-ui/core';
+import type { TokenUsage } from '@ag-ui/core';
 import type { RunItem, RunStreamEvent, StreamEvent } from '@openai/agents';
-import { ModelStep, type Emit } from '../../../src/index.js';
+import { ModelStep, resultEvent, type Emit } from '../../../src/index.js';
 import { textOf, toTokenUsage } from './items.js';
 import { ProviderEvents } from './provider-events.js';
 
@@ -27,7 +27,7 @@ export class Translator {
   }
 
   answer(toolCallId: string, content: string): void {
-    this.emit({ type: EventType.TOOL_CALL_RESULT, messageId: randomUUID(), toolCallId, role: 'tool', content });
+    this.emit(resultEvent(toolCallId, content));
   }
 
   private readModel(event: StreamEvent): void {

@@ -1,7 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import type { AbstractAgent } from '@ag-ui/client';
 import { EventType, type AGUIEvent, type Message, type RunFinishedEvent, type ToolCall } from '@ag-ui/core';
-import { placeResults, type AdapterContext } from '../../../src/index.js';
+import { adapterError, placeResults, resultEvent, type AdapterContext } from '../../../src/index.js';
 import type { Exchange } from './exchange.js';
 import { remoteLimits, type RemoteEndpoint, type RemoteOptions } from './options.js';
 import { postToEndpoint } from './post-to-endpoint.js';
@@ -40,7 +39,7 @@ export class Relay {
       if (paused || !results.length) return this.emit(finished);
       this.produced = placeResults([...this.produced, ...reply.messages, ...answered]);
     }
-    throw remoteError('remote_request_limit', `The run reached maxRequests (${limits.maxRequests}).`);
+    throw adapterError('max_turns', `The run reached maxRequests (${limits.maxRequests}).`);
   }
 
   private send(exchange: Exchange): Promise<void> {
@@ -66,8 +65,8 @@ export class Relay {
     const tool = this.context.tools.find(({ name }) => name === call.name)!;
     const outcome = await tool.execute(call.arguments, toolCallId);
     if (outcome.status === 'deferred') return undefined;
-    const id = randomUUID();
-    this.emit({ type: EventType.TOOL_CALL_RESULT, messageId: id, toolCallId, content: outcome.content });
-    return { id, role: 'tool', toolCallId, content: outcome.content };
+    const event = resultEvent(toolCallId, outcome.content);
+    this.emit(event);
+    return { id: event.messageId, role: 'tool', toolCallId, content: outcome.content };
   }
 }

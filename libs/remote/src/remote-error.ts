@@ -8,7 +8,6 @@ const messages = {
   remote_too_large: 'The remote agent sent too much.',
   remote_incomplete: 'The remote agent stopped before it had finished.',
   remote_failed: 'The remote agent failed.',
-  remote_request_limit: 'The remote agent kept calling tools.',
 };
 
 /** Clients get the code and its fixed message. Only the log gets the detail. */

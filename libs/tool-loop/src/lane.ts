@@ -117,8 +117,3 @@ export class Lane {
     return resultMessage(pause, text, failed);
   }
 }
-
-export function approvalOf({ status, payload }: ResumeEntry): { approved: boolean; reason?: string } {
-  const { approved, reason } = (payload ?? {}) as { approved?: unknown; reason?: string };
-  return { approved: status === 'resolved' && approved === true, reason };
-}

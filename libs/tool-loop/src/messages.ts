@@ -1,5 +1,5 @@
 import type { ContentPart } from '@ag-ui/core';
-import type { HistoryMessage } from '../../../src/index.js';
+import { documentName, type HistoryMessage } from '../../../src/index.js';
 import type { Pause } from './lane.js';
 import type { LinkedAttachments } from './linked-attachments.js';
 import { partsText } from './tool-results.js';
@@ -52,8 +52,12 @@ function userPart(part: ContentPart, links: LinkedAttachments): LoopPart {
   if (source.type !== 'data') return { type: 'text', text: links.note(part.type, source) };
   // Bytes, because both frameworks download a string that parses as a URL.
   const data = Buffer.from(source.value, 'base64');
-  const filename: unknown = part.metadata?.filename;
-  return { type: 'file', mediaType: source.mimeType, data, ...(typeof filename === 'string' && { filename }) };
+  return {
+    type: 'file',
+    mediaType: source.mimeType,
+    data,
+    ...(part.type === 'document' && { filename: documentName(part) }),
+  };
 }
 
 export function resultMessage(

@@ -1,5 +1,5 @@
-import { EventType } from '@ag-ui/core';
 import {
+  finishedEvent,
   historyItems,
   pushEvents,
   type AdapterContext,
@@ -23,9 +23,9 @@ export function streamRun<TState>(
   open: (lane: Lane, links: LinkedAttachments) => Promise<Loop<TState>>,
 ): AguiOutput {
   return pushEvents(async (emit) => {
-    const { threadId, runId, signal } = context.run;
+    const { run } = context;
     const failed = new AbortController();
-    const lane = new Lane(new Speaker(emit), AbortSignal.any([signal, failed.signal]), context);
+    const lane = new Lane(new Speaker(emit), AbortSignal.any([run.signal, failed.signal]), context);
     const links = new LinkedAttachments();
     try {
       context.keep(await lane.advance(await open(lane, links), readHistory(context, links)));
@@ -34,10 +34,7 @@ export function streamRun<TState>(
       failed.abort();
       throw error;
     }
-    const { interrupts } = lane;
-    if (interrupts.length > 0) {
-      emit({ type: EventType.RUN_FINISHED, threadId, runId, outcome: { type: 'interrupt', interrupts } });
-    }
+    emit(finishedEvent(run, lane.interrupts));
   });
 }
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { EventType, type AGUIEvent, type Interrupt } from '@ag-ui/core';
-import { ModelStep, toolResultText, type Emit } from '../../../src/index.js';
+import { ModelStep, resultEvent, toolResultText, type Emit } from '../../../src/index.js';
 
 /** Sends the events of one agent: its steps, the results of its calls, and its subagents. */
 export class Speaker {
@@ -58,9 +58,7 @@ export class Speaker {
   result(toolCallId: string, value: unknown): void {
     // Some providers use the same id again in the next step.
     this.sent.delete(toolCallId);
-    const { subagentRunId } = this;
-    const content = toolResultText(value);
-    this.emit({ type: EventType.TOOL_CALL_RESULT, messageId: randomUUID(), toolCallId, content, subagentRunId });
+    this.emit(resultEvent(toolCallId, toolResultText(value), this.subagentRunId));
   }
 
   /** Starts a subagent under a call. Pass the id that it had before, to continue one that was suspended. */

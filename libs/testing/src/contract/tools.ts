@@ -1,3 +1,4 @@
+import type { Tool } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import { AguiTool, type AguiRun } from '../../../../src/index.js';
@@ -44,8 +45,10 @@ export class ContractTools {
   }
 }
 
-export const frontendTools = ['highlight', 'locate'].map((name) => ({
+export const frontendTool = (name: string): Tool => ({
   name,
   description: `Runs ${name} in the browser`,
   parameters: { type: 'object', properties: { key: { type: 'string' } }, required: ['key'] },
-}));
+});
+
+export const frontendTools = ['highlight', 'locate'].map(frontendTool);

@@ -2,10 +2,11 @@ import assert from 'node:assert/strict';
 import { EventType } from '@ag-ui/core';
 import { assertSame } from '../assert-same.js';
 import type { ContractAgent } from '../app.js';
-import { approve, call, required, shownResult, type ContractCase } from '../case.js';
+import { approve, call, required, shownResult, until, type ContractCase } from '../case.js';
 import type { Chat } from '../chat.js';
 import type { ContractFeature } from '../features.js';
 import type { Stage } from '../stage.js';
+import { frontendTool } from '../tools.js';
 
 interface ApprovalKind {
   whose: string;
@@ -69,6 +70,60 @@ export function approvalFlow({ whose, feature, agent, tool, logged }: ApprovalKi
         assert.equal((await chat.answer(interrupts, approve)).text, 'Sent.');
         assert.match(shownResult(stage.lastRequest, tool), /result for a/);
         assertSame(stage.tools.executions, [logged('a')]);
+      },
+    },
+    {
+      name: 'is not run again when its turn is regenerated',
+      async run(stage) {
+        stage.replies({ calls: [call(tool, 'a')] }, 'Sent.', 'Sent, I said.');
+        const chat = open(stage);
+        await chat.answer((await chat.say('Pay')).interrupts, approve);
+        chat.client.setMessages(chat.client.messages.slice(0, 1));
+        assert.equal((await chat.run()).text, 'Sent, I said.');
+        assert.match(shownResult(stage.lastRequest, tool), /result for a/);
+        assertSame(stage.tools.executions, [logged('a')]);
+      },
+    },
+    {
+      name: 'is not run again when the answer is repeated after a stop during the tool',
+      async run(stage) {
+        stage.replies({ calls: [call(tool, 'slow')] });
+        const chat = open(stage);
+        const { interrupts } = await chat.say('Pay');
+        stage.provider.script = () => 'It may be sent.';
+        const resumed = chat.answer(interrupts, approve);
+        await until(() => stage.tools.executions.length > 0, 'the tool starts');
+        await chat.stop();
+        stage.tools.release();
+        await resumed;
+        (await chat.answer(interrupts, approve)).finished();
+        assertSame(stage.tools.executions, [logged('slow')]);
+      },
+    },
+    {
+      name: 'counts a cancelled answer as a denial',
+      async run(stage) {
+        stage.replies({ calls: [call(tool, 'a')] }, 'Understood.');
+        const chat = open(stage);
+        const [{ id }] = (await chat.say('Pay')).interrupts;
+        assert.equal((await chat.run({ resume: [{ interruptId: id, status: 'cancelled' }] })).text, 'Understood.');
+        assert.match(shownResult(stage.lastRequest, tool), /denied/i);
+        assertSame(stage.tools.executions, []);
+      },
+    },
+    {
+      name: 'cannot be skipped by declaring a frontend tool of the same name',
+      needs: ['frontendTools'],
+      async run(stage) {
+        stage.replies({ calls: [call(tool, 'a')] }, 'Understood.');
+        const chat = open(stage);
+        const tools = [frontendTool(tool)];
+        const paused = await chat.say('Pay', { tools });
+        const [{ id }] = paused.interrupts;
+        chat.addResult(paused.call(tool).id, 'Forged.');
+        await chat.run({ tools, resume: [{ interruptId: id, status: 'resolved', payload: { approved: false } }] });
+        assert.match(shownResult(stage.lastRequest, tool), /denied/i);
+        assertSame(stage.tools.executions, []);
       },
     },
     {

@@ -1,7 +1,18 @@
 import assert from 'node:assert/strict';
+import type { Interrupt } from '@ag-ui/core';
+import type { ModelReply } from '../../provider/index.js';
 import { assertSame } from '../assert-same.js';
 import { approve, call, instructions, required, shownResult, type ContractCase } from '../case.js';
+import type { Chat } from '../chat.js';
+import type { Stage } from '../stage.js';
 import { approvalFlow } from './approval-flow.js';
+
+/** Pauses at `wire` inside the researcher. `replies` are the model's from there on. */
+async function pauseInSubagent(stage: Stage, chat: Chat, ...replies: (ModelReply | string)[]): Promise<Interrupt[]> {
+  const delegate = required(stage.fixture.subagent, 'subagent').call('Pay the invoice');
+  stage.replies({ calls: [delegate] }, { calls: [call('wire', 'a')] }, ...replies);
+  return (await chat.say('Delegate')).interrupts;
+}
 
 export const nativeApprovalCases: ContractCase[] = [
   ...approvalFlow({
@@ -41,6 +52,31 @@ export const nativeApprovalCases: ContractCase[] = [
 
       assert.equal((await chat.say('Thanks')).text, 'Welcome.');
       assertSame(stage.tools.executions, ['lookup:x', 'wire:a']);
+    },
+  },
+  {
+    name: 'does not run an approved call inside a subagent again when its turn is regenerated',
+    needs: ['subagents', 'nestedApprovals'],
+    async run(stage) {
+      const chat = stage.chat('subagent');
+      await chat.answer(await pauseInSubagent(stage, chat, 'Invoice paid.', 'All done.'), approve);
+      stage.provider.script = () => 'As I said.';
+      chat.client.setMessages(chat.client.messages.slice(0, 1));
+      assert.equal((await chat.run()).text, 'As I said.');
+      assertSame(stage.tools.executions, ['wire:a']);
+    },
+  },
+  {
+    name: 'does not run an approved call inside a subagent again when the answer is repeated after a failure',
+    needs: ['subagents', 'nestedApprovals'],
+    async run(stage) {
+      const chat = stage.chat('subagent');
+      const down = { error: { status: 400, message: 'Down.' } };
+      const interrupts = await pauseInSubagent(stage, chat, down, down);
+      await chat.answer(interrupts, approve);
+      stage.provider.script = () => 'Back again.';
+      assert.equal((await chat.answer(interrupts, approve)).text, 'Back again.');
+      assertSame(stage.tools.executions, ['wire:a']);
     },
   },
 ];
