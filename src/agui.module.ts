@@ -7,13 +7,14 @@ import { failBoot, resolveSettings, splitOptions } from './config/settings.js';
 import { BodyGate } from './http/body-gate.js';
 import { controllersFor } from './http/controllers.js';
 import { OpenStreams } from './http/open-streams.js';
-import { Admission } from './runs/admission.js';
+import { Admission } from './runs/admission/admission.js';
+import { WaitingRoom } from './runs/admission/waiting-room.js';
 import { AguiService } from './runs/agui.service.js';
 import { LiveRuns } from './runs/execution/live-runs.js';
 import { Housekeeping } from './runs/housekeeping.js';
 import { ThreadCache } from './runs/planning/thread-cache.js';
 import { RunFollower } from './runs/run-follower.js';
-import { RunRequests } from './runs/run-requests.js';
+import { RunRequests } from './runs/admission/run-requests.js';
 import { BranchReader } from './runs/threads/branch-reader.js';
 import { DataDuties } from './runs/threads/data-duties.js';
 import { ThreadStreams } from './runs/threads/thread-streams.js';
@@ -53,6 +54,7 @@ const POSTGRES_REPOSITORY: Provider = {
     ThreadCache,
     Threads,
     ThreadStreams,
+    WaitingRoom,
   ],
   exports: [AguiService, OpenStreams, ProviderResolver],
 })

@@ -27,5 +27,5 @@ export class TokenQuota implements AguiInterceptor {
 }
 
 export const options: AguiOptions = {
-  interceptors: [TokenQuota, redact({ patterns: [/\b\d{16}\b/, /sk-[\w-]{20,}/], maxLength: 32 })],
+  interceptors: [redact({ patterns: [/\b\d{16}\b/, /sk-[\w-]{20,}/], maxLength: 32 }), TokenQuota],
 };

@@ -4,19 +4,19 @@ import { EchoAgent, RefundAgent } from './agents.js';
 import { Orders } from './services.js';
 import { OrderTools } from './tools.js';
 
-let module: TestingModule;
+let app: TestingModule;
 let tester: AguiTester;
 
 beforeAll(async () => {
-  module = await Test.createTestingModule({
+  app = await Test.createTestingModule({
     imports: [AguiTestingModule.forRoot({ tools: [OrderTools] })],
     providers: [EchoAgent, RefundAgent, OrderTools, Orders],
   }).compile();
-  await module.init();
-  tester = module.get(AguiTester);
+  await app.init();
+  tester = app.get(AguiTester);
 });
 
-afterAll(() => module.close());
+afterAll(() => app.close());
 
 test('the agent answers and counts its turns', async () => {
   const thread = tester.thread('echo', 'user-1');

@@ -4,7 +4,7 @@ import type { AguiRun } from './run.js';
 
 /** What to store and run in place of the request's own input. */
 export interface InputChanges {
-  /** `run.newMessages` with other content. Only `content` is taken, matched by id. */
+  /** `run.newMessages` as they should be stored, matched by id. A user message can be left out. */
   messages?: Message[];
   state?: unknown;
 }

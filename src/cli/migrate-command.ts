@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { parseArgs, parseEnv } from 'node:util';
+import { parseArgs } from 'node:util';
+import { parse } from 'dotenv';
 import { schemaPrefix } from '../../migrations/sql-migration.js';
 import { optionsFromEnvironment } from '../config/environment.js';
 import { DatabaseOptions } from '../config/options.js';
@@ -60,7 +61,7 @@ export async function migrateCommand(args: string[]): Promise<CommandResult> {
 }
 
 function databaseOptions(flags: { url?: string; schema?: string }): DatabaseOptions {
-  const file = existsSync('.env') ? parseEnv(new TextDecoder().decode(readFileSync('.env'))) : {};
+  const file = existsSync('.env') ? parse(readFileSync('.env')) : {};
   const environment: NodeJS.ProcessEnv = { ...file, ...process.env };
   const { database } = optionsFromEnvironment(environment);
   const url = flags.url ?? database?.url ?? (environment.DATABASE_URL?.trim() || undefined);

@@ -74,7 +74,7 @@ export class DatabaseOptions {
 
 export class LimitOptions {
   @Count(1, 256 * MB) bodyBytes: number = 48 * MB;
-  @Count(4, 1000) jsonDepth: number = 128;
+  @Count(4, 500) jsonDepth: number = 128;
   @Count() jsonValues: number = 1_000_000;
   @Count(36, 256) idLength: number = 256;
   @Count(2, 32 * MB) stateBytes: number = 4 * MB;

@@ -1,14 +1,8 @@
 import type { IncomingMessage } from 'node:http';
-import { Injectable, RequestMethod, type OnModuleInit } from '@nestjs/common';
-import {
-  ApplicationConfig,
-  DiscoveryService,
-  HttpAdapterHost,
-  MetadataScanner,
-  type AbstractHttpAdapter,
-} from '@nestjs/core';
+import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { ApplicationConfig, DiscoveryService, HttpAdapterHost, type AbstractHttpAdapter } from '@nestjs/core';
+import { ownRouteMatcher } from './own-routes.js';
 
-export const READS_BODY = 'agui:reads-body';
 const DEFERRED_TYPE = 'application/x-agui-deferred';
 const sentTypes = new WeakMap<IncomingMessage, string | undefined>();
 
@@ -31,7 +25,7 @@ export function restoreContentType(request: IncomingMessage): void {
  */
 @Injectable()
 export class BodyGate implements OnModuleInit {
-  private routes: { method: string; path: RegExp }[] = [];
+  private isOwn?: ReturnType<typeof ownRouteMatcher>;
 
   constructor(
     host: HttpAdapterHost,
@@ -44,39 +38,12 @@ export class BodyGate implements OnModuleInit {
   }
 
   onModuleInit(): void {
-    const read = <T>(key: string, target: object): T => Reflect.getMetadata(key, target) as T;
-    const paths = (target: object): string[] => [read<string | string[]>('path', target) ?? ''].flat();
-    this.routes = this.discovery.getControllers().flatMap(({ metatype, host }) => {
-      const prototype = metatype?.prototype as Record<string, object>;
-      const names = new MetadataScanner()
-        .getAllMethodNames(prototype)
-        .filter((name) => Reflect.hasMetadata(READS_BODY, prototype, name));
-      const mounts = Reflect.getMetadataKeys(host!.metatype).filter((key) => String(key).startsWith('__module_path__'));
-      const mount = mounts.length ? read<string>(mounts.at(-1) as string, host!.metatype) : '';
-      return names.flatMap((name) => {
-        const method = RequestMethod[read<RequestMethod>('method', prototype[name])];
-        const full = paths(metatype!).flatMap((base) =>
-          paths(prototype[name]).map((path) => `${mount}/${base}/${path}`),
-        );
-        return full.map((path) => ({ method, path: this.pattern(path) }));
-      });
-    });
-  }
-
-  private pattern(path: string): RegExp {
-    const source = (route: string): string =>
-      route
-        .split('/')
-        .map((segment) => segment && (segment.startsWith(':') ? '/[^/?]+' : `/${segment.replace(/\W/g, '\\$&')}`))
-        .join('');
-    const versioning = this.application.getVersioning() as { prefix?: string | false } | undefined;
-    const version = versioning ? `(/${versioning.prefix === false ? '' : (versioning.prefix ?? 'v')}[^/?]+)?` : '';
-    return new RegExp(`^(${source(this.application.getGlobalPrefix())})?${version}${source(path)}/?(\\?|$)`, 'i');
+    this.isOwn = ownRouteMatcher(this.discovery.getControllers(), this.application);
   }
 
   private install(adapter: AbstractHttpAdapter): void {
     const disguise = (request: IncomingMessage, next: () => void): void => {
-      if (this.routes.some(({ method, path }) => method === request.method && path.test(request.url!))) {
+      if (this.isOwn?.(request.method, request.url)) {
         sentTypes.set(request, request.headers['content-type']);
         request.headers['content-type'] = DEFERRED_TYPE;
       }

@@ -5,7 +5,8 @@ import readRawBody from 'raw-body';
 import { AguiSettings } from '../config/options.js';
 import { refusal } from '../protocol/errors.js';
 import { parseBoundedJson } from '../protocol/json-limits.js';
-import { READS_BODY, restoreContentType } from './body-gate.js';
+import { restoreContentType } from './body-gate.js';
+import { READS_BODY } from './own-routes.js';
 
 type Request = IncomingMessage & { raw?: IncomingMessage; body?: unknown };
 

@@ -1,6 +1,7 @@
-import { EventType, type AGUIEvent } from '@ag-ui/core';
-import { EventSchema } from '@ag-ui/core/schemas';
-import { formatPath, isRecord, jsonCopy } from './json.js';
+import { EventType, type AGUIEvent, type TokenUsage } from '@ag-ui/core';
+import { EventSchema, TokenUsageSchema } from '@ag-ui/core/schemas';
+import { formatPath, isRecord } from './json.js';
+import { boundedCopy } from './json-limits.js';
 import type { Checked } from './json-schema.js';
 import { prunerFor } from './prune.js';
 
@@ -20,9 +21,16 @@ export function cleanEvent(event: unknown, keepRaw: boolean): Checked<AGUIEvent>
     pruned.content = JSON.stringify(event.content);
   }
 
-  const copy = jsonCopy(pruned);
+  const copy = boundedCopy(pruned);
+  if (copy === undefined) return { problem: 'nested too deeply' };
   const issue = EventSchema.safeParse(copy).error?.issues[0];
   return issue ? { problem: `${formatPath(issue.path)}: ${issue.message}` } : { value: copy as AGUIEvent };
+}
+
+/** Without the counts that a provider left out or garbled, which would make the closing event invalid. */
+export function cleanUsage(usage: TokenUsage): TokenUsage {
+  const isValid = ([key, value]: [string, unknown]): boolean => TokenUsageSchema.safeParse({ [key]: value }).success;
+  return Object.fromEntries(Object.entries(usage).filter(isValid));
 }
 
 /** Nearly every event is one of these, so they skip the general path. */

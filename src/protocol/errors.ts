@@ -16,6 +16,7 @@ export const REFUSALS = {
   run_not_found: 404,
   attachment_not_found: 404,
   thread_busy: 409,
+  run_withdrawn: 409,
   limit_exceeded: 413,
   unsupported_media_type: 415,
   too_many_runs: 429,

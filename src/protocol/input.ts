@@ -1,11 +1,14 @@
 import type { RunAgentInput } from '@ag-ui/core';
-import { RunAgentInputSchema } from '@ag-ui/core/schemas';
+import { RunAgentInputSchema, UserMessageSchema } from '@ag-ui/core/schemas';
 import type { z } from 'zod/v4';
 import { refusal } from './errors.js';
 import { formatPath, isRecord } from './json.js';
 import { prunerFor } from './prune.js';
 
 const prune = prunerFor(RunAgentInputSchema);
+const pruneUserMessage = prunerFor(UserMessageSchema);
+
+const IGNORED = { id: '', role: 'system', content: '' };
 
 /** Control characters and lone surrogates, which neither a URL nor a text column gives back as they came. */
 const UNSTORABLE = /[\p{Cc}\p{Cs}]/u;
@@ -17,7 +20,7 @@ export function isStorableId(id: string): boolean {
 /** Validates a request body. Nulls count as absent, and what the protocol does not describe is left out. */
 export function parseRunInput(body: unknown, maxIdLength: number): RunAgentInput {
   if (!isRecord(body)) throw refusal('invalid_input', 'body: expected a JSON object (RunAgentInput).');
-  const pruned = prune(body) as Record<string, unknown>;
+  const pruned = prune(withoutRefused(body)) as Record<string, unknown>;
   if (body.messages === null || (body.messages === undefined && pruned.resume)) pruned.messages = [];
   const { data, error } = RunAgentInputSchema.safeParse(pruned);
   if (error) throw refusal('invalid_input', describe(error.issues[0]));
@@ -32,6 +35,27 @@ export function parseRunInput(body: unknown, maxIdLength: number): RunAgentInput
   }
   checkLastUserMessage(body.messages, input, maxIdLength);
   return input;
+}
+
+/** Stock clients keep sending a message that was refused when it was the last. It gives up its role, not its index. */
+function withoutRefused(body: Record<string, unknown>): object {
+  const { messages } = body;
+  if (!Array.isArray(messages)) return body;
+  const wasRefused = (message: unknown, index: number): boolean => {
+    if (
+      index === messages.length - 1 ||
+      !isRecord(message) ||
+      message.role !== 'user' ||
+      typeof message.content === 'string'
+    )
+      return false;
+    const { data } = UserMessageSchema.safeParse(pruneUserMessage(message));
+    return !data || data.content.length !== (message.content as unknown[]).length;
+  };
+  return {
+    ...body,
+    messages: messages.map((message: unknown, index) => (wasRefused(message, index) ? IGNORED : message)),
+  };
 }
 
 /** An unknown role or part is harmless in old history, but here it would silently lose what the user said. */

@@ -34,6 +34,19 @@ export function parseBoundedJson(text: string, limits: JsonLimits): unknown {
   }
 }
 
+/** Far below the depth at which serialising a value overflows the stack. */
+const STORABLE: JsonLimits = { jsonDepth: 512, jsonValues: Infinity };
+
+/** A JSON copy, or `undefined` if the value is too deep to be stored safely. */
+export function boundedCopy(value: unknown): unknown {
+  const text = JSON.stringify(value);
+  try {
+    return parseBoundedJson(text, STORABLE);
+  } catch {
+    return undefined;
+  }
+}
+
 function endOfString(text: string, start: number): number {
   for (let at = text.indexOf('"', start + 1); at !== -1; at = text.indexOf('"', at + 1)) {
     let escapes = 0;

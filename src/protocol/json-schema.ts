@@ -18,6 +18,13 @@ export function toJsonSchema(schema: StandardSchemaV1 | JsonSchema): JsonSchema 
   return converted;
 }
 
+/** JSON Schema reads patterns in Unicode mode, where some that work in JavaScript throw. Better now than on the answer. */
+export function assertCheckable(schema: JsonSchema): void {
+  JSON.stringify(schema, (key, value: unknown) =>
+    key === 'pattern' && typeof value === 'string' ? new RegExp(value, 'u') : value,
+  );
+}
+
 /** Checks a value against either kind of schema. A problem names the path and the cause. */
 export async function checkValue(schema: StandardSchemaV1 | JsonSchema, value: unknown): Promise<Checked> {
   if (isStandardSchema(schema)) {

@@ -14,7 +14,7 @@ export function digest(text: string): string {
 }
 
 export function deepFreeze<T>(value: T): T {
-  if (typeof value !== 'object' || value === null || Object.isFrozen(value)) return value;
+  if (typeof value !== 'object' || value === null || Object.isFrozen(value) || ArrayBuffer.isView(value)) return value;
   for (const key in value) deepFreeze(value[key]);
   return Object.freeze(value);
 }

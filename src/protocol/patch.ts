@@ -1,6 +1,10 @@
 import type { JsonPatch } from '@ag-ui/core';
 import jsonPatch from 'fast-json-patch';
-import { jsonCopy } from './json.js';
+import { isRecord, jsonCopy } from './json.js';
+import { boundedCopy } from './json-limits.js';
+
+const LARGEST_DOCUMENT = 64 * 2 ** 20;
+const LONGEST_PATH = 256;
 
 type Container = Record<string, unknown>;
 
@@ -13,6 +17,7 @@ export function applyPatch(document: unknown, patch: JsonPatch): unknown {
   const copies = new Set<unknown>();
   const detach = (pointer: string, mustExist: boolean): void => {
     const keys = ['root', ...pointer.split('/').slice(1).map(jsonPatch.unescapePathComponent)];
+    if (keys.length > LONGEST_PATH) throw new Error('The document grew too deep.');
     let parent = holder;
     for (const key of keys.slice(0, -1)) {
       const child = Object.hasOwn(parent, key) ? parent[key] : undefined;
@@ -33,7 +38,7 @@ export function applyPatch(document: unknown, patch: JsonPatch): unknown {
       if (operation.op === 'move') holder.root = jsonCopy(holder.root);
       detach(operation.path, operation.op === 'remove' || operation.op === 'replace');
       holder.root = jsonPatch.applyOperation(holder.root, operation, true).newDocument;
-      if (operation.op === 'copy') assertBounded(holder.root);
+      if ('from' in operation) assertBounded(holder.root);
     }
     return holder.root;
   } catch {
@@ -41,9 +46,17 @@ export function applyPatch(document: unknown, patch: JsonPatch): unknown {
   }
 }
 
-const LARGEST_DOCUMENT = 64 * 2 ** 20;
+/** Applies in place a patch that only sets top-level keys, which cannot fail half-way. Otherwise does nothing. */
+export function setKeys(document: unknown, patch: JsonPatch): object | undefined {
+  const isSet = ({ op, path }: JsonPatch[number]): boolean =>
+    op === 'add' && /^\/[^/]*$/.test(path) && path !== '/__proto__';
+  return isRecord(document) && patch.every(isSet)
+    ? jsonPatch.applyPatch(document, jsonCopy(patch)).newDocument
+    : undefined;
+}
 
-/** Each copy can double the document, so a short patch could otherwise exhaust the memory. */
+/** Each copy can double the document's size or depth, so a short patch could otherwise exhaust memory or stack. */
 function assertBounded(document: unknown): void {
-  if (JSON.stringify(document).length > LARGEST_DOCUMENT) throw new Error('The document grew too large.');
+  const isTooLarge = JSON.stringify(document).length > LARGEST_DOCUMENT;
+  if (isTooLarge || boundedCopy(document) === undefined) throw new Error('The document grew too large.');
 }

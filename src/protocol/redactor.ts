@@ -29,7 +29,6 @@ const FREE_FORM = new Set([
   'error',
   'text',
   'arguments',
-  'responseSchema',
 ]);
 const STRUCTURED = new Set(['messages', 'toolCalls', 'function', 'outcome', 'interrupts', 'delta', 'patch', 'content']);
 const POINTERS = new Set(['path', 'from']);
@@ -63,6 +62,8 @@ export class Redactor {
       if (value === undefined) continue;
       if (FREE_FORM.has(key) || (key === 'content' && !Array.isArray(value)))
         redacted[key] = this.value(jsonCopy(value));
+      // A schema's numbers are bounds, and answers are checked against what is stored.
+      else if (key === 'responseSchema') redacted[key] = this.value(value, false);
       else if (STRUCTURED.has(key)) redacted[key] = this.fields(value);
       else if (POINTERS.has(key) && typeof value === 'string') redacted[key] = this.pointer(value);
     }
@@ -70,12 +71,14 @@ export class Redactor {
   }
 
   /** Any JSON value, keys and numbers included. */
-  value(value: unknown): unknown {
+  value(value: unknown, numbers = true): unknown {
     if (typeof value === 'string') return this.document(value);
-    if (typeof value === 'number') return this.ranges(String(value), 0).length ? this.replacement : value;
-    if (Array.isArray(value)) return value.map((entry) => this.value(entry));
+    if (typeof value === 'number') return numbers && this.ranges(String(value), 0).length ? this.replacement : value;
+    if (Array.isArray(value)) return value.map((entry) => this.value(entry, numbers));
     if (!isRecord(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, entry]) => [this.text(key), this.value(entry)]));
+    return Object.fromEntries(
+      Object.entries(value).map(([key, entry]) => [this.text(key), this.value(entry, numbers)]),
+    );
   }
 
   stream(): TextRedaction {

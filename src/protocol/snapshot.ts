@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { EventType, type Message, type MessagesSnapshotEvent } from '@ag-ui/core';
+import { EventType, type ContentPart, type Message, type MessagesSnapshotEvent } from '@ag-ui/core';
 import { partsOf } from './attachments.js';
 
 /** The stock client refuses a frame above 10 MB. */
@@ -37,11 +37,19 @@ function inlineParts(message: Message, at: number) {
   );
 }
 
+function linkIn(part: ContentPart): RegExpExecArray | null {
+  return part.type !== 'text' && part.source.type === 'url' ? LINK.exec(part.source.value) : null;
+}
+
+export function isAttachmentLink(part: ContentPart): boolean {
+  return linkIn(part) !== null;
+}
+
 /** Puts the stored attachments back in place of the links that a snapshot gave the client. */
 export function restoreAttachments<T extends Message>(message: T, find: (id: string) => Message | undefined): T {
   if (!Array.isArray(message.content)) return message;
   const content = partsOf(message).map((part) => {
-    const link = part.type !== 'text' && part.source.type === 'url' && LINK.exec(part.source.value);
+    const link = linkIn(part);
     return (link && partsOf(find(unescape(link[1])))[Number(link[2])]) || part;
   });
   return { ...message, content };

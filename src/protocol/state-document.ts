@@ -1,6 +1,6 @@
 import type { JsonPatch } from '@ag-ui/core';
 import { refusal } from './errors.js';
-import { applyPatch } from './patch.js';
+import { applyPatch, setKeys } from './patch.js';
 
 export const EMPTY_STATE = '{}';
 
@@ -39,10 +39,10 @@ export class StateDocument {
 
   /** Returns false, and changes nothing, if the patch does not apply. */
   patch(patch: JsonPatch): boolean {
-    const patched = applyPatch(this.value, patch);
-    if (patched === undefined) return false;
     const bound = (this.bytesAtMost ?? Buffer.byteLength(this.json)) + Buffer.byteLength(JSON.stringify(patch));
     const measure = bound > this.limit || patch.some(({ op }) => op === 'copy');
+    const patched = (!measure && setKeys(this.value, patch)) || applyPatch(this.value, patch);
+    if (patched === undefined) return false;
     this.bytesAtMost = measure ? checkStateSize(JSON.stringify(patched), this.limit) : bound;
     this.parsed = patched;
     this.serialised = undefined;

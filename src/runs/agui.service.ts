@@ -25,11 +25,11 @@ import type {
 } from '../protocol/views.js';
 import { SessionRepository } from '../sessions/session.repository.js';
 import type { ThreadKey } from '../sessions/stored.js';
-import { Admission } from './admission.js';
+import { Admission } from './admission/admission.js';
 import { LiveRuns } from './execution/live-runs.js';
 import { AFTER_ALL } from './run-follower.js';
 import type { RunOptions } from './run-request.js';
-import { RunRequests } from './run-requests.js';
+import { RunRequests } from './admission/run-requests.js';
 import { threadNotFound } from './threads/branch-reader.js';
 import { DataDuties } from './threads/data-duties.js';
 import { ThreadStreams } from './threads/thread-streams.js';

@@ -33,12 +33,21 @@ export interface Position {
 
 /** What continues when an interrupt is answered. None of this reaches a client. */
 export type Continuation =
-  | { kind: 'tool'; toolName: string; args: unknown; answers?: Answer[] }
+  | { kind: 'tool'; toolName: string; args: unknown; asked?: Asked }
   | { kind: 'framework-tool'; toolName: string; args: unknown; parameters?: JsonSchema; data?: unknown }
-  | { kind: 'question'; answers: Answer[] }
+  | { kind: 'question'; asked?: Asked }
   | { kind: 'agent'; sourceId: string };
 
 export type Answer = Omit<ResumeEntry, 'interruptId'> & { expired?: true };
+
+/** An answer, with a digest of the question that it was given to. */
+export type GivenAnswer = Answer & { question: string };
+
+/** The digest of an open question, and the answers that led to it. */
+export interface Asked {
+  question: string;
+  earlier: GivenAnswer[];
+}
 
 export interface StoredInterrupt {
   interrupt: Interrupt;

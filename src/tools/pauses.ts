@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Interrupt } from '@ag-ui/core';
 import type { AguiQuestion, AguiRun } from '../agents/run.js';
-import { approvalSchema, toJsonSchema, type JsonSchema } from '../protocol/json-schema.js';
-import type { Answer, Continuation, StoredInterrupt } from '../sessions/stored.js';
+import { digest } from '../protocol/json.js';
+import { approvalSchema, assertCheckable, toJsonSchema, type JsonSchema } from '../protocol/json-schema.js';
+import type { Continuation, GivenAnswer, StoredInterrupt } from '../sessions/stored.js';
 
 /** Unwinds the code that asked a question. */
 export class Paused extends Error {
@@ -10,6 +11,12 @@ export class Paused extends Error {
     super('The run paused for an answer. Let this error pass.');
     this.name = 'Paused';
   }
+}
+
+/** The answers so far to the questions behind this interrupt, its own included. */
+export function answersOf(entry: StoredInterrupt | undefined): GivenAnswer[] {
+  const asked = entry && 'asked' in entry.continuation ? entry.continuation.asked : undefined;
+  return asked && entry?.answer ? [...asked.earlier, { ...entry.answer, question: asked.question }] : [];
 }
 
 /** The interrupts that a run raises, each with what the server needs to continue it. */
@@ -26,6 +33,8 @@ export class Pauses {
     continuation: Continuation & { toolName: string },
     details: { message?: string; expiresAt?: Date; parameters?: JsonSchema },
   ): void {
+    // Clients see only the first of two calls that share an id, so the second must not ride on its approval.
+    if (this.waitsFor(toolCallId)) return;
     const interrupt = {
       reason: 'tool_call',
       toolCallId,
@@ -37,19 +46,28 @@ export class Pauses {
   }
 
   /** An `ask` that returns the earlier answers in order, and pauses at the first question that has none. */
-  asker(answers: Answer[], continuation: Continuation, toolCallId?: string): AguiRun['ask'] {
-    let asked = 0;
-    return <T>({ message, responseSchema, expiresAt }: AguiQuestion<T>): Promise<T | undefined> => {
-      const index = asked++;
-      if (index < answers.length) {
-        return Promise.resolve(answers[index].status === 'resolved' ? (answers[index].payload as T) : undefined);
+  asker(
+    given: GivenAnswer[],
+    continuation: Continuation & { kind: 'tool' | 'question' },
+    toolCallId?: string,
+  ): AguiRun['ask'] {
+    const earlier: GivenAnswer[] = [];
+    let paused = false;
+    return async <T>({ message, responseSchema, expiresAt }: AguiQuestion<T>): Promise<T | undefined> => {
+      if (paused) throw new Paused();
+      const question = digest(message);
+      const answer = given[earlier.length];
+      // A yes to one question is no yes to another.
+      if (answer?.question === question) {
+        earlier.push(answer);
+        return answer.status === 'resolved' ? (structuredClone(answer.payload) as T) : undefined;
       }
-      if (index === answers.length) {
-        const schema = toJsonSchema(responseSchema);
-        const question = { message, toolCallId, responseSchema: schema, expiresAt: expiresAt?.toISOString() };
-        this.raise({ reason: 'input_required', ...question }, continuation);
-      }
-      return Promise.reject(new Paused());
+      const schema = toJsonSchema(responseSchema);
+      assertCheckable(schema);
+      paused = true;
+      const fields = { message, toolCallId, responseSchema: schema, expiresAt: expiresAt?.toISOString() };
+      this.raise({ reason: 'input_required', ...fields }, { ...continuation, asked: { question, earlier } });
+      throw new Paused();
     };
   }
 

@@ -7,7 +7,7 @@ import { safeError } from '../protocol/errors.js';
 import { isRecord, jsonCopy, parseArguments } from '../protocol/json.js';
 import { checkValue } from '../protocol/json-schema.js';
 import { MISSING_RESULTS } from '../protocol/transcript.js';
-import type { Answer } from '../sessions/stored.js';
+import type { GivenAnswer } from '../sessions/stored.js';
 import { Paused, type Pauses } from './pauses.js';
 import { NO_PARAMETERS, type ServerTool } from './server-tool.js';
 import { toolResultText } from './tool-result.js';
@@ -18,7 +18,7 @@ const NOT_AN_OBJECT: ToolOutcome = { status: 'failed', content: 'Invalid argumen
 /** How a call got past the point where it could have paused. */
 export interface Clearance {
   approved?: boolean;
-  answers?: Answer[];
+  answers?: GivenAnswer[];
 }
 
 export interface ToolHost {
@@ -31,8 +31,9 @@ export interface ToolHost {
 
 /** Runs the calls of one run: validation, guards, approval, then the tool. */
 export class ToolRunner {
-  /** Results that the adapter has not reported yet, so that a stop does not turn them into "unknown". */
+  /** What is known of calls that have no result yet, so that a stop does not turn it into "unknown". */
   readonly unreported = new Map<string, string>();
+  private readonly latest = new Map<string, Promise<ToolOutcome>>();
 
   constructor(
     private readonly host: ToolHost,
@@ -59,7 +60,26 @@ export class ToolRunner {
     }));
   }
 
-  async execute(name: string, given: unknown, toolCallId: string, clearance: Clearance = {}): Promise<ToolOutcome> {
+  execute(name: string, args: unknown, toolCallId: string, clearance: Clearance = {}): Promise<ToolOutcome> {
+    const run = (): Promise<ToolOutcome> => this.outcomeOf(name, args, toolCallId, clearance);
+    // Calls that share an id take turns, so that the one which clients see is the one that can pause.
+    const outcome = this.latest.get(toolCallId)?.then(run) ?? run();
+    this.latest.set(toolCallId, outcome);
+    return outcome;
+  }
+
+  async idle(): Promise<void> {
+    await Promise.all(this.latest.values());
+  }
+
+  private async outcomeOf(
+    name: string,
+    given: unknown,
+    toolCallId: string,
+    clearance: Clearance,
+  ): Promise<ToolOutcome> {
+    const { pauses } = this.host;
+    if (pauses.waitsFor(toolCallId)) return DEFERRED;
     const args = parseArguments(given);
     if (!args) return NOT_AN_OBJECT;
     const tool = this.serverTools.get(name);
@@ -69,9 +89,9 @@ export class ToolRunner {
       error instanceof Paused ? DEFERRED : { status: 'failed', content: this.describeError(error, name) },
     );
     // A tool that swallowed the pause has still asked its question.
-    if (!clearance.approved && this.host.pauses.waitsFor(toolCallId)) return DEFERRED;
-    if (outcome.status !== 'deferred') this.unreported.set(toolCallId, outcome.content);
-    return outcome;
+    const paused = outcome.status === 'deferred' || pauses.waitsFor(toolCallId);
+    this.unreported.set(toolCallId, paused ? MISSING_RESULTS.notAnswered : outcome.content);
+    return paused ? DEFERRED : outcome;
   }
 
   describeError(error: unknown, name = 'a tool of the framework'): string {
@@ -91,7 +111,7 @@ export class ToolRunner {
     if (checked.problem !== undefined) return { status: 'failed', content: `Invalid arguments: ${checked.problem}` };
     await tool.guard?.(caller);
 
-    const continuation = { kind: 'tool', toolName: tool.name, args } as const;
+    const continuation = { kind: 'tool', toolName: tool.name, args: jsonCopy(args) } as const;
     if (!approved) {
       const need =
         typeof tool.needsApproval === 'function' ? await tool.needsApproval(checked.value, run) : tool.needsApproval;
@@ -102,9 +122,7 @@ export class ToolRunner {
     }
     if (run.signal.aborted) return { status: 'failed', content: MISSING_RESULTS.notAnswered };
 
-    const ask = approved
-      ? refuseToAsk
-      : pauses.asker(answers ?? [], { ...continuation, answers: answers ?? [] }, toolCallId);
+    const ask = approved ? refuseToAsk : pauses.asker(answers ?? [], continuation, toolCallId);
     const toolRun = Object.create(run, { ask: { value: ask } }) as AguiRun;
     const call = { toolCallId, toolName: tool.name, args: checked.value };
     let result: Promise<unknown> | undefined;

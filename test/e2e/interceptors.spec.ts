@@ -1,7 +1,7 @@
 import { HttpException, Injectable } from '@nestjs/common';
 import fc from 'fast-check';
 import { redact } from 'nestjs-agui';
-import { concatMap, delay, of, retry, tap } from 'rxjs';
+import { concat, concatMap, delay, of, retry, tap, timer } from 'rxjs';
 import { Redactor } from '../../src/protocol/redactor.js';
 import { startApp, userMessage, type TestApp } from '../support/app.js';
 import { approve, bank, BankTools, teller } from '../support/bank.js';
@@ -76,6 +76,20 @@ test('an interceptor that throws mid-stream ends the run and aborts the agent, a
   expect(agent.seen).toHaveLength(1);
 });
 
+test('an interceptor that hangs holds the thread only until its client leaves', async () => {
+  const leave = new AbortController();
+  intercept = () => new Promise(() => leave.abort());
+  await expect(app.post('agent', { threadId: 'hung' }, { signal: leave.signal })).rejects.toThrow('aborted');
+  intercept = (_, next) => next.handle();
+  expect((await app.run('agent', { threadId: 'hung' })).at(-1).type).toBe('RUN_FINISHED');
+});
+
+test('an interceptor can drop a message', async () => {
+  intercept = (run, next) => next.handle({ messages: run.newMessages.slice(1) });
+  await app.run('agent', { messages: [userMessage('rude'), userMessage('sorry')] });
+  expect(contents(agent.seen[0])).toEqual(['sorry']);
+});
+
 describe('redaction', () => {
   const everythingOn = async (threadId: string) => {
     const { runs } = await app.json(`/threads/${threadId}/runs`);
@@ -108,7 +122,7 @@ describe('redaction', () => {
     client.setState({ typed: CARD });
     await client.runAgent();
     const { messages, state, title } = await app.json(`/threads/${client.threadId}`);
-    expect(await everythingOn(client.threadId)).not.toMatch(/4111|sk-|a\.b/);
+    expect(await everythingOn(client.threadId)).not.toMatch(/41111111|sk-|a\.b/);
     expect([title, messages[1].content, messages[2].content]).toEqual([
       'Mine is [redacted]',
       'Is [redacted] valid?',
@@ -126,7 +140,20 @@ describe('redaction', () => {
     await app.run('agent', { threadId: 'card', resume: [approve(interrupt)] });
     expect(textOf(await app.run('agent', { threadId: 'card', messages: [message] }))).toBe('Done');
     expect(bank.paid).toMatchObject([{ amount: Number(CARD) }]);
-    expect(await everythingOn('card')).not.toContain('4111');
+    expect(await everythingOn('card')).not.toContain(CARD);
+  });
+
+  test('covers the input even if an outer interceptor emits first, and leaves the bounds of a schema', async () => {
+    intercept = (_, next) =>
+      concat(of({ type: 'CUSTOM', name: 'banner', value: 1 }), timer(5).pipe(concatMap(() => next.handle())));
+    agent.script = teller;
+    const messages = [{ ...userMessage(`[["book",{"card":"${CARD}"}]]`), metadata: { CARD } }];
+    const events = await app.run('agent', { threadId: 'banner', messages });
+    expect([events[1].name, events.at(-1).outcome.interrupts[0].responseSchema.maximum]).toEqual([
+      'banner',
+      Number.MAX_SAFE_INTEGER,
+    ]);
+    expect(await everythingOn('banner')).not.toContain(CARD);
   });
 
   test('a stop does not release half of a match', async () => {

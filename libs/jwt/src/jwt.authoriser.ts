@@ -32,17 +32,19 @@ export class JwtAuthoriser implements AguiAuthoriser {
     }
     if (!URL.canParse(options.jwksUri ?? options.issuer))
       throw new Error('JwtAuthoriser needs a URL as its jwksUri or issuer.');
+    if (Object.values(options.claims ?? {}).includes(''))
+      throw new Error('JwtAuthoriser was given an empty claim name.');
     this.keys = signingKeys(options);
   }
 
   async authorise(token: string): Promise<JwtUser | null> {
     const claims = await this.verify(token);
     if (!claims) return null;
-    const names = { id: 'sub', roles: 'roles', ...this.options.claims };
-    const id = nameIn(claims, names.id);
-    const tenant = names.tenant && nameIn(claims, names.tenant);
-    if (!id || (names.tenant && !tenant)) return null;
-    const listed = claimAt(claims, names.roles);
+    const { id: idClaim = 'sub', roles: rolesClaim = 'roles', tenant: tenantClaim } = this.options.claims ?? {};
+    const id = nameIn(claims, idClaim);
+    const tenant = tenantClaim && nameIn(claims, tenantClaim);
+    if (!id || (tenantClaim && !tenant)) return null;
+    const listed = claimAt(claims, rolesClaim);
     const roles = typeof listed === 'string' ? listed.split(/\s+/) : [listed].flat();
     return {
       id,

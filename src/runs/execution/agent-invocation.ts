@@ -2,10 +2,12 @@ import { randomUUID } from 'node:crypto';
 import type { TokenUsage, ToolMessage } from '@ag-ui/core';
 import type { AdapterContext, AdapterTool, HistoryEntry } from '../../agents/adapter.js';
 import type { AguiRun } from '../../agents/run.js';
-import { jsonCopy } from '../../protocol/json.js';
+import type { InheritedCall } from '../../protocol/call-rules.js';
+import { cleanUsage } from '../../protocol/clean-event.js';
+import { isRecord, jsonCopy } from '../../protocol/json.js';
 import type { ThreadRecords } from '../../sessions/records.js';
 import type { StoredInterrupt } from '../../sessions/stored.js';
-import type { Pauses } from '../../tools/pauses.js';
+import { answersOf, type Pauses } from '../../tools/pauses.js';
 import { isApproved, refusedText, toolResultText, type Approval } from '../../tools/tool-result.js';
 import type { ToolRunner } from '../../tools/tool-runner.js';
 import { isApproval } from '../planning/check-answers.js';
@@ -58,7 +60,8 @@ export class AgentInvocation implements AdapterContext {
 
   readonly keep: AdapterContext['keep'] = (items) => void (this.items = items);
 
-  readonly addUsage: AdapterContext['addUsage'] = (usage) => void this.usage.push(usage);
+  readonly addUsage: AdapterContext['addUsage'] = (usage) =>
+    void (isRecord(usage) && this.usage.push(cleanUsage(usage)));
 
   readonly describeToolError: AdapterContext['describeToolError'] = (error) => this.runner.describeError(error);
 
@@ -79,9 +82,7 @@ export class AgentInvocation implements AdapterContext {
   }
 
   /** Acts on the answer to a held call. Returns its result, or nothing if the call has paused again. */
-  async settle(entry: StoredInterrupt): Promise<string | undefined> {
-    const call = this.internals.plan.inherited.find(({ id }) => id === entry.interrupt.toolCallId);
-    if (!call) return undefined;
+  async settle(entry: StoredInterrupt, call: InheritedCall): Promise<string | undefined> {
     const editedArgs =
       isApproval(entry) && isApproved(entry.answer) ? (entry.answer!.payload as Approval).editedArgs : undefined;
     const content = await this.resultOf(entry, call.sourceId, editedArgs);
@@ -106,7 +107,7 @@ export class AgentInvocation implements AdapterContext {
     const { continuation: call, answer } = entry;
     if (isApproval(entry) && !isApproved(answer)) return refusedText(answer!);
     if (call.kind === 'tool') {
-      const clearance = call.answers ? { answers: [...call.answers, answer!] } : { approved: true };
+      const clearance = call.asked ? { answers: answersOf(entry) } : { approved: true };
       const outcome = await this.runner.execute(call.toolName, editedArgs ?? call.args, toolCallId, clearance);
       return outcome.status === 'deferred' ? undefined : outcome.content;
     }

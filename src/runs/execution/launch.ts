@@ -31,6 +31,8 @@ export class Launch {
   private readonly log: RunLog;
   private readonly source: RunSource;
   private readonly sent: Record<string, string> = {};
+  /** Events from before the run began. They must not begin it: an inner interceptor may yet redact the input. */
+  private readonly early: AGUIEvent[] = [];
   private stateJson: string;
   private beginning?: Promise<LiveRun | undefined>;
   private live?: LiveRun;
@@ -64,17 +66,25 @@ export class Launch {
       (next, interceptor) => this.around(interceptor, next),
       this.innermost(),
     );
-    // An interceptor may answer without the agent, or before it; the run then begins for that answer.
     const whenLive = (action: (run: LiveRun) => void): void =>
       void (this.live ? action(this.live) : this.begin().then((run) => run && action(run)));
     return new Promise((resolve, reject) => {
       this.settle = { resolve, reject };
       this.subscription = outermost.handle().subscribe({
-        next: (event) => (this.live ? this.live.push(event) : whenLive((run) => run.push(event))),
-        error: (error: unknown) => (this.beginning ? whenLive((run) => run.fail(error)) : this.settle.reject(error)),
+        next: (event) => void (this.live ? this.live.push(event) : this.early.push(event)),
+        error: (error: unknown) => (this.beginning ? whenLive((run) => run.fail(error)) : this.giveUp(error)),
+        // An interceptor may have answered without the agent; the run then begins for that answer.
         complete: () => whenLive((run) => run.complete()),
       });
     });
+  }
+
+  /** Refuses the run, unless it is too late for that. */
+  giveUp(error: unknown): void {
+    if (this.beginning) return;
+    this.beginning = Promise.resolve(undefined);
+    this.subscription?.unsubscribe();
+    this.settle.reject(error);
   }
 
   private around(interceptor: AguiInterceptor, next: AguiHandler): AguiHandler {
@@ -124,12 +134,16 @@ export class Launch {
       this.stateJson = stateOf(state, this.services.settings.limits.stateBytes)?.json ?? EMPTY_STATE;
       internals.state.reset(this.stateJson);
     }
-    const contents = new Map(messages?.map(({ id, content }) => [id, content]));
-    internals.newMessages = internals.newMessages.map((message) => {
-      const content = contents.get(message.id);
-      if (content === undefined || content === message.content) return message;
-      if (message.role === 'user') this.sent[message.id] ??= textDigest(message);
-      return { ...message, content: jsonCopy(content) } as Message;
+    if (messages === undefined) return;
+    const changed = new Map(messages.map((message) => [message.id, message]));
+    internals.newMessages = internals.newMessages.flatMap((message) => {
+      const replacement = changed.get(message.id);
+      // A call needs its result, so only user messages can be left out.
+      if (!replacement) return message.role === 'user' ? [] : message;
+      if (message.role === 'user' && replacement.content !== message.content)
+        this.sent[message.id] ??= textDigest(message);
+      const fixed = { role: message.role, ...(message.role === 'tool' && { toolCallId: message.toolCallId }) };
+      return { ...jsonCopy(replacement), ...fixed } as Message;
     });
   }
 
@@ -140,7 +154,7 @@ export class Launch {
         (live) => {
           if (!live) this.subscription?.unsubscribe();
           this.settle.resolve(live !== undefined);
-          return (this.live = live);
+          return live;
         },
         (error: unknown) => {
           this.subscription?.unsubscribe();
@@ -177,13 +191,15 @@ export class Launch {
     liveRuns.add(live);
     live.announce(this.plan.resend);
     this.attach(live);
+    this.live = live;
+    for (const event of this.early.splice(0)) live.push(event);
     return live;
   }
 
   private newRun(): NewRun {
-    const { request, plan, tree } = this;
+    const { request, plan } = this;
     const input = [...plan.supplied, ...this.source.internals.newMessages];
-    const before = tree.stateAt(plan.parent);
+    const before = plan.stateKey;
     const state = this.stateJson === this.givenState ? request.state : storedState(this.stateJson);
     const stateKey = this.stateJson === this.givenState ? (state?.key ?? before) : state?.key;
     return {

@@ -73,7 +73,7 @@ export class LiveRun {
       isStoredId: (id) => inputIds.has(id) || tree.has(id),
       isFrontendTool: (name, id) => request.frontendTools.has(name) || plan.pendingToolCallIds.includes(id),
       emit: (event) => this.publish(event),
-      close: (event, pending) => void this.commit(event, pending),
+      close: (event, pending) => void this.commit(event, pending).catch((error: unknown) => this.giveUp(error)),
       dropped: (type, problem) => {
         if (!this.warned)
           setup.log.warn(`Dropped an event that is not valid: ${JSON.stringify(`${type}, ${problem}`.slice(0, 200))}`);
@@ -126,7 +126,10 @@ export class LiveRun {
     if (this.phase !== 'streaming') return false;
     const cancel = (): void => {
       this.setup.source.abort();
-      if (this.phase === 'streaming') this.timers.push(setTimeout(() => this.closeWith(), INTERCEPTOR_GRACE_MS));
+      // An approved tool's result may still be on its way through them.
+      const graceMs =
+        this.setup.source.hadApprovedCalls && reason !== 'deadline' ? APPROVED_CALL_GRACE_MS : INTERCEPTOR_GRACE_MS;
+      if (this.phase === 'streaming') this.timers.push(setTimeout(() => this.closeWith(), graceMs));
     };
     if (reason === 'deadline') cancel();
     else if (!this.stopping) {
@@ -199,6 +202,11 @@ export class LiveRun {
       this.setup.log.error('The native items are not JSON, so the messages stand in for them', error);
       return undefined;
     }
+  }
+
+  private giveUp(error: unknown): void {
+    this.writer.lastError = error;
+    this.writer.lose('database_unavailable');
   }
 
   /** The lease is gone, so whichever replica recovers the run has the last word in the store. */

@@ -4,8 +4,9 @@ import { ChunkExpander } from '../../protocol/chunks.js';
 import { cleanEvent } from '../../protocol/clean-event.js';
 import { runFailure, safeError, type SafeError } from '../../protocol/errors.js';
 import { isClosing, type ClosingEvent } from '../../protocol/stream-rules.js';
+import { MISSING_RESULTS } from '../../protocol/transcript.js';
 import type { ThreadRecords } from '../../sessions/records.js';
-import { Paused, Pauses } from '../../tools/pauses.js';
+import { answersOf, Paused, Pauses } from '../../tools/pauses.js';
 import { isApproved } from '../../tools/tool-result.js';
 import { ToolRunner } from '../../tools/tool-runner.js';
 import type { RunPlan } from '../planning/plan.js';
@@ -34,12 +35,13 @@ export class RunSource implements Sink {
   readonly run: RunHandle;
   readonly internals: RunInternals;
   readonly pauses: Pauses;
+  readonly hadApprovedCalls: boolean;
   ended = false;
   private invocation?: AgentInvocation;
   private outlet?: Outlet;
   private readonly runner: ToolRunner;
   private readonly chunks = new ChunkExpander((event) => this.forward(event));
-  /** What an interceptor emits before the run has begun. */
+  /** What comes before the run has begun: an interceptor's `emit`, or a stop. */
   private readonly early: AGUIEvent[] = [];
   /** Approved calls, by the agent's ids, whose result has not come. */
   private readonly approved = new Set<string>();
@@ -56,9 +58,7 @@ export class RunSource implements Sink {
     private readonly log: RunLog,
   ) {
     this.pauses = new Pauses(request.agent.name, (id) => tree.has(id));
-    const question = plan.interrupts.find((entry) => entry.started && entry.continuation.kind === 'question');
-    const answers =
-      question?.continuation.kind === 'question' ? [...question.continuation.answers, question.answer!] : [];
+    const question = plan.interrupts.find(({ started, continuation }) => started && continuation.kind === 'question');
     this.internals = {
       request,
       plan,
@@ -68,7 +68,7 @@ export class RunSource implements Sink {
       settled: [],
       // The agent's own stream ends the run; a tool's progress cannot.
       emit: (event) => void (isClosing(event) || event?.type === EventType.RUN_STARTED || this.push(event)),
-      ask: request.agent.adapter ? refuseToAsk : this.pauses.asker(answers, { kind: 'question', answers }),
+      ask: request.agent.adapter ? refuseToAsk : this.pauses.asker(answersOf(question), { kind: 'question' }),
       execute: (name, args, toolCallId) => this.runner.execute(name, args, toolCallId),
     };
     this.run = new RunHandle(this.internals);
@@ -84,6 +84,7 @@ export class RunSource implements Sink {
       const call = started && isApproved(answer) && plan.inherited.find(({ id }) => id === interrupt.toolCallId);
       if (call) this.approved.add(call.sourceId);
     }
+    this.hadApprovedCalls = this.approved.size > 0;
   }
 
   get native(): string | undefined {
@@ -92,12 +93,12 @@ export class RunSource implements Sink {
 
   start(outlet: Outlet): void {
     this.outlet = outlet;
-    if (this.ended) return;
+    if (this.ended) return this.flushEarly(outlet);
     this.invocation = new AgentInvocation(this.run, outlet.records, this.internals, this.runner, this.pauses);
-    this.proceed(this.invocation, outlet).then(
-      () => (this.announced ? this.abort(runFailure('stream_cut')) : this.finish()),
-      (error: unknown) => (error instanceof Paused ? this.finish() : this.fail(error)),
-    );
+    this.proceed(this.invocation, outlet)
+      .catch((error: unknown) => (error instanceof Paused ? this.runner.idle() : Promise.reject(error as Error)))
+      .then(() => (this.announced ? this.abort(runFailure('stream_cut')) : this.finish()))
+      .catch((error: unknown) => this.fail(error));
   }
 
   push(output: AGUIEvent | string): void {
@@ -141,12 +142,18 @@ export class RunSource implements Sink {
   private async proceed(invocation: AgentInvocation, outlet: Outlet): Promise<void> {
     const { plan, state } = this.internals;
     if (outlet.announceState) this.send({ type: EventType.STATE_SNAPSHOT, snapshot: JSON.parse(state.json) });
-    for (const event of this.early.splice(0)) this.send(event);
-    for (const entry of plan.interrupts) {
-      if (this.ended || !entry.started || !isModuleCall(entry)) continue;
-      const content = await invocation.settle(entry);
-      const call = plan.inherited.find(({ id }) => id === entry.interrupt.toolCallId);
-      if (content === undefined || !call) continue;
+    this.flushEarly(outlet);
+    const held = plan.interrupts.flatMap((entry) => {
+      const call =
+        entry.started && isModuleCall(entry) && plan.inherited.find(({ id }) => id === entry.interrupt.toolCallId);
+      return call ? { entry, call } : [];
+    });
+    for (const { call } of held) this.runner.unreported.set(call.sourceId, MISSING_RESULTS.notAnswered);
+    for (const { entry, call } of held) {
+      if (this.ended) return;
+      this.runner.unreported.delete(call.sourceId);
+      const content = await invocation.settle(entry, call);
+      if (content === undefined) continue;
       this.push(resultEvent(call.sourceId, content));
       await outlet.commit();
     }
@@ -172,8 +179,13 @@ export class RunSource implements Sink {
     else this.early.push(event);
   }
 
+  private flushEarly(outlet: Outlet): void {
+    for (const event of this.early.splice(0)) outlet.next(event);
+    if (this.ended) outlet.complete();
+  }
+
   private closeAs(event: ClosingEvent): void {
-    this.invocation?.usage.push(...(event.usage ?? []));
+    for (const usage of event.usage ?? []) this.invocation?.addUsage(usage);
     if (event.type === EventType.RUN_ERROR)
       return this.abort({ code: event.code ?? 'agent_error', message: event.message });
     if (event.outcome?.type === 'cancelled') return this.abort();
@@ -200,9 +212,10 @@ export class RunSource implements Sink {
 
   private end(closing: ClosingEvent): void {
     if (this.ended) return;
-    this.ended = true;
     const usage = this.invocation?.usage.length ? aggregateTokenUsage(this.invocation.usage) : undefined;
-    this.outlet?.next({ ...closing, usage });
+    this.ended = true;
+    if (this.outlet) this.outlet.next({ ...closing, usage });
+    else this.early.push(closing);
     this.outlet?.complete();
     this.stopSource?.();
   }

@@ -2,14 +2,16 @@ import { EventType, type AGUIEvent, type JsonPatch } from '@ag-ui/core';
 import jsonPatch from 'fast-json-patch';
 import type { AguiState } from '../../agents/run.js';
 import { cleanEvent } from '../../protocol/clean-event.js';
-import { isRecord, jsonCopy } from '../../protocol/json.js';
-import { StateDocument } from '../../protocol/state-document.js';
+import { isRecord } from '../../protocol/json.js';
+import { applyPatch } from '../../protocol/patch.js';
+import { EMPTY_STATE, StateDocument } from '../../protocol/state-document.js';
 
 /** The state as the agent sees it, before any interceptor. */
 export class SharedState implements AguiState {
   private document: StateDocument;
   private changed = false;
-  private exposed?: { value: unknown };
+  /** What `get` last handed out, which the agent may have changed, and the updates since. */
+  private exposed?: { value: unknown; since: JsonPatch };
 
   constructor(
     json: string,
@@ -29,7 +31,10 @@ export class SharedState implements AguiState {
   }
 
   get<T>(): T {
-    return (this.exposed ??= { value: JSON.parse(this.document.json) }).value as T;
+    const value: unknown =
+      (this.exposed && applyPatch(this.exposed.value, this.exposed.since)) ?? JSON.parse(this.json);
+    this.exposed = { value, since: [] };
+    return value as T;
   }
 
   update(keys: Record<string, unknown>): void {
@@ -45,14 +50,14 @@ export class SharedState implements AguiState {
     }
     if (!delta.length) return;
 
-    if (state !== current) this.document.replace(state);
+    if (state !== current) this.reset(EMPTY_STATE);
     this.document.patch(delta);
-    this.expose(state === current ? delta : undefined);
+    for (const operation of delta) this.exposed?.since.push(operation);
     const isFirst = !this.changed || state !== current;
     this.changed = true;
     this.emit(
       isFirst
-        ? { type: EventType.STATE_SNAPSHOT, snapshot: this.document.value }
+        ? { type: EventType.STATE_SNAPSHOT, snapshot: JSON.parse(this.json) }
         : { type: EventType.STATE_DELTA, delta },
     );
   }
@@ -65,16 +70,5 @@ export class SharedState implements AguiState {
     if (cleaned.value.type === EventType.STATE_DELTA) this.document.patch(cleaned.value.delta);
     this.changed = true;
     this.exposed = undefined;
-  }
-
-  /** `get` hands out a copy that the agent may change; a small update refreshes only its keys. */
-  private expose(delta: JsonPatch | undefined): void {
-    const value = delta && isRecord(this.exposed?.value) ? { ...this.exposed.value } : undefined;
-    for (const operation of (value && delta) ?? []) {
-      const key = jsonPatch.unescapePathComponent(operation.path.slice(1));
-      if (operation.op === 'add') value![key] = jsonCopy(operation.value);
-      else delete value![key];
-    }
-    this.exposed = value && { value };
   }
 }

@@ -7,7 +7,7 @@ import type { Approval } from '../../tools/tool-result.js';
 
 /** Whether the module raised this interrupt to have a call approved, as opposed to asking a question. */
 export function isApproval({ continuation }: StoredInterrupt): boolean {
-  return continuation.kind === 'framework-tool' || (continuation.kind === 'tool' && !continuation.answers);
+  return continuation.kind === 'framework-tool' || (continuation.kind === 'tool' && !continuation.asked);
 }
 
 /** Refuses a bad answer before anything is stored, so that it can be corrected. */
@@ -21,7 +21,9 @@ export async function checkAnswers(answered: StoredInterrupt[], tools: Map<strin
 }
 
 async function answerProblem({ interrupt, answer }: StoredInterrupt): Promise<string | undefined> {
-  return interrupt.responseSchema && (await checkValue(interrupt.responseSchema, answer?.payload)).problem;
+  if (!interrupt.responseSchema) return undefined;
+  const unusable = { problem: 'the responseSchema cannot be evaluated, so this interrupt can only be cancelled' };
+  return (await checkValue(interrupt.responseSchema, answer?.payload).catch(() => unusable)).problem;
 }
 
 async function approvalProblem(

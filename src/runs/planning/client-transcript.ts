@@ -1,4 +1,5 @@
 import type { Message, ToolMessage, UserMessage } from '@ag-ui/core';
+import { MISSING_RESULTS } from '../../protocol/transcript.js';
 import type { Located, ThreadTree } from './thread-tree.js';
 
 /** All that the server takes from a client's messages. */
@@ -24,7 +25,8 @@ export function readTranscript(messages: Message[], tree: ThreadTree): ClientTra
     // Some clients keep results under ids of their own.
     const stored = sent.role === 'tool' ? storedResult(sent, tree) : tree.message(sent.id);
     if (stored?.message.role === sent.role) {
-      transcript.anchor ??= { ...stored, sent };
+      const { anchor } = transcript;
+      if (!anchor || (inLastTurn && isLaterFrontendResult(stored, anchor))) transcript.anchor = { ...stored, sent };
       trailing = false;
     } else if (sent.role === 'tool') {
       if (!transcript.results.has(sent.toolCallId)) transcript.results.set(sent.toolCallId, sent);
@@ -40,6 +42,15 @@ export function readTranscript(messages: Message[], tree: ThreadTree): ClientTra
   return transcript;
 }
 
-function storedResult({ id, toolCallId }: ToolMessage, tree: ThreadTree): Located | undefined {
-  return tree.message(id) ?? tree.result(toolCallId);
+/** Clients keep their results in an order of their own, and a retry must not cut one off. */
+function isLaterFrontendResult({ run, index, message }: Located, anchor: Located): boolean {
+  if (message.role !== 'tool' || index >= run.opening.input.length) return false;
+  return run === anchor.run ? index > anchor.index : run.seq > anchor.run.seq;
+}
+
+function storedResult({ id, toolCallId, content }: ToolMessage, tree: ThreadTree): Located | undefined {
+  const byCall = tree.result(toolCallId);
+  // A real result, from a tab that has not moved on, is not the "not answered" of one that has.
+  const isNews = byCall?.message.content === MISSING_RESULTS.notAnswered && content !== MISSING_RESULTS.notAnswered;
+  return tree.message(id) ?? (isNews ? undefined : byCall);
 }

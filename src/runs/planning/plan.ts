@@ -1,28 +1,22 @@
-import { contentToText, type AGUIEvent, type Message, type RunAgentInput, type UserMessage } from '@ag-ui/core';
-import { randomUUID } from 'node:crypto';
-import { attachmentProblem, tidyAttachments, type AttachmentPolicy } from '../../protocol/attachments.js';
+import { contentToText, type AGUIEvent, type Message, type UserMessage } from '@ag-ui/core';
+import type { AguiSettings } from '../../config/options.js';
 import { refusal } from '../../protocol/errors.js';
-import { restoreAttachments } from '../../protocol/snapshot.js';
 import { callEvents, messageEvents, openCalls } from '../../protocol/transcript.js';
 import type { Position } from '../../sessions/stored.js';
+import type { RunRequest } from '../run-request.js';
 import { readTranscript } from './client-transcript.js';
+import { NewMessages } from './new-messages.js';
 import { place } from './position.js';
 import { settle, type Settlement } from './settlement.js';
 import type { Segment, ThreadTree } from './thread-tree.js';
-
-export interface PlanRequest {
-  input: RunAgentInput;
-  agent: string;
-  attachments: AttachmentPolicy;
-  maxIdLength: number;
-  full: boolean;
-}
 
 export interface RunPlan extends Settlement {
   /** The thread and the place in it that the plan was made for. The tree itself may grow meanwhile. */
   thread: string | undefined;
   seq: number;
   parent: Position | undefined;
+  /** The key of the stored state there. */
+  stateKey: string | undefined;
   branch: Segment[];
   users: UserMessage[];
   /** Stored calls and results that the client lacks. */
@@ -36,8 +30,13 @@ export interface RepeatedResume {
 }
 
 /** Turns a request into the run that it asks for, or refuses it. Reads the tree, and changes nothing. */
-export function planRun(tree: ThreadTree, request: PlanRequest, enqueued: boolean): RunPlan | RepeatedResume {
-  const { input, agent, full } = request;
+export function planRun(
+  tree: ThreadTree,
+  request: RunRequest,
+  settings: AguiSettings,
+  enqueued: boolean,
+): RunPlan | RepeatedResume {
+  const { input, full } = request;
   const transcript = readTranscript(input.messages, tree);
   const resume = (input.resume ?? []).filter(({ interruptId }) => tree.interrupt(interruptId));
   const hasConversation = input.messages.some(({ role }) => role === 'user' || role === 'assistant' || role === 'tool');
@@ -46,19 +45,30 @@ export function planRun(tree: ThreadTree, request: PlanRequest, enqueued: boolea
     throw refusal('unknown_interrupt', 'resume[0].interruptId: this thread has no such interrupt.');
 
   const { parent, users: sent, keptFrom } = place(tree, { transcript, resume, full, enqueued, hasConversation });
-  const users = acceptable(sent, tree, request);
+  const added = new NewMessages(tree, request, settings);
+  const users = added.users(sent);
   const branch = tree.branch(parent);
   const tip = branch.at(-1);
+  const lastRun = branch.findLast(({ run }) => run.runId !== undefined)?.run;
   const open = openCalls(branch.flatMap(({ messages }) => messages));
-  const settlement = settle({ tree, agent, tip, open, resume, results: transcript.results, movesOn: users.length > 0 });
-  const received = settlement.received.map((result) => checked(result, tree, request));
+  const settlement = settle({
+    tree,
+    agent: request.agent.name,
+    tip,
+    lastRun,
+    open,
+    resume,
+    results: transcript.results,
+    movesOn: users.length > 0,
+  });
+  const received = settlement.received.map((result) => added.result(result));
 
   const acts =
     users.length ||
     received.length ||
     settlement.answeredNow.length ||
     settlement.interrupts.some((entry) => entry.started);
-  const continued = tip?.run.status === 'completed' || tip?.run.status === 'interrupted';
+  const continued = lastRun?.status === 'completed' || lastRun?.status === 'interrupted';
   if (resume.length && !acts && continued) return { repeated: true, parent: parent! };
 
   const waiting = settlement.inherited.map(({ id }) => open.get(id)!);
@@ -69,7 +79,9 @@ export function planRun(tree: ThreadTree, request: PlanRequest, enqueued: boolea
     ...lacking(input.messages, [...(stillWaits ? waiting.flatMap(callEvents) : []), ...kept.flatMap(callsAndResults)]),
     ...settlement.supplied.flatMap(messageEvents),
   ];
-  return { ...settlement, thread: tree.thread, seq: tree.size + 1, received, parent, branch, users, resend };
+  // What a kept call did to the state is kept with it.
+  const stateKey = tree.stateAt(keptFrom === undefined ? parent : { seq: parent!.seq });
+  return { ...settlement, thread: tree.thread, seq: tree.size + 1, received, parent, stateKey, branch, users, resend };
 }
 
 /** The text that a planned run answers: its own, or that of the turn which it continues. */
@@ -82,30 +94,6 @@ export function turnText(input: Message[], branch: Segment[]): string {
     .filter(isUser)
     .map(({ content }) => contentToText(content))
     .join('\n');
-}
-
-/** Only the last message can get the request refused: an earlier bad one was refused when it was the last. */
-function acceptable(users: UserMessage[], tree: ThreadTree, request: PlanRequest): UserMessage[] {
-  return users.flatMap((sent, index) => {
-    try {
-      const { subagentRunId: _claimed, ...message } = checked(sent, tree, request);
-      if (message.id === '' || message.id.length > request.maxIdLength)
-        return index < users.length - 1 ? [] : { ...message, id: randomUUID() };
-      const clashes = tree.has(message.id) && tree.message(message.id)?.message.role !== 'user';
-      return clashes ? { ...message, id: randomUUID() } : message;
-    } catch (error) {
-      if (index < users.length - 1) return [];
-      throw error;
-    }
-  });
-}
-
-function checked<T extends Message>(sent: T, tree: ThreadTree, { input, attachments }: PlanRequest): T {
-  const message = restoreAttachments(tidyAttachments(sent), (id) => tree.message(id)?.message);
-  const problem = attachmentProblem(message, attachments);
-  if (!problem) return message;
-  const index = input.messages.findLastIndex(({ id }) => id === sent.id);
-  throw refusal('unsupported_attachment', `messages[${index}].${problem}`);
 }
 
 function callsAndResults(message: Message): AGUIEvent[] {

@@ -1,6 +1,8 @@
-import { contentToText, type ResumeEntry, type UserMessage } from '@ag-ui/core';
+import { contentToText, type Message, type ResumeEntry, type UserMessage } from '@ag-ui/core';
+import { partsOf, tidyAttachments } from '../../protocol/attachments.js';
 import { refusal } from '../../protocol/errors.js';
 import { digest } from '../../protocol/json.js';
+import { isAttachmentLink } from '../../protocol/snapshot.js';
 import { messagesOf, type Position, type StoredRun } from '../../sessions/stored.js';
 import { isApproved } from '../../tools/tool-result.js';
 import type { ClientTranscript } from './client-transcript.js';
@@ -53,7 +55,12 @@ export function place(tree: ThreadTree, { transcript, resume, full, enqueued, ha
   return regenerate(tree, anchor);
 }
 
+/** A missing attachment is no edit, since some clients do not send theirs again. */
 function isEdit({ run, message }: Located, sent: UserMessage): boolean {
+  const sources = (holder: Message): string[] =>
+    partsOf(holder).flatMap((part) => (part.type === 'text' || isAttachmentLink(part) ? [] : part.source.value));
+  const known = new Set(sources(message));
+  if (sources(tidyAttachments(sent)).some((source) => !known.has(source))) return true;
   const stored = contentToText((message as UserMessage).content);
   return stored !== contentToText(sent.content) && run.opening.sent?.[sent.id] !== textDigest(sent);
 }
@@ -64,8 +71,16 @@ function regenerate(tree: ThreadTree, anchor: Located): Placement {
     (run.opening.interrupts ?? [])
       .filter((entry) => entry.started && isApproved(entry.answer))
       .map((entry) => entry.interrupt.toolCallId);
-  const last = tree.restOfTurn(anchor.run, anchor.index).findLast((run) => approvedIn(run).length > 0);
+  // Its approval can also have come behind a later message, which the run held meanwhile.
+  const raisedApproved = ({ ending }: StoredRun): boolean =>
+    (ending?.interrupts ?? [])
+      .map(({ interrupt }) => tree.interrupt(interrupt.id)!)
+      .some(({ stored, startedBy }) => startedBy && isApproved(stored.answer));
+  const last = tree
+    .restOfTurn(anchor.run, anchor.index)
+    .findLast((run) => approvedIn(run).length > 0 || raisedApproved(run));
   if (!last) return { parent: after(anchor.run, anchor.index + 1), users: [] };
+  if (raisedApproved(last)) return { parent: { seq: last.seq }, users: [], keptFrom: anchor.run.seq };
 
   const calls = approvedIn(last);
   const result = messagesOf(last).findLastIndex(

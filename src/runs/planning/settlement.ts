@@ -3,7 +3,7 @@ import type { Interrupt, ResumeEntry, ToolMessage } from '@ag-ui/core';
 import type { InheritedCall } from '../../protocol/call-rules.js';
 import { refusal } from '../../protocol/errors.js';
 import { MISSING_RESULTS, type PlacedCall } from '../../protocol/transcript.js';
-import { latestOf, messagesOf, type Answer, type StoredInterrupt } from '../../sessions/stored.js';
+import { latestOf, messagesOf, type Answer, type StoredInterrupt, type StoredRun } from '../../sessions/stored.js';
 import { isApproved, refusedText } from '../../tools/tool-result.js';
 import type { KnownInterrupt, Segment, ThreadTree } from './thread-tree.js';
 
@@ -11,6 +11,8 @@ export interface SettlementInput {
   tree: ThreadTree;
   agent: string;
   tip: Segment | undefined;
+  /** The tip's run, unless that only changed the state. */
+  lastRun: StoredRun | undefined;
   open: Map<string, PlacedCall>;
   resume: ResumeEntry[];
   results: Map<string, ToolMessage>;
@@ -50,7 +52,8 @@ export function settle(input: SettlementInput): Settlement {
     if (isExpired(stored.interrupt)) return { ...stored, answer: { status: 'cancelled', expired: true } };
     const entry = input.resume.find(({ interruptId }) => interruptId === stored.interrupt.id);
     if (!entry) return stored;
-    if (stored.agent !== agent)
+    // Any agent may cancel, or a thread would be stuck once the agent that paused it is gone.
+    if (stored.agent !== agent && entry.status !== 'cancelled')
       throw refusal('invalid_answer', `resume: this interrupt belongs to the agent ${stored.agent}.`);
     const answered = {
       ...stored,
@@ -96,7 +99,7 @@ export function settle(input: SettlementInput): Settlement {
 }
 
 /** The branch's interrupts that no run has acted on. */
-function unsettled({ tree, tip, open, resume }: SettlementInput): KnownInterrupt[] {
+function unsettled({ tree, tip, lastRun, open, resume, movesOn }: SettlementInput): KnownInterrupt[] {
   const listed = tip?.whole ? (latestOf(tip.run).interrupts ?? []) : [];
   const candidates = new Set([
     ...listed.map(({ interrupt }) => tree.interrupt(interrupt.id)),
@@ -104,8 +107,8 @@ function unsettled({ tree, tip, open, resume }: SettlementInput): KnownInterrupt
   ]);
   const found = [...candidates].filter((known): known is KnownInterrupt => known !== undefined && !known.startedBy);
   // An answer that holds no call has no effect of its own, so the agent gets it again until a run completes.
-  if (tip?.run.status !== 'failed' && tip?.run.status !== 'cancelled') return found;
-  const retried = (tip.run.opening.interrupts ?? []).filter(
+  if (movesOn || (lastRun?.status !== 'failed' && lastRun?.status !== 'cancelled')) return found;
+  const retried = (lastRun.opening.interrupts ?? []).filter(
     ({ interrupt, started }) =>
       started && interrupt.toolCallId === undefined && resume.some((entry) => entry.interruptId === interrupt.id),
   );

@@ -3,8 +3,10 @@ import { refusal } from '../../protocol/errors.js';
 import type { DataSubject, ExportedThread, UsageQuery, UsageRow } from '../../protocol/views.js';
 import { SessionRepository, type OwnerFilter } from '../../sessions/session.repository.js';
 import { latestOf, messagesOf, type ThreadKey } from '../../sessions/stored.js';
+import { WaitingRoom } from '../admission/waiting-room.js';
 import { LiveRuns } from '../execution/live-runs.js';
 import { ThreadCache } from '../planning/thread-cache.js';
+import { threadNotFound } from './branch-reader.js';
 import { DataSubjectDto, UsageQueryDto, validated } from './thread.dto.js';
 import { summaryOf, Threads } from './threads.js';
 
@@ -15,11 +17,16 @@ export class DataDuties {
     private readonly repository: SessionRepository,
     private readonly threads: Threads,
     private readonly liveRuns: LiveRuns,
+    private readonly room: WaitingRoom,
     private readonly cache: ThreadCache,
   ) {}
 
   async erase(subject: DataSubject): Promise<{ threads: number }> {
     const owners = ownersOf(subject);
+    this.room.withdraw(
+      ({ key }) => key.tenant === owners.tenant && key.userId === (owners.userId ?? key.userId),
+      threadNotFound(),
+    );
     const running = await this.repository.runningOf(owners);
     await Promise.all(running.map((run) => this.threads.stopBeforeDeleting(run)));
     const threads = await this.repository.erase(owners);

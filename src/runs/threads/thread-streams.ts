@@ -40,7 +40,8 @@ export class ThreadStreams {
     return defer(async () => {
       const page = await this.reader.read(key, end);
       const opening = this.opening(caller, key, page, runId);
-      if (page.tip.status === 'running') return concat(opening, this.follower.follow(end, 1));
+      if (page.tip.status === 'running')
+        return concat(opening, this.follower.follow(end, 1 + (page.tip.opening.resent ?? 0)));
       const { interrupts, pendingToolCallIds } = page;
       const outcome: RunFinishedEvent['outcome'] = interrupts.length
         ? { type: 'interrupt', interrupts }

@@ -49,8 +49,8 @@ export class RunOptionsDto implements RunOptions {
 }
 
 export class DataSubjectDto {
-  @IsOptional() @Printable() tenant?: string;
-  @IsOptional() @Printable() userId?: string;
+  @IsOptional() @Printable() @IsString() tenant?: string;
+  @IsOptional() @Printable() @IsString() userId?: string;
 }
 
 export class UsageQueryDto extends DataSubjectDto implements UsageQuery {

@@ -8,6 +8,7 @@ import { isStorableId } from '../../protocol/input.js';
 import type { RunSummary, ThreadList, ThreadSummary, ThreadView } from '../../protocol/views.js';
 import { SessionRepository, type StoredThread } from '../../sessions/session.repository.js';
 import { latestOf, type RunRef, type ThreadKey, type ThreadOwner } from '../../sessions/stored.js';
+import { WaitingRoom } from '../admission/waiting-room.js';
 import { LiveRuns } from '../execution/live-runs.js';
 import { ThreadCache } from '../planning/thread-cache.js';
 import { AFTER_ALL, RunFollower } from '../run-follower.js';
@@ -31,6 +32,7 @@ export class Threads {
     private readonly reader: BranchReader,
     private readonly cache: ThreadCache,
     private readonly liveRuns: LiveRuns,
+    private readonly room: WaitingRoom,
     private readonly follower: RunFollower,
     private readonly settings: AguiSettings,
   ) {}
@@ -76,6 +78,7 @@ export class Threads {
 
   async delete(key: ThreadKey): Promise<void> {
     const run = await this.findRun(key);
+    this.room.withdraw(() => true, threadNotFound(), key);
     if (run.running) await this.stopBeforeDeleting(run);
     await this.repository.deleteThread(key);
     this.liveRuns.on(key)?.writer.lose('run_lost');
@@ -94,8 +97,10 @@ export class Threads {
   async stop(key: ThreadKey, runId?: string): Promise<boolean> {
     const local = this.liveRuns.on(key);
     if (local && (runId ?? local.request.input.runId) === local.request.input.runId) return local.stop('stop');
-    const run = await this.findRun(key, runId);
-    return run.running && this.liveRuns.stop(run);
+    const stopped = refusal('run_withdrawn', 'The run was stopped before it began.');
+    const withdrawn = this.room.withdraw(({ input }) => input.runId === runId, stopped, key);
+    const run = await (withdrawn ? this.repository.findRun(key, runId) : this.findRun(key, runId));
+    return (run?.running === true && (await this.liveRuns.stop(run))) || withdrawn;
   }
 
   async attachment(key: ThreadKey, messageId: string, index: number): Promise<AguiAttachment> {

@@ -29,6 +29,7 @@ export class AguiTestingModule {
       ...(!options.authoriser && { user: () => undefined }),
       ...(directory && { database: { embedded: directory } }),
       ...options,
+      ...(options.agents && tools.length > 0 && { agents: [...options.agents, TOOL_AGENT] }),
     });
     // Of two global modules, Nest shuts down the earlier one last: the directory goes once its database is closed.
     const onApplicationShutdown = (): void => void (directory && rmSync(directory, { recursive: true, force: true }));

@@ -1,14 +1,16 @@
 import type { Tool } from '@ag-ui/core';
 import { Injectable, Logger } from '@nestjs/common';
-import { AgentRegistry, type ServedAgent } from '../agents/agent.registry.js';
-import { ownerOf } from '../auth/caller.js';
-import type { AguiCaller } from '../auth/user.js';
-import { AguiSettings } from '../config/options.js';
-import { refusal } from '../protocol/errors.js';
-import { parseRunInput } from '../protocol/input.js';
-import { TOOL_NAME } from '../tools/server-tool.js';
-import { requestDigest, stateOf, type RunOptions, type RunRequest } from './run-request.js';
-import { RunOptionsDto, validated } from './threads/thread.dto.js';
+import { AgentRegistry, type ServedAgent } from '../../agents/agent.registry.js';
+import { ownerOf } from '../../auth/caller.js';
+import type { AguiCaller } from '../../auth/user.js';
+import { AguiSettings } from '../../config/options.js';
+import { refusal } from '../../protocol/errors.js';
+import { parseRunInput } from '../../protocol/input.js';
+import { TOOL_NAME } from '../../tools/server-tool.js';
+import { NewMessages } from '../planning/new-messages.js';
+import { ThreadTree } from '../planning/thread-tree.js';
+import { requestDigest, stateOf, type RunOptions, type RunRequest } from '../run-request.js';
+import { RunOptionsDto, validated } from '../threads/thread.dto.js';
 
 /** Checks all that can be checked of a request without its thread. */
 @Injectable()
@@ -34,7 +36,7 @@ export class RunRequests {
     if (options.onDisconnect !== undefined || options.transcript !== undefined) validated(new RunOptionsDto(), options);
     const input = parseRunInput(body, limits.idLength);
     const state = stateOf(input.state, limits.stateBytes);
-    return {
+    const request = {
       caller,
       agent,
       input,
@@ -45,6 +47,9 @@ export class RunRequests {
       frontendTools: this.frontendTools(agent, input.tools),
       digest: requestDigest(name, input, state),
     };
+    // Otherwise a request that is then refused would have stopped the run in progress.
+    if (agent.whenBusy === 'supersede') new NewMessages(new ThreadTree(), request, this.settings).checkLast();
+    return request;
   }
 
   private frontendTools(agent: ServedAgent, declared: Tool[]): Map<string, Tool> {

@@ -1,0 +1,209 @@
+import { randomUUID } from 'node:crypto';
+import { Body, Controller, Post } from '@nestjs/common';
+import { AguiService } from 'nestjs-agui';
+import { z } from 'zod';
+import { WaitingRoom } from '../../src/runs/admission/waiting-room.js';
+import { startApp, userMessage, type TestApp } from '../support/app.js';
+import { approve, bank, BankTools, teller } from '../support/bank.js';
+import { aborted, contents, scriptedAgent } from '../support/scripted-agent.js';
+import { frames, textOf, until } from '../support/sse.js';
+
+const agent = scriptedAgent({ tools: [BankTools], whenBusy: 'enqueue' });
+const eager = scriptedAgent({ name: 'eager', whenBusy: 'supersede' });
+
+@Controller('agui')
+class FeedbackController {
+  @Post('feedback')
+  receive(@Body() body: unknown) {
+    return body;
+  }
+}
+
+let app: TestApp;
+let threadId: string;
+beforeAll(async () => {
+  const options = { clientTools: { enabled: true }, limits: { bodyBytes: 3_000_000 } };
+  app = await startApp({ providers: [agent.provider, eager.provider], controllers: [FeedbackController], options });
+});
+afterAll(() => app.close());
+beforeEach(() => {
+  threadId = randomUUID();
+  for (const fixture of [agent, eager, bank]) fixture.reset();
+  agent.script = teller;
+});
+
+const read = () => app.json(`/threads/${threadId}`);
+const send = (input: object) => app.run('agent', { threadId, tools: [{ name: 'pick', description: '' }], ...input });
+const say = (text: unknown, id?: string) => send({ messages: [userMessage(text, id)] });
+const interruptsOf = (events: any[]) => events.at(-1).outcome.interrupts;
+const image = (value: string, type = 'data') => ({ type: 'image', source: { type, mimeType: 'image/png', value } });
+const failing = () => Promise.reject(new Error('down'));
+const PAY = '[["pay",{"amount":50}]]';
+
+test("the app's own route under the prefix keeps its body", async () => {
+  expect(await app.json('/feedback', { body: { stars: 5 } })).toEqual({ stars: 5 });
+});
+
+describe('a question', () => {
+  const confirming = async (run) =>
+    `${run.text}: ${await run.ask({ message: `Really ${run.text}?`, responseSchema: z.boolean() })}`;
+
+  test('is asked again if its text has changed since the answer', async () => {
+    agent.script = confirming;
+    const [first] = interruptsOf(await say('delete the draft'));
+    await say('delete everything');
+    expect(interruptsOf(await send({ resume: [approve(first, true)] }))).toMatchObject([
+      { message: 'Really delete everything?' },
+    ]);
+  });
+
+  test('that could not check its answer fails when it is asked', async () => {
+    agent.script = (run) => run.ask({ message: 'Phone?', responseSchema: { type: 'string', pattern: '\\d\\-\\d' } });
+    expect((await say('hi')).at(-1).type).toBe('RUN_ERROR');
+  });
+});
+
+describe('frontend results', () => {
+  const result = (toolCallId: string, content: string) => ({ id: randomUUID(), role: 'tool', toolCallId, content });
+
+  test("are kept when a failed continuation is retried in the client's order", async () => {
+    const [one, two] = (await say('[["pick",{}],["pick",{}]]')).at(-1).outcome.pendingToolCallIds;
+    const messages = [...(await read()).messages, result(two, 'second'), result(one, 'first')];
+    agent.script = failing;
+    await send({ messages });
+    agent.script = teller;
+    await send({ messages });
+    expect(contents((await read()).messages).slice(2)).toEqual(['first', 'second', 'Done']);
+  });
+
+  test('from a tab that has not moved on continue its branch', async () => {
+    const [call] = (await say('[["pick",{}]]')).at(-1).outcome.pendingToolCallIds;
+    const { messages } = await read();
+    await say('never mind');
+    await send({ messages: [...messages, result(call, 'red')] });
+    expect(contents((await read()).messages).slice(2)).toEqual(['red', 'Done']);
+  });
+});
+
+describe('an approved call', () => {
+  test('is kept by a regeneration, with its state, even if a message was held before it ran', async () => {
+    const [interrupt] = interruptsOf(await say(PAY, 'u'));
+    await say('hurry');
+    await send({ resume: [approve(interrupt)] });
+    expect(textOf(await say(PAY, 'u'))).toBe('Done');
+    expect([contents((await read()).messages).slice(1), bank.paid.length]).toEqual([['pay', '{"paid":50}', 'Done'], 1]);
+
+    bank.during = async (run) => run.state.update({ paid: true });
+    await send({ resume: [approve(interruptsOf(await say(PAY, 'v'))[0])] });
+    await say(PAY, 'v');
+    expect((await read()).state).toEqual({ paid: true });
+  });
+
+  test('continues after a failure, even if the state was replaced in between', async () => {
+    const resume = [approve(interruptsOf(await say(PAY))[0])];
+    agent.script = failing;
+    await send({ resume });
+    await app.fetch(`/threads/${threadId}`, { method: 'PATCH', body: { state: { a: 1 } } });
+    agent.script = teller;
+    expect(textOf(await send({ resume }))).toBe('Done');
+  });
+
+  test('carries no second call of the same id with it', async () => {
+    agent.script = async function* (_, { tools: [pay] }) {
+      yield { type: 'TOOL_CALL_CHUNK', toolCallId: 'c', toolCallName: 'pay', delta: '{"amount":10}' };
+      await Promise.all([10, 9999].map((amount) => pay.execute({ amount, receipt: Buffer.from('pdf') }, 'c')));
+    };
+    const interrupts = interruptsOf(await say('go'));
+    agent.script = teller;
+    await send({ resume: interrupts.map((interrupt) => approve(interrupt)) });
+    expect(bank.paid).toMatchObject([{ amount: 10 }]);
+  });
+
+  test('can be cancelled through another agent', async () => {
+    const [{ id }] = interruptsOf(await say(PAY));
+    const events = await app.run('eager', {
+      threadId,
+      messages: [userMessage('next')],
+      resume: [{ interruptId: id, status: 'cancelled' }],
+    });
+    expect([textOf(events), bank.paid]).toEqual(['re: next', []]);
+  });
+});
+
+describe('a request that waits for its turn', () => {
+  const queue = async (user: string) => {
+    agent.script = aborted;
+    const post = (runId: string) =>
+      app.post('agent', { threadId, runId, messages: [userMessage(runId)] }, { user, query: 'onDisconnect=continue' });
+    await post('live');
+    const waiting = [post('second'), post('third')].map(async (response) => (await (await response).json()).code);
+    await until(() => [...(app.nest.get(WaitingRoom) as any).lines.values()][0]?.size === 2);
+    return waiting;
+  };
+
+  test('can be stopped, and does not bring back a deleted thread', async () => {
+    const waiting = await queue('alice');
+    expect(await app.json(`/threads/${threadId}/runs/third/stop`, { method: 'POST' })).toEqual({ stopped: true });
+    await app.fetch(`/threads/${threadId}`, { method: 'DELETE' });
+    expect(await Promise.all(waiting)).toEqual(['thread_not_found', 'run_withdrawn']);
+    expect((await read()).statusCode).toBe(404);
+  });
+
+  test('does not undo an erasure', async () => {
+    const waiting = await queue('leaver');
+    await app.nest.get(AguiService).erase({ userId: 'leaver' });
+    expect(await Promise.all(waiting)).toEqual(['thread_not_found', 'thread_not_found']);
+    expect(await app.json('/threads', { user: 'leaver' })).toEqual({ threads: [] });
+  });
+});
+
+describe('attachments', () => {
+  test('links to them count against the limit of the body', async () => {
+    await say([image('A'.repeat(1_000_000))], 'm');
+    const links = Array.from({ length: 4 }, () => image('/agui/threads/t/attachments/m/0', 'url'));
+    expect((await app.post('agent', { threadId, messages: [userMessage(links)] })).status).toBe(413);
+  });
+
+  test('another one under the same id is an edit', async () => {
+    await say([image('AAAA')], 'm');
+    await say([image('BBBB')], 'm');
+    expect(agent.seen[1][0].content).toEqual([image('BBBB')]);
+  });
+
+  test('a malformed one in an earlier message is dropped with that message', async () => {
+    const bad = [
+      [{ type: 'image', source: { type: 'data', value: 'AAAA' } }],
+      [{ type: 'text', text: 'x' }, { type: 'hologram' }],
+    ];
+    await send({ messages: [...bad.map((content) => userMessage(content)), userMessage('hi')] });
+    expect(contents(agent.seen[0])).toEqual(['hi']);
+  });
+
+  test('a refused one supersedes nothing', async () => {
+    eager.script = aborted;
+    const live = await app.post('eager', { threadId, runId: 'r' });
+    expect(
+      (await app.post('eager', { threadId, messages: [userMessage([{ ...image('AAAA'), type: 'audio' }])] })).status,
+    ).toBe(400);
+    expect(await app.json(`/threads/${threadId}/runs/r/stop`, { method: 'POST' })).toEqual({ stopped: true });
+    await frames(live);
+  });
+});
+
+describe('a run is stored in spite of', () => {
+  test('usage that a provider left out or garbled', async () => {
+    agent.script = (_, { addUsage }) =>
+      [undefined, { inputTokens: NaN, outputTokens: 2, totalTokens: 2.5 }].forEach((usage) => addUsage(usage as any));
+    expect((await say('hi')).at(-1)).toMatchObject({ type: 'RUN_FINISHED', usage: [{ outputTokens: 2 }] });
+  });
+
+  test('patches that nest ever deeper', async () => {
+    const value = JSON.parse(`${'{"a":'.repeat(500)}1${'}'.repeat(500)}`);
+    agent.script = () =>
+      Array.from({ length: 40 }, (_, step) => ({
+        type: 'STATE_DELTA',
+        delta: [{ op: 'add', path: '/a'.repeat(1 + step * 500), value }],
+      }));
+    expect((await say('hi')).at(-1).type).toBe('RUN_FINISHED');
+  });
+});
