@@ -41,7 +41,7 @@ beforeAll(async () => {
 }, 300_000);
 
 afterAll(async () => {
-  await Promise.all(children.map((child) => child.kill('SIGKILL') && once(child, 'exit')));
+  await Promise.all(children.filter((child) => child.kill('SIGKILL')).map((child) => once(child, 'exit')));
   await provider.close();
 });
 

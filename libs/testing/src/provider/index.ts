@@ -1,6 +1,3 @@
 export { gemini } from './gemini.js';
 export { MockProvider, type MockProviderOptions } from './mock-provider.js';
 export type * from './model.js';
-export { openAiChat } from './openai-chat.js';
-export { openAiResponses } from './openai-responses.js';
-export { interleavedArguments } from './plan.js';
