@@ -131,7 +131,7 @@ describe('rejoining', () => {
 
   it('rejoins a connection that has gone silent', async () => {
     const { agent, finished } = await startSlowRun({
-      rejoin: { delayMs: 5, idleMs: 300, onChange: () => gate.open() },
+      rejoin: { delayMs: 5, idleMs: 500, onChange: () => gate.open() },
     });
     await finished;
     expect(texts(agent)).toEqual(WHOLE_ANSWER);
