@@ -69,7 +69,10 @@ export class Client {
         if (action === 'leave') return;
         if (action === 'drop') throw new Retry();
       }
-      if (!sighting.frames.some(isClosing)) evidence.report('no malformed stream', thread, `${runId} ended unclosed`);
+      if (sighting.frames.some(isClosing)) return;
+      // A draining replica sends this header, and with it fetch takes a broken connection for the end of the body.
+      if (response.headers.get('connection') === 'close') throw new Retry();
+      evidence.report('no malformed stream', thread, `${runId} ended unclosed`);
     });
     return sighting;
   }
