@@ -14,12 +14,12 @@ import { runGuards } from './guards.js';
 import { ProviderResolver, type Locator } from './provider-resolver.js';
 import type { AguiAuthoriser, AguiCaller, AguiUserLike } from './user.js';
 
-const CALLER = Symbol('caller');
+/** Not a property of the request, because each one added to an Express request costs a hidden class. */
+const callers = new WeakMap<object, AguiCaller>();
 
 interface Request {
   headers: IncomingHttpHeaders;
   user?: unknown;
-  [CALLER]?: AguiCaller;
 }
 
 interface Response {
@@ -58,7 +58,7 @@ export class AguiGuard implements CanActivate, OnModuleInit {
     }
     // Where the guards of agents and tools look for the user.
     request.user ??= user;
-    request[CALLER] = { user, request, response };
+    callers.set(request, { user, request, response });
     return true;
   }
 
@@ -74,6 +74,6 @@ export function AguiGuarded(): ClassDecorator {
 }
 
 /** The `AguiCaller` of a request to an `@AguiGuarded()` controller. */
-export const Caller: () => ParameterDecorator = createParamDecorator(
-  (_: unknown, context: ExecutionContext) => context.getArgByIndex<Request>(0)[CALLER],
+export const Caller: () => ParameterDecorator = createParamDecorator((_: unknown, context: ExecutionContext) =>
+  callers.get(context.getArgByIndex<Request>(0)),
 );

@@ -8,6 +8,8 @@ import { parseBoundedJson } from '../protocol/json-limits.js';
 import { restoreContentType } from './body-gate.js';
 import { READS_BODY } from './own-routes.js';
 
+const UTF8 = new TextDecoder('utf-8', { fatal: true });
+
 type Request = IncomingMessage & { raw?: IncomingMessage; body?: unknown };
 
 @Injectable()
@@ -54,7 +56,7 @@ function jsonCharset({ headers }: IncomingMessage): string {
 
 function decode(bytes: Buffer, charset: string): string {
   try {
-    return new TextDecoder(charset, { fatal: true }).decode(bytes);
+    return (charset === 'utf-8' ? UTF8 : new TextDecoder(charset, { fatal: true })).decode(bytes);
   } catch {
     throw refusal(
       'invalid_json',

@@ -41,7 +41,7 @@ export class RunRequests {
       agent,
       input,
       state,
-      key: { ...ownerOf(caller.user), threadId: input.threadId },
+      key: { threadId: input.threadId, ...ownerOf(caller.user) },
       onDisconnect: options.onDisconnect ?? onDisconnect,
       full: options.transcript === 'full',
       frontendTools: this.frontendTools(agent, input.tools),

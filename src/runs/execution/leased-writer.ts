@@ -54,7 +54,7 @@ export class LeasedWriter {
     this.finishing = true;
     while (!this.lost) {
       const held = await this.attempt(
-        this.repository.finish({ ...run, lease: this.lease, chunk: this.journal.chunk() }),
+        this.repository.finish({ lease: this.lease, chunk: this.journal.chunk(), ...run }),
       );
       if (held) return true;
       if (held === false) this.lose('run_lost');

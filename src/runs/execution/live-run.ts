@@ -1,5 +1,5 @@
 import { EventType, PROTOCOL_VERSION, type AGUIEvent } from '@ag-ui/core';
-import { concat, defer, Subject, type Observable } from 'rxjs';
+import { Observable, Subject } from 'rxjs';
 import type { AguiSettings } from '../../config/options.js';
 import { runFailure, safeError, type SafeError } from '../../protocol/errors.js';
 import { AguiFrame } from '../../protocol/frame.js';
@@ -84,9 +84,10 @@ export class LiveRun {
 
   /** The events after the cursor, which must be at or past the journal's confirmed part. Always ends closed. */
   follow(after: number): Observable<AguiFrame> {
-    return defer(() => {
+    return new Observable((subscriber) => {
       const chunk = this.writer.journal.chunk();
-      return chunk ? concat(framesAfter(chunk, after), this.frames) : this.frames;
+      if (chunk) for (const frame of framesAfter(chunk, after)) subscriber.next(frame);
+      return this.frames.subscribe(subscriber);
     });
   }
 

@@ -81,7 +81,8 @@ export function planRun(
   ];
   // What a kept call did to the state is kept with it.
   const stateKey = tree.stateAt(keptFrom === undefined ? parent : { seq: parent!.seq });
-  return { ...settlement, thread: tree.thread, seq: tree.size + 1, received, parent, stateKey, branch, users, resend };
+  // On Node 20, an object that opens with a spread and then gains keys gets a hidden class of its own.
+  return { thread: tree.thread, seq: tree.size + 1, parent, stateKey, branch, users, resend, ...settlement, received };
 }
 
 /** The text that a planned run answers: its own, or that of the turn which it continues. */
