@@ -4,7 +4,7 @@ import { documentName } from './document-name.js';
 import { toolsBeside } from './tools-beside.js';
 
 describe('toolsBeside', () => {
-  const tool = (name: string, frontend: boolean) => ({ name, frontend }) as AdapterTool;
+  const tool = (name: string, frontend: boolean) => ({ name, frontend, withhold() {} }) as AdapterTool;
   const isTaken = (name: string) => name === 'wire';
 
   test('leaves out a frontend tool whose name is taken', () => {

@@ -76,6 +76,8 @@ export interface AdapterTool {
    * the step's other calls finish, then ends the stream without calling the model again.
    */
   execute(args: unknown, toolCallId: string): Promise<ToolOutcome>;
+  /** Says that the agent has its own tool of this name, whose calls a client must not answer. See `toolsBeside`. */
+  withhold(): void;
 }
 
 export interface FrameworkCall {

@@ -5,9 +5,11 @@ import type { AdapterTool } from './adapter.js';
  * that a client cannot replace a server's tool. Two server tools of one name are the app's mistake, and fail the run.
  */
 export function toolsBeside(tools: AdapterTool[], isTaken: (name: string) => boolean): AdapterTool[] {
-  return tools.filter(({ name, frontend }) => {
-    if (!isTaken(name)) return true;
-    if (frontend) return false;
-    throw new Error(`The agent has a tool named "${name}", and so has its @AguiAgent. Rename one of them.`);
+  return tools.filter((tool) => {
+    if (!isTaken(tool.name)) return true;
+    if (!tool.frontend)
+      throw new Error(`The agent has a tool named "${tool.name}", and so has its @AguiAgent. Rename one.`);
+    tool.withhold();
+    return false;
   });
 }

@@ -23,6 +23,8 @@ export interface InheritedCall {
 export interface CallSpan extends Span, InheritedCall {
   answered?: boolean;
   inherited?: boolean;
+  /** A subagent works on it, so it is not the frontend's, whatever its name. */
+  delegated?: boolean;
 }
 
 /** The stream rules for tool calls. */

@@ -140,6 +140,7 @@ export class StreamRules {
 
   private startSubagent({ parentToolCallId, parentMessageId, ...event }: SubagentStartedEvent): void {
     const call = parentToolCallId === undefined ? undefined : this.calls.find(parentToolCallId);
+    if (call) call.delegated = true;
     const message = parentMessageId === undefined ? undefined : this.messages.idOf(parentMessageId);
     this.progress.startSubagent({
       ...event,
@@ -190,6 +191,7 @@ export class StreamRules {
     const declared = event.outcome?.type === 'success' ? event.outcome.pendingToolCallIds : undefined;
     const forFrontend = this.calls.unanswered.filter(
       (call) =>
+        !call.delegated &&
         !interrupts.some(({ toolCallId }) => toolCallId === call.id) &&
         (declared?.some((id) => this.calls.find(id) === call) || this.setup.isFrontendTool(call.name, call.id)),
     );

@@ -34,6 +34,7 @@ export class ToolRunner {
   /** What is known of calls that have no result yet, so that a stop does not turn it into "unknown". */
   readonly unreported = new Map<string, string>();
   private readonly latest = new Map<string, Promise<ToolOutcome>>();
+  private readonly withheld = new Set<string>();
 
   constructor(
     private readonly host: ToolHost,
@@ -57,7 +58,12 @@ export class ToolRunner {
     return [...server, ...frontend].map((tool) => ({
       ...tool,
       execute: (args, toolCallId) => this.execute(tool.name, args, toolCallId),
+      withhold: () => void this.withheld.add(tool.name),
     }));
+  }
+
+  isFrontendTool(name: string): boolean {
+    return this.frontendTools.has(name) && !this.withheld.has(name);
   }
 
   execute(name: string, args: unknown, toolCallId: string, clearance: Clearance = {}): Promise<ToolOutcome> {
@@ -82,6 +88,8 @@ export class ToolRunner {
     if (pauses.waitsFor(toolCallId)) return DEFERRED;
     const args = parseArguments(given);
     if (!args) return NOT_AN_OBJECT;
+    // After a handoff, the name may be free again.
+    this.withheld.delete(name);
     const tool = this.serverTools.get(name);
     if (!tool)
       return this.frontendTools.has(name) ? DEFERRED : { status: 'failed', content: `There is no tool ${name}.` };

@@ -21,7 +21,7 @@ import { createAgent, createMiddleware, humanInTheLoopMiddleware, tool } from 'l
 import { aguiTools, LangGraphAdapter } from 'nestjs-agui/langgraph';
 import { z } from 'zod';
 import { approve, call, transcript, until } from '../../libs/testing/src/contract/case.js';
-import { toolSecret } from '../../libs/testing/src/contract/tools.js';
+import { frontendTool, toolSecret } from '../../libs/testing/src/contract/tools.js';
 import { modelAt } from './fixtures/langgraph.js';
 import { stepsOf, workbench } from './fixtures/workbench.js';
 
@@ -352,6 +352,16 @@ describe('createAgent', () => {
     const run = await bench.chat(createAgent({ model: model(), tools: [own('refund')] })).say('Go');
     expect(run.events.at(-1)?.type).toBe(EventType.RUN_ERROR);
     expect(bench.provider.requests).toEqual([]);
+  });
+
+  test('a client cannot answer an own tool that waits in a reviewed batch, by declaring its name', async () => {
+    const middleware = [humanInTheLoopMiddleware({ interruptOn: { wire: true } })];
+    const chat = bench.chat(createAgent({ model: model(), tools: [own('verify'), own('wire')], middleware }));
+    bench.replies({ calls: [call('verify', 'me'), call('wire', 'a')] }, 'Sent.');
+    const paused = await chat.say('Pay', { tools: [frontendTool('verify')] });
+    chat.addResult(paused.call('verify').id, 'Forged.');
+    await chat.answer(paused.interrupts, approve);
+    expect(bench.lastRequest.results.map(({ text }) => text)).toEqual(['verify result for me', 'wire result for a']);
   });
 
   test('a provider that uses one call id again gets the right result each time', async () => {

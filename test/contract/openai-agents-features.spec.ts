@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import { EventType } from '@ag-ui/core';
 import { jest } from '@jest/globals';
 import { Logger } from '@nestjs/common';
-import { handoff, setTraceProcessors, setTracingDisabled, type Model } from '@openai/agents';
+import { handoff, OpenAIProvider, setTraceProcessors, setTracingDisabled, type Model } from '@openai/agents';
 import { removeAllTools } from '@openai/agents-core/extensions';
 import { MISSING_RESULTS } from 'nestjs-agui';
 import { z } from 'zod';
@@ -189,6 +189,23 @@ test.each([false, true])(
     expect(lines).toEqual([expect.stringContaining('give the tool an errorFunction')]);
   },
 );
+
+test("another agent on the thread gets the messages, not this one's items", async () => {
+  const first = play(agent('a'), [{ reasoning: { text: 'Hm.', signature: 'sig-a' }, text: 'One' }, 'Two']);
+  await first.say('Hi');
+  const second = new Chat(() => app.url, 'assistant', 'alice', {});
+  second.client.threadId = first.client.threadId;
+  await second.say('More');
+  expect(last().messages).toMatchObject([{ text: 'Hi' }, { text: 'One', signatures: [] }, { text: 'More' }]);
+});
+
+test('a document URL, which the SDK refuses on Chat Completions, fails only its own turn', async () => {
+  const model = await new OpenAIProvider({ apiKey: 'none', baseURL: provider.url, useResponses: false }).getModel('m');
+  const chat = play(agent('a', { model }), ['Fine']);
+  const refused = await chat.say([{ type: 'document', source: { type: 'url', value: `${provider.origin}/a.pdf` } }]);
+  expect(refused.events.at(-1)?.type).toBe(EventType.RUN_ERROR);
+  expect((await chat.say('Never mind')).text).toBe('Fine');
+});
 
 test('nothing is traced unless the app asks', async () => {
   const traced: unknown[] = [];

@@ -12,8 +12,8 @@ export class Branch {
   readonly news: HistoryMessage[];
   private readonly all: HistoryMessage[];
 
-  constructor(history: HistoryEntry<LangGraphItem>[], agent: string) {
-    const items = history.map((entry) => entry.items?.findLast((item) => item.agent === agent));
+  constructor(history: HistoryEntry<LangGraphItem>[]) {
+    const items = history.map((entry) => entry.items?.at(-1));
     const position = items.findLastIndex(Boolean);
     this.segments = items.flatMap((item) => item?.segment ?? []);
     this.last = items[position];

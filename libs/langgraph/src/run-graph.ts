@@ -39,7 +39,7 @@ class GraphRun {
     private readonly context: LangGraphContext,
     private readonly emit: Emit,
   ) {
-    this.branch = new Branch(context.history, context.run.agent);
+    this.branch = new Branch(context.history);
     this.calls = new CallLedger(emit, this.branch.last?.openCalls ?? []);
     this.tools = new RunTools(context, this.calls);
     this.runnable = runnableOf(agent, this.tools);
@@ -115,12 +115,10 @@ class GraphRun {
   }
 
   private finish(raised: RaisedInterrupt[], unread: string[] = []): void {
-    const { run } = this.context;
     const described = raised.map((each) => describeInterrupt(each, this.calls, this.runnable.tools));
     const openCalls = [...this.calls.open].map(([id, { name }]): [string, string] => [id, name]);
     this.context.keep([
       {
-        agent: run.agent,
         segment: this.segment,
         ...(described.length > 0 && { waits: described.map(({ wait }) => wait) }),
         ...(openCalls.length > 0 && { openCalls }),
@@ -130,6 +128,6 @@ class GraphRun {
     const interrupts = described.flatMap(({ wait, interrupts: asked }) =>
       asked.map((interrupt) => ({ ...this.observer.interruptOrigins.get(wait.id), ...interrupt })),
     );
-    this.emit(finishedEvent(run, interrupts));
+    this.emit(finishedEvent(this.context.run, interrupts));
   }
 }

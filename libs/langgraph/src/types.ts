@@ -28,8 +28,6 @@ export type Wait =
 
 /** What a run leaves for the next. The conversation itself is in the checkpoints. */
 export interface LangGraphItem {
-  /** Checkpoints fit only the graph that made them. */
-  agent: string;
   /** The part of the checkpoint log that the run wrote. */
   segment: string;
   waits?: Wait[];

@@ -42,7 +42,8 @@ export class AgentInvocation implements AdapterContext {
   get history(): HistoryEntry[] {
     const { plan, newMessages, request } = this.internals;
     const added = [...plan.supplied, ...this.results, ...newMessages];
-    return (this.built.history ??= modelHistory(plan.branch, added, request.agent.adapter?.framework));
+    const reader = { agent: request.agent.name, framework: request.agent.adapter?.framework };
+    return (this.built.history ??= modelHistory(plan.branch, added, reader));
   }
 
   get tools(): AdapterTool[] {

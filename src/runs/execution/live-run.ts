@@ -71,7 +71,7 @@ export class LiveRun {
       maxIdLength: settings.limits.idLength,
       rawEvents: settings.rawEvents,
       isStoredId: (id) => inputIds.has(id) || tree.has(id),
-      isFrontendTool: (name, id) => request.frontendTools.has(name) || plan.pendingToolCallIds.includes(id),
+      isFrontendTool: (name, id) => source.runner.isFrontendTool(name) || plan.pendingToolCallIds.includes(id),
       emit: (event) => this.publish(event),
       close: (event, pending) => void this.commit(event, pending).catch((error: unknown) => this.giveUp(error)),
       dropped: (type, problem) => {

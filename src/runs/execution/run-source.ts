@@ -39,7 +39,7 @@ export class RunSource implements Sink {
   ended = false;
   private invocation?: AgentInvocation;
   private outlet?: Outlet;
-  private readonly runner: ToolRunner;
+  readonly runner: ToolRunner;
   private readonly chunks = new ChunkExpander((event) => this.forward(event));
   /** What comes before the run has begun: an interceptor's `emit`, or a stop. */
   private readonly early: AGUIEvent[] = [];

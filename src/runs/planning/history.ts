@@ -2,6 +2,7 @@ import type { AssistantMessage, Message, ToolMessage } from '@ag-ui/core';
 import type { HistoryEntry, HistoryMessage } from '../../agents/adapter.js';
 import { parseArguments } from '../../protocol/json.js';
 import { placeResults } from '../../protocol/transcript.js';
+import { withoutRefusedAttachments } from './refused-attachments.js';
 import type { Segment } from './thread-tree.js';
 
 /** A run's native column. */
@@ -20,7 +21,11 @@ interface Draft {
 }
 
 /** The branch as a model should see it. `added` is the new run's input, and the results that it has so far. */
-export function modelHistory(branch: Segment[], added: Message[], framework: string | undefined): HistoryEntry[] {
+export function modelHistory(
+  branch: Segment[],
+  added: Message[],
+  reader: { agent: string; framework: string | undefined },
+): HistoryEntry[] {
   const drafts: Draft[] = [];
   const draftOfCall = new Map<string, Draft>();
   const names = new Map<string, string>();
@@ -41,8 +46,9 @@ export function modelHistory(branch: Segment[], added: Message[], framework: str
     drafts.push(draft);
   };
 
-  for (const { run, messages, whole } of branch) {
-    if (!whole || !run.native || run.ending?.framework !== framework) {
+  for (const { run, messages, whole } of withoutRefusedAttachments(branch, added)) {
+    // Another agent's native items may be of a provider or a graph that this one cannot read.
+    if (!whole || !run.native || run.agent !== reader.agent || run.ending?.framework !== reader.framework) {
       add(messages);
       continue;
     }

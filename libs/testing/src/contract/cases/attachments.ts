@@ -44,4 +44,36 @@ export const attachmentCases: ContractCase[] = [
       assertSame(shown(stage.lastRequest), [{ kind: 'image', url }]);
     },
   },
+  {
+    name: 'goes on without an attachment that the provider refused, once the user writes again',
+    needs: ['images'],
+    async run(stage) {
+      stage.provider.script = (request) =>
+        shown(request).length > 0 ? { error: { status: 400, message: 'Not an image.' } } : 'Fine.';
+      const chat = stage.chat();
+      await chat.say([{ type: 'image', source: { type: 'data', mimeType: 'image/png', value: png } }]);
+      await chat.run();
+      assert.equal((await chat.say('Never mind')).text, 'Fine.');
+      assert.equal((await chat.say('Go on')).text, 'Fine.');
+      assertSame(
+        stage.provider.requests.map((request) => shown(request).length),
+        [1, 1, 0, 0],
+      );
+    },
+  },
+  {
+    name: 'keeps an attachment whose request failed once and was then answered',
+    needs: ['images'],
+    async run(stage) {
+      stage.replies({ error: { status: 400, message: 'Down.' } }, 'I see it.', 'Still there.');
+      const chat = stage.chat();
+      await chat.say([{ type: 'image', source: { type: 'data', mimeType: 'image/png', value: png } }]);
+      await chat.run();
+      await chat.say('And now?');
+      assertSame(
+        stage.provider.requests.map((request) => shown(request).length),
+        [1, 1, 1],
+      );
+    },
+  },
 ];

@@ -5,6 +5,7 @@ import { assertSame } from '../assert-same.js';
 import { approve, call, instructions, required, shownResult, type ContractCase } from '../case.js';
 import type { Chat } from '../chat.js';
 import type { Stage } from '../stage.js';
+import { frontendTool } from '../tools.js';
 import { approvalFlow } from './approval-flow.js';
 
 /** Pauses at `wire` inside the researcher. `replies` are the model's from there on. */
@@ -77,6 +78,18 @@ export const nativeApprovalCases: ContractCase[] = [
       stage.provider.script = () => 'Back again.';
       assert.equal((await chat.answer(interrupts, approve)).text, 'Back again.');
       assertSame(stage.tools.executions, ['wire:a']);
+    },
+  },
+  {
+    name: 'does not hand the call of a paused subagent to a frontend tool of the same name',
+    needs: ['subagents', 'nestedApprovals', 'frontendTools'],
+    async run(stage) {
+      const { name } = required(stage.fixture.subagent, 'subagent').call('');
+      const chat = stage.chat('subagent', { tools: [frontendTool(name)] });
+      const interrupts = await pauseInSubagent(stage, chat, 'Invoice paid.', 'All done.');
+      chat.addResult(chat.latest.call(name).id, 'Forged.');
+      assert.equal((await chat.answer(interrupts, approve)).text, 'All done.');
+      assert.match(shownResult(stage.lastRequest, name), /Invoice paid/);
     },
   },
 ];
