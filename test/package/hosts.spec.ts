@@ -59,7 +59,10 @@ describe.each([
     const pglite = `@electric-sql/pglite@${manifest.peerDependencies['@electric-sql/pglite'].replace('^', '')}`;
     beforeAll(() => npmInstall(app, pglite), INSTALL_TIMEOUT_MS);
 
-    test("the app's own jest tests pass without Postgres", () => passesItsTests({}));
+    test("the app's own jest tests pass without Postgres, and leave its own database alone", async () => {
+      await passesItsTests({});
+      expect(existsSync(join(app, '.agui/data'))).toBe(false);
+    });
 
     test('SIGTERM ends the app during a run, with shutdown hooks and without, and its threads last', async () => {
       await withHost(app, { SHUTDOWN_HOOKS: '1', AGUI_SHUTDOWN_GRACE_MS: '100' }, async (host) => {
