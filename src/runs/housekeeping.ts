@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EventType, PROTOCOL_VERSION, type AGUIEvent } from '@ag-ui/core';
 import { Injectable, Logger, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+import { resultEvent } from '../agents/adapter-events.js';
 import { AguiSettings } from '../config/options.js';
 import { AguiException, runFailure } from '../protocol/errors.js';
 import { MessageLog } from '../protocol/message-log.js';
@@ -9,7 +10,6 @@ import { MISSING_RESULTS, openCalls } from '../protocol/transcript.js';
 import { SessionRepository, type AbandonedRun } from '../sessions/session.repository.js';
 import { framesAfter } from './execution/journal.js';
 import { nonEmpty } from './execution/live-run.js';
-import { resultEvent } from './execution/run-handle.js';
 import { ThreadCache } from './planning/thread-cache.js';
 import { stackOf } from './run-log.js';
 import { storedState } from './run-request.js';

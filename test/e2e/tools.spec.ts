@@ -41,7 +41,7 @@ const read = () => app.json(`/threads/${threadId}`);
 const send = (input: object, options?: object) => app.run('agent', { threadId, ...input }, options);
 const calling = (...calls: unknown[][]) => userMessage(JSON.stringify(calls));
 const call = (...calls: unknown[][]) => send({ messages: [calling(...calls)], tools });
-const results = (events: any[]) =>
+const results = (events: any[]): string[] =>
   events.filter(({ type }) => type === 'TOOL_CALL_RESULT').map(({ content }) => content);
 const interruptsOf = (events: any[]) => events.at(-1).outcome.interrupts;
 const pending = async (...amounts: number[]) =>

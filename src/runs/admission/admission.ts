@@ -64,7 +64,10 @@ export class Admission implements OnModuleInit {
     const release = this.room.reserve(request.key);
     const applicant = new Applicant(request);
     let run: LiveRun | undefined;
-    const onDisconnect = (): void => void (run ? run.stop('disconnect') : applicant.withdraw(CLIENT_LEFT));
+    const onDisconnect = (): void => {
+      if (run) run.stop('disconnect');
+      else applicant.withdraw(CLIENT_LEFT);
+    };
     const attach = (begun: LiveRun): void => {
       run = begun;
       run.whenEnded(release);

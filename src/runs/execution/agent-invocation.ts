@@ -61,8 +61,9 @@ export class AgentInvocation implements AdapterContext {
 
   readonly keep: AdapterContext['keep'] = (items) => void (this.items = items);
 
-  readonly addUsage: AdapterContext['addUsage'] = (usage) =>
-    void (isRecord(usage) && this.usage.push(cleanUsage(usage)));
+  readonly addUsage: AdapterContext['addUsage'] = (usage) => {
+    if (isRecord(usage)) this.usage.push(cleanUsage(usage));
+  };
 
   readonly describeToolError: AdapterContext['describeToolError'] = (error) => this.runner.describeError(error);
 

@@ -71,7 +71,7 @@ export class Launch {
     return new Promise((resolve, reject) => {
       this.settle = { resolve, reject };
       this.subscription = outermost.handle().subscribe({
-        next: (event) => void (this.live ? this.live.push(event) : this.early.push(event)),
+        next: (event) => (this.live ?? this.early).push(event),
         error: (error: unknown) => (this.beginning ? whenLive((run) => run.fail(error)) : this.giveUp(error)),
         // An interceptor may have answered without the agent; the run then begins for that answer.
         complete: () => whenLive((run) => run.complete()),

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { EventType, type AGUIEvent, type Context, type Message, type ResumeEntry } from '@ag-ui/core';
+import { resultEvent } from '../../agents/adapter-events.js';
 import type { AguiRun, ToolOutcome } from '../../agents/run.js';
 import type { AguiUser } from '../../auth/user.js';
 import { deepFreeze } from '../../protocol/json.js';
@@ -98,8 +99,4 @@ export class RunHandle implements AguiRun {
   toJSON(): { threadId: string; runId: string } {
     return { threadId: this.threadId, runId: this.runId };
   }
-}
-
-export function resultEvent(toolCallId: string, content: string): AGUIEvent {
-  return { type: EventType.TOOL_CALL_RESULT, messageId: randomUUID(), toolCallId, content };
 }

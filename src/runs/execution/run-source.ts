@@ -1,4 +1,5 @@
 import { aggregateTokenUsage, EventType, type AGUIEvent, type Interrupt, type RunFinishedEvent } from '@ag-ui/core';
+import { resultEvent } from '../../agents/adapter-events.js';
 import type { AguiInterceptor } from '../../agents/interceptor.js';
 import { ChunkExpander } from '../../protocol/chunks.js';
 import { cleanEvent } from '../../protocol/clean-event.js';
@@ -16,7 +17,7 @@ import type { RunLog } from '../run-log.js';
 import type { RunRequest } from '../run-request.js';
 import { AgentInvocation } from './agent-invocation.js';
 import type { Sink } from './drain.js';
-import { resultEvent, RunHandle, type RunInternals } from './run-handle.js';
+import { RunHandle, type RunInternals } from './run-handle.js';
 import { SharedState } from './shared-state.js';
 
 /** Where a run's events go, and what the source needs of the stored run. */
@@ -67,7 +68,9 @@ export class RunSource implements Sink {
       newMessages: [...plan.received, ...plan.users],
       settled: [],
       // The agent's own stream ends the run; a tool's progress cannot.
-      emit: (event) => void (isClosing(event) || event?.type === EventType.RUN_STARTED || this.push(event)),
+      emit: (event) => {
+        if (!isClosing(event) && event?.type !== EventType.RUN_STARTED) this.push(event);
+      },
       ask: request.agent.adapter ? refuseToAsk : this.pauses.asker(answersOf(question), { kind: 'question' }),
       execute: (name, args, toolCallId) => this.runner.execute(name, args, toolCallId),
     };

@@ -82,6 +82,7 @@ export class Database {
     return new Database(await dataSource.initialize(), options, embedded);
   }
 
+  // oxlint-disable-next-line no-unused-private-class-members -- `open` calls it, which the rule does not see
   private async prepare(): Promise<void> {
     if (this.options.migrate ?? this.embedded) await this.migrator.migrate();
     await this.migrator.assertUsable();

@@ -1,6 +1,6 @@
 // In a thread of its own, so that nothing delays the lock's refresh, and the library's signal handlers stay
 // out of the app. CommonJS, so that it knows its own path in both builds of the package.
-const { join } = require('node:path');
+const path = require('node:path');
 const { parentPort, workerData } = require('node:worker_threads');
 
 exports.workerPath = __filename;
@@ -15,7 +15,7 @@ const RETRY_MS = 250;
  */
 async function hold(directory, port) {
   const unlock = await require('proper-lockfile').lock(directory, {
-    lockfilePath: join(directory, 'lock'),
+    lockfilePath: path.join(directory, 'lock'),
     stale: STALE_MS,
     // Long enough for the lock of a killed process to go stale.
     retries: { retries: (STALE_MS + 1500) / RETRY_MS, factor: 1, minTimeout: RETRY_MS },

@@ -32,7 +32,9 @@ export class AguiTestingModule {
       ...(options.agents && tools.length > 0 && { agents: [...options.agents, TOOL_AGENT] }),
     });
     // Of two global modules, Nest shuts down the earlier one last: the directory goes once its database is closed.
-    const onApplicationShutdown = (): void => void (directory && rmSync(directory, { recursive: true, force: true }));
+    const onApplicationShutdown = (): void => {
+      if (directory) rmSync(directory, { recursive: true, force: true });
+    };
     const cleanUp = {
       module: CleanUpModule,
       global: true,
