@@ -41,7 +41,12 @@ if (unknown) {
   process.exit(1);
 }
 
-for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void cleanUp().then(() => process.exit(1)));
+for (const event of ['SIGINT', 'SIGTERM', 'uncaughtException']) {
+  process.once(event, (cause) => {
+    console.error(cause);
+    void cleanUp().then(() => process.exit(1));
+  });
+}
 
 const machine = `${cpus()[0].model}, ${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GB`;
 console.log(`${machine}. Node ${process.versions.node}, Postgres ${postgresVersion()}. ${ROUNDS} rounds.`);

@@ -22,4 +22,4 @@ class PlainModule {}
 
 const app = await NestFactory.create<NestExpressApplication>(PlainModule, { logger: ['error', 'warn'] });
 await app.useBodyParser('json', { limit: '48mb' }).listen(0, '127.0.0.1');
-announce(app.getHttpServer().address().port);
+announce(new URL(await app.getUrl()).port);

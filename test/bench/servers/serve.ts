@@ -17,5 +17,5 @@ export async function serve({ imports = [], ...metadata }: ModuleMetadata) {
       : new (await import('@nestjs/platform-express')).ExpressAdapter();
   const app = await NestFactory.create(BenchModule, host, { logger: ['error', 'warn'] });
   await app.listen(0, '127.0.0.1');
-  announce(app.getHttpServer().address().port);
+  announce(new URL(await app.getUrl()).port);
 }
