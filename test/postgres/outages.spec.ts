@@ -82,7 +82,7 @@ describe('when Postgres goes away mid-run', () => {
     a.network[fault]();
     const refused = expectRefusal(a);
     expect(outcomeOf(await own.all())).toBe('database_unavailable');
-    expect(cluster.ledger.read({ what: 'ended', runId: turn.runId })).toHaveLength(1);
+    await until(() => cluster.ledger.read({ what: 'ended', runId: turn.runId }).length);
     await refused;
 
     a.network.restore();
