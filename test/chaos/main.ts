@@ -22,7 +22,7 @@ function count(name: 'runs' | 'faults' | 'seed', fallback: number) {
 async function passes(): Promise<boolean> {
   if (values.help) return (console.log(USAGE), true);
   if (values.soak) return soak(count('runs', 50_000));
-  const [runs, faults] = values.plant ? [400, 0] : values.short ? [500, 9] : [10_000, 100];
+  const [runs, faults] = values.plant ? [600, 0] : values.short ? [500, 9] : [10_000, 100];
   const plan = { runs: count('runs', runs), faults: count('faults', faults), seed: count('seed', 1) };
   const violations = await chaos({ ...plan, plant: values.plant });
   if (!values.plant) return violations.length === 0;

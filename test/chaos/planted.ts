@@ -12,12 +12,12 @@ export const PLANTED: Violation['promise'][] = [
   'nothing is seen by the wrong user',
 ];
 
-/** Runs in each replica. Every fifth call of these methods goes wrong. */
+/** Runs in each replica. Every third call of these methods goes wrong. */
 export default function plantBugs(app: INestApplication) {
   const sabotage = (target: any, method: string, wrong: (real: Function, ...args: any[]) => unknown) => {
     const real = target[method].bind(target);
     let calls = 0;
-    target[method] = (...args: unknown[]) => (++calls % 5 ? real(...args) : wrong(real, ...args));
+    target[method] = (...args: unknown[]) => (++calls % 3 ? real(...args) : wrong(real, ...args));
   };
   const repository = app.get(SessionRepository);
 

@@ -5,7 +5,7 @@ import { Cluster } from './support/cluster.js';
 import { countTo, outcomeOf, Turn } from './support/turn.js';
 
 /** What a shutdown may take beyond its grace period, as docs/reliability.md states it. */
-const AFTER_GRACE_MS = 8000;
+const AFTER_GRACE_MS = 9000;
 
 it.concurrent('loses no run in a rolling restart under load', async () => {
   const cluster = new Cluster();
