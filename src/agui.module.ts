@@ -13,6 +13,7 @@ import { AguiService } from './runs/agui.service.js';
 import { LiveRuns } from './runs/execution/live-runs.js';
 import { Housekeeping } from './runs/housekeeping.js';
 import { ThreadCache } from './runs/planning/thread-cache.js';
+import { Recovery } from './runs/recovery.js';
 import { RunFollower } from './runs/run-follower.js';
 import { RunRequests } from './runs/admission/run-requests.js';
 import { BranchReader } from './runs/threads/branch-reader.js';
@@ -49,6 +50,7 @@ const POSTGRES_REPOSITORY: Provider = {
     LiveRuns,
     OpenStreams,
     ProviderResolver,
+    Recovery,
     RunFollower,
     RunRequests,
     ThreadCache,

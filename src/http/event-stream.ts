@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { AGUI_MEDIA_TYPE, EventEncoder } from '@ag-ui/encoder';
 import type { AguiFrame } from '../protocol/frame.js';
@@ -63,6 +64,12 @@ export class EventStream {
       this.start();
       this.send(':\n\n');
     } else this.active = false;
+  }
+
+  /** Waits for a reader that has fallen behind, and drops one that has stalled. */
+  async caughtUp(withinMs: number): Promise<void> {
+    if (this.raw.destroyed || !this.raw.writableNeedDrain || this.raw.writableLength < this.unreadLimit / 8) return;
+    await once(this.raw, 'drain', { signal: AbortSignal.timeout(withinMs) }).catch(() => this.destroy());
   }
 
   end(): void {

@@ -15,7 +15,7 @@ import { Observable, Subscription, type Subscriber } from 'rxjs';
 import { AguiSettings } from '../config/options.js';
 import { AguiException, runFailure, safeError } from '../protocol/errors.js';
 import { AguiFrame } from '../protocol/frame.js';
-import { whenAnswerIsQuiet } from '../runs/quiet-answers.js';
+import { attachReader } from '../runs/readers.js';
 import { stackOf } from '../runs/run-log.js';
 import { EventStream, rawResponse, type PlatformResponse } from './event-stream.js';
 import { OpenStreams } from './open-streams.js';
@@ -43,14 +43,17 @@ class ReplyInterceptor implements NestInterceptor {
     const [request, response] = context.getArgs<[IncomingMessage, PlatformResponse]>();
     const raw = rawResponse(response);
     let sent: 'nothing' | 'frames' | 'json' = 'nothing';
+    const keepAlive = (): void => {
+      if (!subscription.closed) this.streams.add(stream);
+    };
     const answered = (): void => {
-      if (stream.started && !subscription.closed) this.streams.add(stream);
+      if (stream.started) keepAlive();
       outer.next(undefined);
       outer.complete();
     };
     const stream = new EventStream(response, request.headers.accept, this.settings.limits.unreadBytes, answered);
     const subscription = new Subscription(() => this.streams.delete(stream));
-    whenAnswerIsQuiet(request, () => void (subscription.closed || this.streams.add(stream)));
+    attachReader(request, { keepAlive, caughtUp: () => stream.caughtUp(this.settings.timing.heartbeatMs) });
 
     const fail = (error: unknown): void => {
       if (!stream.started) return outer.error(error);
@@ -73,13 +76,17 @@ class ReplyInterceptor implements NestInterceptor {
         }
       },
       error: fail,
-      complete: () => void (sent === 'json' || stream.end()),
+      complete: () => {
+        if (sent !== 'json') stream.end();
+      },
     });
     subscription.add(handled);
     // The response's close, not the request's, which only means that the body was read.
     if (raw.destroyed) subscription.unsubscribe();
     else raw.on('close', () => subscription.unsubscribe());
-    return () => void (stream.started || subscription.unsubscribe());
+    return () => {
+      if (!stream.started) subscription.unsubscribe();
+    };
   }
 
   private replyJson(context: ExecutionContext, response: PlatformResponse, value: unknown): void {

@@ -9,6 +9,7 @@ import { SessionRepository, type JournalRead } from '../sessions/session.reposit
 import type { RunRef } from '../sessions/stored.js';
 import { framesAfter } from './execution/journal.js';
 import { LiveRuns, TICK_MS } from './execution/live-runs.js';
+import type { Reader } from './readers.js';
 
 /** A cursor past any event, for those who only wait for the end. */
 export const AFTER_ALL = 2 ** 31 - 1;
@@ -44,13 +45,13 @@ export class RunFollower implements OnModuleInit, OnApplicationShutdown {
   }
 
   /** Exactly the events after the cursor, and then the closing event, even if the cursor is past it. */
-  follow(run: RunRef, after: number): Observable<AguiFrame> {
+  follow(run: RunRef, after: number, reader?: Reader): Observable<AguiFrame> {
     return new Observable((subscriber) => {
-      this.pump(run, after, subscriber).catch((error: unknown) => subscriber.error(error));
+      this.pump(run, after, subscriber, reader).catch((error: unknown) => subscriber.error(error));
     });
   }
 
-  private async pump(run: RunRef, after: number, subscriber: Subscriber<AguiFrame>): Promise<void> {
+  private async pump(run: RunRef, after: number, subscriber: Subscriber<AguiFrame>, reader?: Reader): Promise<void> {
     while (!subscriber.closed) {
       const live = this.liveRuns.find(run);
       if (live && after >= live.writer.journal.written) {
@@ -63,6 +64,7 @@ export class RunFollower implements OnModuleInit, OnApplicationShutdown {
         for (const frame of framesAfter(chunk, after)) subscriber.next(frame);
         after = Math.max(after, chunk.lastEvent);
         await setImmediate();
+        await reader?.caughtUp();
       }
       if (!read || (read.closing && after + 1 >= read.closing.lastEvent)) {
         const gone = {

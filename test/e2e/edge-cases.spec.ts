@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout } from 'node:timers/promises';
 import { Body, Controller, Post } from '@nestjs/common';
-import { AguiService } from 'nestjs-agui';
+import { AguiService, SessionRepository } from 'nestjs-agui';
 import { z } from 'zod';
 import { WaitingRoom } from '../../src/runs/admission/waiting-room.js';
+import { Recovery } from '../../src/runs/recovery.js';
 import { startApp, userMessage, type TestApp } from '../support/app.js';
 import { approve, bank, BankTools, teller } from '../support/bank.js';
 import { aborted, contents, scriptedAgent } from '../support/scripted-agent.js';
@@ -22,7 +24,7 @@ class FeedbackController {
 let app: TestApp;
 let threadId: string;
 beforeAll(async () => {
-  const options = { clientTools: { enabled: true }, limits: { bodyBytes: 3_000_000 } };
+  const options = { clientTools: { enabled: true }, limits: { bodyBytes: 3_000_000, unreadBytes: 8_000_000 } };
   app = await startApp({ providers: [agent.provider, eager.provider], controllers: [FeedbackController], options });
 });
 afterAll(() => app.close());
@@ -42,6 +44,38 @@ const PAY = '[["pay",{"amount":50}]]';
 
 test("the app's own route under the prefix keeps its body", async () => {
   expect(await app.json('/feedback', { body: { stars: 5 } })).toEqual({ stars: 5 });
+});
+
+test('a replay far above the limit of unread bytes waits for a reader that is slow but reading', async () => {
+  agent.script = async function* () {
+    for (let megabyte = 0; megabyte < 30; megabyte++) yield await setTimeout(10, 'x'.repeat(1_100_000));
+  };
+  await (await app.post('agent', { threadId, runId: 'r' }, { query: 'onDisconnect=continue' })).body!.cancel();
+  await until(async () => (await app.json(`/threads/${threadId}/runs`)).runs[0].finishedAt);
+  let bytes = 0;
+  for await (const chunk of (await app.fetch(`/threads/${threadId}/runs/r/events`)).body as any)
+    bytes += await setTimeout(2, chunk.length);
+  expect(bytes).toBeGreaterThan(33_000_000);
+});
+
+test('recovery frees a thread even if the journal cannot be turned into messages', async () => {
+  const store = app.nest.get(SessionRepository);
+  const [opening, token] = [{ request: '', input: [] }, randomUUID()];
+  const thread = await store.begin({
+    key: { tenant: '', userId: 'alice', threadId },
+    seq: 1,
+    token,
+    runId: 'r',
+    agent: 'agent',
+    opening,
+  });
+  const lease = { thread: thread!, seq: 1, token };
+  await store.append(lease, {
+    lastEvent: 2,
+    events: ['{}', '{"type":"TOOL_CALL_ARGS","toolCallId":"unknown","delta":""}'],
+  });
+  await app.nest.get(Recovery).recover({ lease, opening, threadId, runId: 'r' });
+  expect(textOf(await say('hi'))).toBe('Done');
 });
 
 describe('a question', () => {

@@ -58,7 +58,7 @@ describe('expiry', () => {
 describe('a reader that stops reading', () => {
   it('is dropped on either replica while the run and other readers go on, and can rejoin', async () => {
     // The run is far larger than the limit and what the sockets hold.
-    const cluster = new Cluster({ limits: { unreadBytes: 2 ** 20 } });
+    const cluster = new Cluster({ limits: { unreadBytes: 2 ** 20 }, timing: { heartbeatMs: 100 } });
     const [a, b] = await cluster.pair();
     const turn = new Turn({ words: 300, pauseMs: 5, padding: 80_000 });
     const stalled = [await turn.post(a), await turn.events(b)];

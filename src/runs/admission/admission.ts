@@ -14,7 +14,7 @@ import { checkAnswers } from '../planning/check-answers.js';
 import { planRun, type RunPlan } from '../planning/plan.js';
 import { ThreadCache } from '../planning/thread-cache.js';
 import { ThreadTree } from '../planning/thread-tree.js';
-import { answerIsQuiet } from '../quiet-answers.js';
+import { readerOf } from '../readers.js';
 import { AFTER_ALL, RunFollower } from '../run-follower.js';
 import type { RunRequest } from '../run-request.js';
 import { threadNotFound } from '../threads/branch-reader.js';
@@ -73,7 +73,7 @@ export class Admission implements OnModuleInit {
       run.whenEnded(release);
       run.follow(0).subscribe(subscriber);
       // A withdrawal can come while the first statement is under way.
-      if (applicant.withdrawal) run.stop('disconnect');
+      if (applicant.cancelled) run.stop('disconnect');
     };
     if (request.onDisconnect === 'cancel') subscriber.add(onDisconnect);
 
@@ -180,7 +180,7 @@ export class Admission implements OnModuleInit {
   private wait(applicant: Applicant, until: Observable<unknown>): Promise<void> {
     const { agent, caller } = applicant.request;
     applicant.waited = true;
-    answerIsQuiet(caller);
+    readerOf(caller)?.keepAlive();
     const busy = (): Error => refusal('thread_busy', 'This thread has a run in progress. Wait for it, or stop it.');
     return applicant.wait(until, agent.whenBusy === 'reject' ? BUSY_WAIT_MS : this.settings.limits.runMs, busy);
   }

@@ -1,4 +1,5 @@
 import { firstValueFrom, merge, mergeMap, ReplaySubject, throwError, timer, type Observable } from 'rxjs';
+import type { AguiException } from '../../protocol/errors.js';
 import type { RunRequest } from '../run-request.js';
 
 /** A request on its way to a run. */
@@ -7,7 +8,9 @@ export class Applicant {
   waited = false;
   /** The store's id of the thread that it waited on, to notice a deletion meanwhile. */
   waitedOn?: string;
-  withdrawal?: Error;
+  /** It was withdrawn for a reason that also stops a run. A shutdown does not: a run that has begun may finish. */
+  cancelled = false;
+  private withdrawal?: Error;
   private readonly arrivedAt = performance.now();
   private withdrawn?: ReplaySubject<never>;
 
@@ -16,6 +19,7 @@ export class Applicant {
   /** Ends its wait with this refusal, now or when it next waits or checks. */
   withdraw(refusal: Error): void {
     this.withdrawal ??= refusal;
+    this.cancelled ||= (refusal as AguiException).code !== 'shutting_down';
     this.withdrawn?.error(refusal);
   }
 

@@ -7,7 +7,7 @@ import { RouteOptions } from '../../config/options.js';
 import { AguiFrame } from '../../protocol/frame.js';
 import { messagesSnapshot } from '../../protocol/snapshot.js';
 import type { RunRef, ThreadKey } from '../../sessions/stored.js';
-import { answerIsQuiet } from '../quiet-answers.js';
+import { readerOf } from '../readers.js';
 import { AFTER_ALL, JournalExpired, RunFollower } from '../run-follower.js';
 import { BranchReader, type BranchPage } from './branch-reader.js';
 
@@ -23,8 +23,8 @@ export class ThreadStreams {
 
   /** A run's events after the cursor. Once those have expired, snapshots of its branch stand in. */
   run(caller: AguiCaller, key: ThreadKey, run: RunRef, after: number): Observable<AguiFrame> {
-    answerIsQuiet(caller);
-    return this.follower.follow(run, after).pipe(
+    readerOf(caller)?.keepAlive();
+    return this.follower.follow(run, after, readerOf(caller)).pipe(
       catchError((error: unknown) => {
         if (!(error instanceof JournalExpired)) throw error;
         const snapshots = this.reader
@@ -41,7 +41,7 @@ export class ThreadStreams {
       const page = await this.reader.read(key, end);
       const opening = this.opening(caller, key, page, runId);
       if (page.tip.status === 'running')
-        return concat(opening, this.follower.follow(end, 1 + (page.tip.opening.resent ?? 0)));
+        return concat(opening, this.follower.follow(end, 1 + (page.tip.opening.resent ?? 0), readerOf(caller)));
       const { interrupts, pendingToolCallIds } = page;
       const outcome: RunFinishedEvent['outcome'] = interrupts.length
         ? { type: 'interrupt', interrupts }
