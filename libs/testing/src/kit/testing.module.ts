@@ -26,9 +26,9 @@ export class AguiTestingModule {
 
     const directory = options.database || options.repository ? undefined : mkdtempSync(join(tmpdir(), 'agui-testing-'));
     const agui = AguiModule.forRoot({
-      ...(!options.authoriser && { user: () => undefined }),
-      ...(directory && { database: { embedded: directory } }),
       ...options,
+      ...(!options.authoriser && !options.user && { user: () => undefined }),
+      ...(directory && { database: { embedded: directory } }),
       ...(options.agents && tools.length > 0 && { agents: [...options.agents, TOOL_AGENT] }),
     });
     // Of two global modules, Nest shuts down the earlier one last: the directory goes once its database is closed.
