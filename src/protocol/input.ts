@@ -1,5 +1,12 @@
 import type { RunAgentInput } from '@ag-ui/core';
-import { RunAgentInputSchema, UserMessageSchema } from '@ag-ui/core/schemas';
+import {
+  ContextSchema,
+  MessageSchema,
+  ResumeEntrySchema,
+  RunAgentInputSchema,
+  ToolSchema,
+  UserMessageSchema,
+} from '@ag-ui/core/schemas';
 import type { z } from 'zod/v4';
 import { refusal } from './errors.js';
 import { formatPath, isRecord } from './json.js';
@@ -8,6 +15,8 @@ import { prunerFor } from './prune.js';
 const prune = prunerFor(RunAgentInputSchema);
 const pruneUserMessage = prunerFor(UserMessageSchema);
 
+const LISTS = { messages: MessageSchema, tools: ToolSchema, context: ContextSchema, resume: ResumeEntrySchema };
+const LONG_LIST = 2000;
 const IGNORED = { id: '', role: 'system', content: '' };
 
 /** Control characters and lone surrogates, which neither a URL nor a text column gives back as they came. */
@@ -22,6 +31,7 @@ export function parseRunInput(body: unknown, maxIdLength: number): RunAgentInput
   if (!isRecord(body)) throw refusal('invalid_input', 'body: expected a JSON object (RunAgentInput).');
   const pruned = prune(withoutRefused(body)) as Record<string, unknown>;
   if (body.messages === null || (body.messages === undefined && pruned.resume)) pruned.messages = [];
+  checkLongLists(pruned);
   const { data, error } = RunAgentInputSchema.safeParse(pruned);
   if (error) throw refusal('invalid_input', describe(error.issues[0]));
   const input = data as RunAgentInput;
@@ -35,6 +45,18 @@ export function parseRunInput(body: unknown, maxIdLength: number): RunAgentInput
   }
   checkLastUserMessage(body.messages, input, maxIdLength);
   return input;
+}
+
+/** Validation collects every problem, which takes seconds for a long list of junk. This stops at the first. */
+function checkLongLists(input: Record<string, unknown>): void {
+  for (const [field, schema] of Object.entries(LISTS)) {
+    const list = input[field];
+    if (!Array.isArray(list) || list.length < LONG_LIST) continue;
+    for (const [index, entry] of list.entries()) {
+      const issue = schema.safeParse(entry).error?.issues[0];
+      if (issue) throw refusal('invalid_input', describe(issue, [field, index]));
+    }
+  }
 }
 
 /** Stock clients keep sending a message that was refused when it was the last. It gives up its role, not its index. */

@@ -13,7 +13,10 @@ let b: Replica;
 
 beforeAll(async () => {
   provider = await MockProvider.start(({ text }) => (text === 'Go on' ? 'Done.' : { text: 'So far', end: 'hang' }));
-  [a, b] = await Promise.all([cluster.start({}, provider.url), cluster.start({}, provider.url)]);
+  [a, b] = await Promise.all([
+    cluster.start({}, { providerUrl: provider.url }),
+    cluster.start({}, { providerUrl: provider.url }),
+  ]);
 });
 
 afterAll(() => provider.close());

@@ -1,7 +1,11 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
+import { AguiException, parseBoundedJson } from '../../../src/index.js';
 import type { Exchange } from './exchange.js';
 import { remoteError } from './remote-error.js';
+
+/** Parsing costs many times the size of a text that is all brackets. A short one is cheap anyway, and is not scanned. */
+const EVENT_LIMITS = { jsonValues: 1_000_000, jsonDepth: 512 };
 
 /** Reads a response body as server-sent events with JSON data, up to the event that closes the run. */
 export class EventStreamReader {
@@ -42,8 +46,10 @@ export class EventStreamReader {
     if (data.length > this.exchange.limits.maxEventLength) this.refuse('maxEventLength');
     let event: unknown;
     try {
-      event = JSON.parse(data);
-    } catch {
+      event = data.length > EVENT_LIMITS.jsonValues ? parseBoundedJson(data, EVENT_LIMITS) : JSON.parse(data);
+    } catch (error) {
+      if (error instanceof AguiException && error.code === 'limit_exceeded')
+        throw remoteError('remote_too_large', 'An event holds too many values, or is nested too deeply.');
       if (/^\s*(\[DONE\]\s*)?$/.test(data)) return;
       throw remoteError('remote_invalid', `The data of event ${this.events + 1} is not JSON.`);
     }

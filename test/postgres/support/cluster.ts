@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { AguiOptions } from 'nestjs-agui';
 import { freshDatabase, query } from '../../support/database.js';
 import { Ledger } from '../fixture/ledger.js';
+import type { ReplicaSetup } from '../fixture/main.js';
 import { compileInto } from './compile.js';
 import { Replica } from './replica.js';
 import { TcpProxy } from './tcp-proxy.js';
@@ -20,9 +21,9 @@ export class Cluster {
 
   constructor(private readonly options: AguiOptions = {}) {}
 
-  start(options: AguiOptions = {}, providerUrl?: string) {
+  start(options: AguiOptions = {}, extras: Partial<ReplicaSetup> = {}) {
     const database = { ...this.database, ...options.database };
-    const setup = { options: { ...this.options, ...options, database }, ledger: this.ledger.folder, providerUrl };
+    const setup = { options: { ...this.options, ...options, database }, ledger: this.ledger.folder, ...extras };
     const replica = new Replica(compiled, setup);
     cleanups.push(() => replica.stop());
     return replica.start();

@@ -9,7 +9,14 @@ const [, swc] = jestConfig.transform['\\.ts$'];
 
 /** Compiles the module, the fixture app and `extra` folders for plain node, so that no build has to come first. */
 export function compileInto(target, ...extra) {
-  for (const folder of ['src', 'migrations', 'libs/openai-agents/src', 'test/postgres/fixture', ...extra]) {
+  for (const folder of [
+    'src',
+    'migrations',
+    'libs/openai-agents/src',
+    'libs/remote/src',
+    'test/postgres/fixture',
+    ...extra,
+  ]) {
     for (const name of readdirSync(join(root, folder), { recursive: true })) {
       if (!/\.(ts|cjs)$/.test(name) || name.endsWith('.spec.ts')) continue;
       const [source, output] = [join(root, folder, name), join(target, folder, name.replace(/ts$/, 'js'))];

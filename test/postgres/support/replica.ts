@@ -26,7 +26,8 @@ export class Replica {
 
   async start() {
     const main = join(this.compiled, 'test/postgres/fixture/main.js');
-    this.process = fork(main, [JSON.stringify(this.setup)], { silent: true, execArgv: ['--expose-gc'] });
+    const cap = this.setup.heapMegabytes ? [`--max-old-space-size=${this.setup.heapMegabytes}`] : [];
+    this.process = fork(main, [JSON.stringify(this.setup)], { silent: true, execArgv: ['--expose-gc', ...cap] });
     for (const output of [this.process.stdout!, this.process.stderr!]) {
       output.on('data', (text) => {
         this.log = (this.log + text).slice(-100_000);
