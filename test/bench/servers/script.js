@@ -38,11 +38,11 @@ export function userOf(token) {
 }
 
 /** Tells the harness that the server is up, and answers its questions about memory. */
-export function announce(port) {
+export function announce(port, close = async () => {}) {
   process.on('message', () => {
     globalThis.gc();
     process.send(process.memoryUsage());
   });
-  process.on('disconnect', () => process.exit());
+  process.on('disconnect', () => close().then(() => process.exit()));
   console.log(`listening on ${port}`);
 }

@@ -17,5 +17,6 @@ export async function serve({ imports = [], ...metadata }: ModuleMetadata) {
       : new (await import('@nestjs/platform-express')).ExpressAdapter();
   const app = await NestFactory.create(BenchModule, host, { logger: ['error', 'warn'] });
   await app.listen(0, '127.0.0.1');
-  announce(new URL(await app.getUrl()).port);
+  // The next start would otherwise wait for the embedded database's lock to go stale.
+  announce(new URL(await app.getUrl()).port, database.embedded ? () => app.close() : undefined);
 }
