@@ -43,8 +43,10 @@ class ReplyInterceptor implements NestInterceptor {
     const [request, response] = context.getArgs<[IncomingMessage, PlatformResponse]>();
     const raw = rawResponse(response);
     let sent: 'nothing' | 'frames' | 'json' = 'nothing';
+    let isKeptAlive = false;
     const keepAlive = (): void => {
-      if (!subscription.closed) this.streams.add(stream);
+      if (!isKeptAlive) subscription.add(this.streams.add(stream));
+      isKeptAlive = true;
     };
     const answered = (): void => {
       if (stream.started) keepAlive();
@@ -52,7 +54,7 @@ class ReplyInterceptor implements NestInterceptor {
       outer.complete();
     };
     const stream = new EventStream(response, request.headers.accept, this.settings.limits.unreadBytes, answered);
-    const subscription = new Subscription(() => this.streams.delete(stream));
+    const subscription = new Subscription();
     attachReader(request, { keepAlive, caughtUp: () => stream.caughtUp(this.settings.timing.heartbeatMs) });
 
     const fail = (error: unknown): void => {

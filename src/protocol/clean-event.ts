@@ -21,7 +21,8 @@ export function cleanEvent(event: unknown, keepRaw: boolean): Checked<AGUIEvent>
     pruned.content = JSON.stringify(event.content);
   }
 
-  const copy = boundedCopy(pruned);
+  const isFlat = Object.values(pruned).every((value) => typeof value === 'string');
+  const copy = isFlat ? pruned : boundedCopy(pruned);
   if (copy === undefined) return { problem: 'nested too deeply' };
   const issue = EventSchema.safeParse(copy).error?.issues[0];
   return issue ? { problem: `${formatPath(issue.path)}: ${issue.message}` } : { value: copy as AGUIEvent };

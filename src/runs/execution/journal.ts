@@ -2,6 +2,14 @@ import type { AGUIEvent } from '@ag-ui/core';
 import { AguiFrame } from '../../protocol/frame.js';
 import type { JournalChunk } from '../../sessions/stored.js';
 
+/** A class, because V8 learns to make a literal in the old generation, where it keeps its events alive when dead. */
+class Chunk implements JournalChunk {
+  constructor(
+    readonly lastEvent: number,
+    readonly events: string[],
+  ) {}
+}
+
 /** Numbers a run's events, and holds those that the store has not confirmed. */
 export class Journal {
   /** The last event that the store has confirmed. */
@@ -23,7 +31,7 @@ export class Journal {
 
   /** Everything unconfirmed. After a write whose outcome is unknown, the next chunk simply overlaps it. */
   chunk(): JournalChunk | undefined {
-    return this.unwritten.length ? { lastEvent: this.lastEvent, events: [...this.unwritten] } : undefined;
+    return this.unwritten.length ? new Chunk(this.lastEvent, this.unwritten.slice()) : undefined;
   }
 
   confirm({ lastEvent }: JournalChunk): void {

@@ -53,9 +53,9 @@ export class LeasedWriter {
   async finish(run: Omit<EndedRun, 'lease' | 'chunk'>): Promise<boolean> {
     this.finishing = true;
     while (!this.lost) {
-      const held = await this.attempt(
-        this.repository.finish({ lease: this.lease, chunk: this.journal.chunk(), ...run }),
-      );
+      const chunk = this.journal.chunk();
+      const held = await this.attempt(this.repository.finish({ ...run, lease: this.lease, chunk }));
+      if (held && chunk) this.journal.confirm(chunk);
       if (held) return true;
       if (held === false) this.lose('run_lost');
       else if (this.lastError instanceof AguiException) await setTimeout(RETRY_MS);

@@ -43,7 +43,8 @@ export class LiveRun {
   readonly startedAt: number;
   private readonly frames = new Subject<AguiFrame>();
   private readonly state: StateDocument;
-  private readonly rules: StreamRules;
+  /** Dropped once the stream has closed, so that the wait for the commit holds less. */
+  private rules?: StreamRules;
   private phase: 'streaming' | 'committing' | 'ended' = 'streaming';
   private timers: NodeJS.Timeout[] = [];
   private stopping = false;
@@ -103,7 +104,7 @@ export class LiveRun {
 
   push(event: AGUIEvent): void {
     try {
-      this.rules.push(event);
+      this.rules?.push(event);
     } catch (error) {
       this.fail(error);
     }
@@ -162,7 +163,8 @@ export class LiveRun {
     if (this.phase !== 'streaming') return;
     this.phase = 'committing';
     this.setup.source.abort();
-    const ended = this.ending(closing, pending);
+    const ended = this.ending(this.rules!, closing, pending);
+    this.rules = undefined;
     if (!(await this.writer.finish(ended))) return;
     const { seq, runId, agent, parent, opening } = this.setup.begun;
     const { status, ending, native } = ended;
@@ -170,11 +172,11 @@ export class LiveRun {
     this.end(closing, { seq, runId, agent, parent, opening, status, ending, native, weight });
   }
 
-  private ending(event: ClosingEvent, pending: string[]): Omit<EndedRun, 'lease'> {
+  private ending(rules: StreamRules, event: ClosingEvent, pending: string[]): Omit<EndedRun, 'lease'> {
     const { source, begun, stateJson } = this.setup;
     const status = statusOf(event);
     const complete = status === 'completed' || status === 'interrupted';
-    const native = complete && !this.rules.calls.repaired ? this.nativeItems() : undefined;
+    const native = complete && !rules.calls.repaired ? this.nativeItems() : undefined;
     const changed = this.state.json !== stateJson;
     const state = changed ? storedState(this.state.json) : undefined;
 
@@ -186,10 +188,10 @@ export class LiveRun {
       shown.filter(({ id }) => id === entry.interrupt.id).map((interrupt) => ({ ...entry, interrupt })),
     );
     const ending = {
-      output: this.rules.log.messages,
+      output: rules.log.messages,
       interrupts: nonEmpty([...carried, ...raised]),
       pendingToolCallIds: complete ? nonEmpty(pending) : begun.opening.pendingToolCallIds,
-      aliases: this.rules.calls.aliases,
+      aliases: rules.calls.aliases,
       state: changed ? state?.key : begun.opening.state,
       framework: native && this.request.agent.adapter?.framework,
     };

@@ -4,6 +4,7 @@ import { AguiSettings } from '../../config/options.js';
 import { SessionRepository } from '../../sessions/session.repository.js';
 import type { RunRef, ThreadKey } from '../../sessions/stored.js';
 import { keyText } from '../planning/thread-cache.js';
+import { TransientMap } from '../transient-map.js';
 import type { LiveRun } from './live-run.js';
 
 /** How often events are journalled, and how often a replica looks for news that no NOTIFY brought. */
@@ -16,8 +17,8 @@ export class LiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationShu
   /** Emits when the shutdown begins. */
   readonly draining = new Subject<void>();
   isDraining = false;
-  private readonly byThread = new Map<string, LiveRun>();
-  private readonly byKey = new Map<string, LiveRun>();
+  private readonly byThread = new TransientMap<string, LiveRun>();
+  private readonly byKey = new TransientMap<string, LiveRun>();
   private readonly changed = new Subject<void>();
   /** Runs whose first statement is under way. */
   private beginning = 0;
@@ -32,7 +33,7 @@ export class LiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationShu
 
   onModuleInit(): void {
     this.ticker = setInterval(() => this.tick(), TICK_MS).unref();
-    this.repository.onWake((thread) => void (this.byThread.has(thread) && this.obeyStops()));
+    this.repository.onWake((thread) => void (this.byThread.get(thread) && this.obeyStops()));
   }
 
   onModuleDestroy(): Promise<void> {
@@ -58,7 +59,7 @@ export class LiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationShu
   }
 
   all(): LiveRun[] {
-    return [...this.byThread.values()];
+    return this.byThread.values();
   }
 
   find({ thread, seq }: RunRef): LiveRun | undefined {

@@ -58,7 +58,10 @@ export class Batch<T, Row = unknown> {
     const end = this.queue.findIndex(
       (item, index) => index === MAX_ITEMS || (size += item.size) - item.size > MAX_CHARACTERS,
     );
-    await this.execute(this.queue.splice(0, end === -1 ? this.queue.length : end));
+    const items = this.queue.splice(0, end === -1 ? this.queue.length : end);
+    await this.execute(items);
+    // V8 may keep these holders, dead, in the old generation, and would copy their payloads there too.
+    for (const item of items) item.values.length = 0;
     if (this.queue.length) this.schedule();
     else this.busy = false;
   }
@@ -79,5 +82,6 @@ export class Batch<T, Row = unknown> {
       // One caller's bad row, or a deadlock, must not fail the others.
       else for (const item of items) await this.execute([item]);
     }
+    values.length = 0;
   }
 }
