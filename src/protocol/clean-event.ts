@@ -39,5 +39,7 @@ function isPlainDelta(event: Record<string, unknown>): boolean {
   const { type } = event;
   const isMessage = type === EventType.TEXT_MESSAGE_CONTENT || type === EventType.REASONING_MESSAGE_CONTENT;
   const id = isMessage ? event.messageId : type === EventType.TOOL_CALL_ARGS ? event.toolCallId : undefined;
-  return typeof id === 'string' && typeof event.delta === 'string' && Object.keys(event).length === 3;
+  let fields = 0;
+  for (const _ in event) fields++;
+  return typeof id === 'string' && typeof event.delta === 'string' && fields === 3;
 }

@@ -69,7 +69,10 @@ export class MessageRules {
       span = this.start(owned(start, event.subagentRunId));
     }
     const delta = wholeCharacters(span, event.delta);
-    if (delta || event.metadata) this.emit(owned({ ...event, messageId: span.id, delta }, span.owner));
+    // Spreading an object costs several times what a literal does, and this runs for every token.
+    const isPlain = !event.metadata && event.timestamp === undefined && event.rawEvent === undefined;
+    const renamed = isPlain ? { type: event.type, messageId: span.id, delta } : { ...event, messageId: span.id, delta };
+    if (delta || event.metadata) this.emit(owned(renamed as Content, span.owner));
   }
 
   end(event: End): void {

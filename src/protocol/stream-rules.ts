@@ -206,11 +206,12 @@ export class StreamRules {
     const outcome: RunFinishedEvent['outcome'] = interrupts.length
       ? { type: 'interrupt', interrupts }
       : { type: 'success', ...(pending.length > 0 && { pendingToolCallIds: pending }) };
-    this.setup.close(this.named({ ...event, outcome }), pending);
+    event.outcome = outcome;
+    this.setup.close(this.named(event), pending);
   }
 
   private named(event: RunFinishedEvent): RunFinishedEvent {
-    return { ...event, threadId: this.setup.threadId, runId: this.setup.runId };
+    return Object.assign(event, { threadId: this.setup.threadId, runId: this.setup.runId });
   }
 
   private readonly renamed = (interrupt: Interrupt): Interrupt => {

@@ -70,7 +70,7 @@ export class Admission implements OnModuleInit {
     };
     const attach = (begun: LiveRun): void => {
       run = begun;
-      run.whenEnded(release);
+      run.onEnd = release;
       run.follow(0).subscribe(subscriber);
       // A withdrawal can come while the first statement is under way.
       if (applicant.cancelled) run.stop('disconnect');

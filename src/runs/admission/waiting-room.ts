@@ -50,7 +50,7 @@ export class WaitingRoom {
 
   /** Takes one of the user's places for runs, and returns what gives it back. */
   reserve(key: ThreadKey): () => void {
-    const user = keyText({ ...key, threadId: '' });
+    const user = keyText({ tenant: key.tenant, userId: key.userId, threadId: '' });
     const { activeRuns } = this.settings.limits;
     const count = this.activeByUser.get(user) ?? 0;
     if (count >= activeRuns) throw refusal('too_many_runs', `You have reached limits.activeRuns (${activeRuns}).`);

@@ -54,7 +54,7 @@ export class LeasedWriter {
     this.finishing = true;
     while (!this.lost) {
       const chunk = this.journal.chunk();
-      const held = await this.attempt(this.repository.finish({ ...run, lease: this.lease, chunk }));
+      const held = await this.attempt(this.repository.finish({ lease: this.lease, chunk, ...run }));
       if (held && chunk) this.journal.confirm(chunk);
       if (held) return true;
       if (held === false) this.lose('run_lost');

@@ -1,5 +1,5 @@
 import { EventType, PROTOCOL_VERSION, type AGUIEvent } from '@ag-ui/core';
-import { Observable, Subject } from 'rxjs';
+import { Observable, type Subscriber } from 'rxjs';
 import type { AguiSettings } from '../../config/options.js';
 import { runFailure, safeError, type SafeError } from '../../protocol/errors.js';
 import { AguiFrame } from '../../protocol/frame.js';
@@ -41,7 +41,8 @@ export class LiveRun {
   readonly writer: LeasedWriter;
   readonly request: RunRequest;
   readonly startedAt: number;
-  private readonly frames = new Subject<AguiFrame>();
+  onEnd?: () => void;
+  private readers: Subscriber<AguiFrame>[] = [];
   private readonly state: StateDocument;
   /** Dropped once the stream has closed, so that the wait for the commit holds less. */
   private rules?: StreamRules;
@@ -88,12 +89,9 @@ export class LiveRun {
     return new Observable((subscriber) => {
       const chunk = this.writer.journal.chunk();
       if (chunk) for (const frame of framesAfter(chunk, after)) subscriber.next(frame);
-      return this.frames.subscribe(subscriber);
+      this.readers = this.readers.concat(subscriber);
+      return () => void (this.readers = this.readers.filter((reader) => reader !== subscriber));
     });
-  }
-
-  whenEnded(complete: () => void): void {
-    this.frames.subscribe({ complete });
   }
 
   announce(resend: AGUIEvent[]): void {
@@ -154,7 +152,8 @@ export class LiveRun {
   private publish(event: AGUIEvent): void {
     if (this.phase !== 'streaming') return;
     const { journal } = this.writer;
-    this.frames.next(journal.add(event));
+    const frame = journal.add(event);
+    for (const reader of this.readers) reader.next(frame);
     if (journal.unwrittenSize > this.settings.limits.unwrittenBytes) this.writer.lose('database_unavailable');
     else if (journal.unwrittenSize > EAGER_FLUSH_SIZE && !this.writer.lastError) void this.writer.flush();
   }
@@ -225,8 +224,12 @@ export class LiveRun {
     this.phase = 'ended';
     for (const timer of this.timers) clearTimeout(timer);
     this.setup.onEnded(stored);
-    this.frames.next(new AguiFrame(closing, this.writer.journal.lastEvent + 1));
-    this.frames.complete();
+    this.onEnd?.();
+    const frame = new AguiFrame(closing, this.writer.journal.lastEvent + 1);
+    for (const reader of this.readers) {
+      reader.next(frame);
+      reader.complete();
+    }
   }
 }
 

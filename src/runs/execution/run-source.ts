@@ -201,7 +201,9 @@ export class RunSource implements Sink {
     if (this.ended) return;
     const interrupts = this.waiting();
     const closing = this.finished(interrupts.length ? { type: 'interrupt', interrupts } : own?.outcome);
-    this.chunks.push({ ...own, ...closing });
+    if (own?.result !== undefined) closing.result = own.result;
+    if (own?.metadata) closing.metadata = own.metadata;
+    this.chunks.push(closing);
   }
 
   private waiting(): Interrupt[] {
@@ -217,7 +219,7 @@ export class RunSource implements Sink {
     if (this.ended) return;
     const usage = this.invocation?.usage.length ? aggregateTokenUsage(this.invocation.usage) : undefined;
     this.ended = true;
-    if (this.outlet) this.outlet.next({ ...closing, usage });
+    if (this.outlet) this.outlet.next(usage ? { ...closing, usage } : closing);
     else this.early.push(closing);
     this.outlet?.complete();
     this.stopSource?.();

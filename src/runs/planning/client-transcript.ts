@@ -1,6 +1,7 @@
 import type { Message, ToolMessage, UserMessage } from '@ag-ui/core';
 import { MISSING_RESULTS } from '../../protocol/transcript.js';
-import type { Located, ThreadTree } from './thread-tree.js';
+import type { Located } from './run-index.js';
+import type { ThreadTree } from './thread-tree.js';
 
 /** All that the server takes from a client's messages. */
 export interface ClientTranscript {

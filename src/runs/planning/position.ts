@@ -6,7 +6,8 @@ import { isAttachmentLink } from '../../protocol/snapshot.js';
 import { messagesOf, type Position, type StoredRun } from '../../sessions/stored.js';
 import { isApproved } from '../../tools/tool-result.js';
 import type { ClientTranscript } from './client-transcript.js';
-import type { Located, ThreadTree } from './thread-tree.js';
+import type { Located } from './run-index.js';
+import type { ThreadTree } from './thread-tree.js';
 
 export interface Intent {
   transcript: ClientTranscript;

@@ -5,7 +5,8 @@ import { refusal } from '../../protocol/errors.js';
 import { MISSING_RESULTS, type PlacedCall } from '../../protocol/transcript.js';
 import { latestOf, messagesOf, type Answer, type StoredInterrupt, type StoredRun } from '../../sessions/stored.js';
 import { isApproved, refusedText } from '../../tools/tool-result.js';
-import type { KnownInterrupt, Segment, ThreadTree } from './thread-tree.js';
+import type { KnownInterrupt } from './run-index.js';
+import type { Segment, ThreadTree } from './thread-tree.js';
 
 export interface SettlementInput {
   tree: ThreadTree;

@@ -9,6 +9,8 @@ export type Columns<T> = Record<string, [ColumnType, (item: T) => string | numbe
 /** JSON never holds this character raw, so payloads can be joined by it instead of being escaped again. */
 const SEPARATOR = '\x1e';
 const MAX_ITEMS = 500;
+const CROWD = 4;
+const LINGER_MS = 5;
 const MAX_CHARACTERS = 8 * 2 ** 20;
 
 interface Waiting<Row> {
@@ -27,8 +29,14 @@ export class Batch<T, Row = unknown> {
   private readonly text: string;
   private queue: Waiting<Row>[] = [];
   private busy = false;
+  /** The last batch was large, so more callers are likely on their way. Without load, nobody waits for them. */
+  private crowded = false;
   /** Shared work runs in the async context of the boot, not of whichever request came first. */
-  private readonly schedule = AsyncResource.bind(() => void setImmediate(() => void this.drain()));
+  private readonly schedule = AsyncResource.bind(() => {
+    const drain = (): void => void this.drain();
+    if (this.crowded) setTimeout(drain, LINGER_MS);
+    else setImmediate(drain);
+  });
 
   constructor(
     private readonly sql: Sql,
@@ -59,6 +67,7 @@ export class Batch<T, Row = unknown> {
       (item, index) => index === MAX_ITEMS || (size += item.size) - item.size > MAX_CHARACTERS,
     );
     const items = this.queue.splice(0, end === -1 ? this.queue.length : end);
+    this.crowded = items.length >= CROWD;
     await this.execute(items);
     // V8 may keep these holders, dead, in the old generation, and would copy their payloads there too.
     for (const item of items) item.values.length = 0;
