@@ -95,7 +95,7 @@ function checkLastUserMessage(sent: unknown, input: RunAgentInput, maxIdLength: 
   checkIdLength(kept.id, `${path}.id`, maxIdLength);
 }
 
-export function checkIdLength(id: string, path: string, maxIdLength: number): void {
+function checkIdLength(id: string, path: string, maxIdLength: number): void {
   if (id === '') throw refusal('invalid_input', `${path}: must not be empty.`);
   if (id.length > maxIdLength)
     throw refusal('limit_exceeded', `${path}: longer than limits.idLength (${maxIdLength}).`);

@@ -6,7 +6,7 @@ export type JsonSchema = Record<string, unknown>;
 
 export type Checked<T = unknown> = { value: T; problem?: undefined } | { problem: string };
 
-export function isStandardSchema(schema: object): schema is StandardSchemaV1 {
+function isStandardSchema(schema: object): schema is StandardSchemaV1 {
   return '~standard' in schema;
 }
 
