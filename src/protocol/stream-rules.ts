@@ -15,6 +15,7 @@ import { runFailure } from './errors.js';
 import { MessageLog } from './message-log.js';
 import { MessageRules } from './message-rules.js';
 import { ProgressRules } from './progress-rules.js';
+import { waitingOutcome } from './run-events.js';
 import { IdSpace, owned } from './spans.js';
 import type { StateDocument } from './state-document.js';
 import { messageEvents, MISSING_RESULTS } from './transcript.js';
@@ -203,10 +204,7 @@ export class StreamRules {
     }
     const pending = forFrontend.map(({ id }) => id);
     this.progress.close(interrupts.length || pending.length ? 'suspended' : 'success');
-    const outcome: RunFinishedEvent['outcome'] = interrupts.length
-      ? { type: 'interrupt', interrupts }
-      : { type: 'success', ...(pending.length > 0 && { pendingToolCallIds: pending }) };
-    event.outcome = outcome;
+    event.outcome = waitingOutcome(interrupts, pending);
     this.setup.close(this.named(event), pending);
   }
 

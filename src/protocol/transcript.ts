@@ -11,6 +11,11 @@ export interface PlacedCall {
   message: AssistantMessage;
 }
 
+/** Part of the exchange itself, as opposed to instructions, reasoning and activities. */
+export function isConversation({ role }: Message): boolean {
+  return role === 'user' || role === 'assistant' || role === 'tool';
+}
+
 /** Moves each result behind the message that made its call, where the AG-UI client puts it. */
 export function placeResults(messages: Message[]): Message[] {
   const groups: Message[][] = [[]];

@@ -1,13 +1,14 @@
-import { EventType, PROTOCOL_VERSION, type AGUIEvent } from '@ag-ui/core';
+import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Injectable, Logger } from '@nestjs/common';
 import { resultEvent } from '../agents/adapter-events.js';
 import { AguiException, runFailure } from '../protocol/errors.js';
 import { MessageLog } from '../protocol/message-log.js';
+import { startedEvent } from '../protocol/run-events.js';
 import { StateDocument } from '../protocol/state-document.js';
 import { MISSING_RESULTS, openCalls } from '../protocol/transcript.js';
 import { SessionRepository, type AbandonedRun } from '../sessions/session.repository.js';
+import { carriedOver, nonEmpty } from '../sessions/stored.js';
 import { framesAfter } from './execution/journal.js';
-import { nonEmpty } from './execution/live-run.js';
 import { ThreadCache } from './planning/thread-cache.js';
 import { stackOf } from './run-log.js';
 import { storedState } from './run-request.js';
@@ -66,8 +67,7 @@ export class Recovery {
       resultEvent(id, MISSING_RESULTS.unknown, message.subagentRunId),
     );
     for (const event of added) log.apply(event);
-    if (journalled === 0)
-      added.push({ type: EventType.RUN_STARTED, threadId, runId, protocolVersion: PROTOCOL_VERSION });
+    if (journalled === 0) added.push(startedEvent({ threadId, runId }));
     const lastEvent = journalled + added.length;
     const state = storedState(document.json);
     await this.repository.finish({
@@ -78,7 +78,7 @@ export class Recovery {
       closing: { event: { type: EventType.RUN_ERROR, ...runFailure('run_lost') }, lastEvent: lastEvent + 1 },
       ending: {
         output: log.messages,
-        interrupts: nonEmpty(opening.interrupts?.filter(({ started }) => !started) ?? []),
+        interrupts: nonEmpty(carriedOver(opening.interrupts)),
         pendingToolCallIds: opening.pendingToolCallIds,
         state: state?.key,
       },

@@ -4,6 +4,7 @@ import type { AguiCaller } from '../auth/user.js';
 import type { OnDisconnect } from '../config/options.js';
 import { digest, isRecord } from '../protocol/json.js';
 import { checkStateSize, EMPTY_STATE } from '../protocol/state-document.js';
+import { isConversation } from '../protocol/transcript.js';
 import type { StoredState, ThreadKey } from '../sessions/stored.js';
 
 export interface RunOptions {
@@ -39,7 +40,7 @@ export function stateOf(value: unknown, limit: number): StoredState | undefined 
 
 /** Covers only the end of the transcript, since a repeat may send all of it or just what is new. */
 export function requestDigest(agent: string, input: RunAgentInput, state: StoredState | undefined): string {
-  const last = input.messages.findLast(({ role }) => role === 'user' || role === 'assistant' || role === 'tool');
+  const last = input.messages.findLast(isConversation);
   const subject = input.resume?.length && last?.role !== 'user' ? undefined : last;
   return digest(
     JSON.stringify([agent, subject?.id, subject?.content, input.resume?.length ? input.resume : null, state?.key]),

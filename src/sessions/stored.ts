@@ -128,3 +128,18 @@ export function messagesOf(run: StoredRun): Message[] {
 export function latestOf(run: StoredRun): RunOpening | RunEnding {
   return run.ending ?? run.opening;
 }
+
+/** The run was neither stopped nor failed. */
+export function ranToEnd(status: RunStatus | undefined): boolean {
+  return status === 'completed' || status === 'interrupted';
+}
+
+/** The interrupts that a run leaves to the next, because it did not act on them. */
+export function carriedOver(interrupts: StoredInterrupt[] = []): StoredInterrupt[] {
+  return interrupts.filter(({ started }) => !started);
+}
+
+/** Empty lists are not stored. */
+export function nonEmpty<T>(list: T[]): T[] | undefined {
+  return list.length ? list : undefined;
+}

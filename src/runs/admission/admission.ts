@@ -6,7 +6,7 @@ import { AguiSettings } from '../../config/options.js';
 import { refusal } from '../../protocol/errors.js';
 import type { AguiFrame } from '../../protocol/frame.js';
 import { SessionRepository } from '../../sessions/session.repository.js';
-import type { RunRef } from '../../sessions/stored.js';
+import { ranToEnd, type RunRef } from '../../sessions/stored.js';
 import { Launch, type LaunchServices } from '../execution/launch.js';
 import type { LiveRun } from '../execution/live-run.js';
 import { LiveRuns } from '../execution/live-runs.js';
@@ -104,8 +104,7 @@ export class Admission implements OnModuleInit {
       }
 
       const earlier = tree.newestRun(input.runId);
-      const completed = earlier?.status === 'completed' || earlier?.status === 'interrupted';
-      if (completed && earlier.opening.request === request.digest) {
+      if (earlier && ranToEnd(earlier.status) && earlier.opening.request === request.digest) {
         if (guess) continue;
         return this.streams.run(caller, key, { thread: tree.thread!, seq: earlier.seq }, 0);
       }

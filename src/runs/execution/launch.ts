@@ -6,14 +6,14 @@ import type { AguiSettings } from '../../config/options.js';
 import { jsonCopy } from '../../protocol/json.js';
 import { EMPTY_STATE } from '../../protocol/state-document.js';
 import type { NewRun, SessionRepository } from '../../sessions/session.repository.js';
-import type { StoredRun } from '../../sessions/stored.js';
+import { nonEmpty, type StoredRun } from '../../sessions/stored.js';
 import { turnText, type RunPlan } from '../planning/plan.js';
 import { textDigest } from '../planning/position.js';
 import type { ThreadCache } from '../planning/thread-cache.js';
 import type { ThreadTree } from '../planning/thread-tree.js';
 import { RunLog } from '../run-log.js';
 import { stateOf, storedState, type RunRequest } from '../run-request.js';
-import { LiveRun, nonEmpty } from './live-run.js';
+import { LiveRun } from './live-run.js';
 import type { LiveRuns } from './live-runs.js';
 import { RunSource } from './run-source.js';
 

@@ -1,13 +1,21 @@
-import { EventType, PROTOCOL_VERSION, type AGUIEvent } from '@ag-ui/core';
+import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Observable, type Subscriber } from 'rxjs';
 import type { AguiSettings } from '../../config/options.js';
 import { runFailure, safeError, type SafeError } from '../../protocol/errors.js';
 import { AguiFrame } from '../../protocol/frame.js';
+import { startedEvent } from '../../protocol/run-events.js';
 import { StateDocument } from '../../protocol/state-document.js';
 import { StreamRules, type ClosingEvent } from '../../protocol/stream-rules.js';
 import type { RunStatus } from '../../protocol/views.js';
 import type { EndedRun, NewRun, SessionRepository } from '../../sessions/session.repository.js';
-import type { Lease, StoredInterrupt, StoredRun } from '../../sessions/stored.js';
+import {
+  carriedOver,
+  nonEmpty,
+  ranToEnd,
+  type Lease,
+  type StoredInterrupt,
+  type StoredRun,
+} from '../../sessions/stored.js';
 import type { ThreadTree } from '../planning/thread-tree.js';
 import type { RunLog } from '../run-log.js';
 import { storedState, type RunRequest } from '../run-request.js';
@@ -95,8 +103,7 @@ export class LiveRun {
   }
 
   announce(resend: AGUIEvent[]): void {
-    const { threadId, runId } = this.request.input;
-    this.publish({ type: EventType.RUN_STARTED, threadId, runId, protocolVersion: PROTOCOL_VERSION });
+    this.publish(startedEvent(this.request.input));
     for (const event of resend) this.publish(event);
   }
 
@@ -174,12 +181,12 @@ export class LiveRun {
   private ending(rules: StreamRules, event: ClosingEvent, pending: string[]): Omit<EndedRun, 'lease'> {
     const { source, begun, stateJson } = this.setup;
     const status = statusOf(event);
-    const complete = status === 'completed' || status === 'interrupted';
+    const complete = ranToEnd(status);
     const native = complete && !rules.calls.repaired ? this.nativeItems() : undefined;
     const changed = this.state.json !== stateJson;
     const state = changed ? storedState(this.state.json) : undefined;
 
-    const carried = source.internals.plan.interrupts.filter(({ started }) => !started);
+    const carried = carriedOver(source.internals.plan.interrupts);
     const shown =
       event.type === EventType.RUN_FINISHED && event.outcome?.type === 'interrupt' ? event.outcome.interrupts : [];
     // Stored as the client got it, with the arguments as the model gave them.
@@ -238,8 +245,4 @@ function statusOf(event: ClosingEvent): RunStatus {
   return ({ success: 'completed', interrupt: 'interrupted', cancelled: 'cancelled' } as const)[
     event.outcome?.type ?? 'success'
   ];
-}
-
-export function nonEmpty<T>(list: T[]): T[] | undefined {
-  return list.length ? list : undefined;
 }

@@ -1,8 +1,8 @@
 import { contentToText, type AGUIEvent, type Message, type UserMessage } from '@ag-ui/core';
 import type { AguiSettings } from '../../config/options.js';
 import { refusal } from '../../protocol/errors.js';
-import { callEvents, messageEvents, openCalls } from '../../protocol/transcript.js';
-import type { Position } from '../../sessions/stored.js';
+import { callEvents, isConversation, messageEvents, openCalls } from '../../protocol/transcript.js';
+import { ranToEnd, type Position } from '../../sessions/stored.js';
 import type { RunRequest } from '../run-request.js';
 import { readTranscript } from './client-transcript.js';
 import { NewMessages } from './new-messages.js';
@@ -39,7 +39,7 @@ export function planRun(
   const { input, full } = request;
   const transcript = readTranscript(input.messages, tree);
   const resume = (input.resume ?? []).filter(({ interruptId }) => tree.interrupt(interruptId));
-  const hasConversation = input.messages.some(({ role }) => role === 'user' || role === 'assistant' || role === 'tool');
+  const hasConversation = input.messages.some(isConversation);
   const onlyUnknownAnswers = Boolean(input.resume?.length) && !resume.length && !transcript.fresh.length;
   if (onlyUnknownAnswers)
     throw refusal('unknown_interrupt', 'resume[0].interruptId: this thread has no such interrupt.');
@@ -68,8 +68,7 @@ export function planRun(
     received.length ||
     settlement.answeredNow.length ||
     settlement.interrupts.some((entry) => entry.started);
-  const continued = lastRun?.status === 'completed' || lastRun?.status === 'interrupted';
-  if (resume.length && !acts && continued) return { repeated: true, parent: parent! };
+  if (resume.length && !acts && ranToEnd(lastRun?.status)) return { repeated: true, parent: parent! };
 
   const waiting = settlement.inherited.map(({ id }) => open.get(id)!);
   const stillWaits = settlement.pendingToolCallIds.length > 0 || settlement.interrupts.some(({ answer }) => !answer);

@@ -1,10 +1,11 @@
-import { EventType, PROTOCOL_VERSION, type AGUIEvent, type RunFinishedEvent } from '@ag-ui/core';
+import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { ApplicationConfig } from '@nestjs/core';
 import { catchError, concat, defer, from, mergeAll, of, type Observable } from 'rxjs';
 import type { AguiCaller } from '../../auth/user.js';
 import { RouteOptions } from '../../config/options.js';
 import { AguiFrame } from '../../protocol/frame.js';
+import { startedEvent, waitingOutcome } from '../../protocol/run-events.js';
 import { messagesSnapshot } from '../../protocol/snapshot.js';
 import type { RunRef, ThreadKey } from '../../sessions/stored.js';
 import { readerOf } from '../readers.js';
@@ -42,17 +43,14 @@ export class ThreadStreams {
       const opening = this.opening(caller, key, page, runId);
       if (page.tip.status === 'running')
         return concat(opening, this.follower.follow(end, 1 + (page.tip.opening.resent ?? 0), readerOf(caller)));
-      const { interrupts, pendingToolCallIds } = page;
-      const outcome: RunFinishedEvent['outcome'] = interrupts.length
-        ? { type: 'interrupt', interrupts }
-        : { type: 'success', ...(pendingToolCallIds.length > 0 && { pendingToolCallIds }) };
+      const outcome = waitingOutcome(page.interrupts, page.pendingToolCallIds);
       return of(...opening, new AguiFrame({ type: EventType.RUN_FINISHED, ...idsOf(key, page, runId), outcome }));
     }).pipe(mergeAll());
   }
 
   private opening(caller: AguiCaller, key: ThreadKey, page: BranchPage, runId?: string): AguiFrame[] {
     const events: (AGUIEvent | string)[] = [
-      { type: EventType.RUN_STARTED, ...idsOf(key, page, runId), protocolVersion: PROTOCOL_VERSION },
+      startedEvent(idsOf(key, page, runId)),
       messagesSnapshot(page.messages, `${this.basePath(caller)}/threads/${encodeURIComponent(key.threadId)}`),
       `{"type":"${EventType.STATE_SNAPSHOT}","snapshot":${page.stateJson}}`,
     ];
