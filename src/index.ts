@@ -1,11 +1,11 @@
 // For apps
 export { aguiMigrations } from '../migrations/index.js';
 export { AguiAgent, type AguiAgentMethods, type AguiAgentOptions } from './agents/agent.decorator.js';
-export type { AguiHandler, AguiInterceptor, InputChanges, InterceptedCall } from './agents/interceptor.js';
+export type { AguiHandler, AguiInterceptor, InputChanges, InterceptedCall } from './interfaces/interceptor.js';
 export { redact } from './agents/redaction.js';
-export type { AguiOutput, AguiQuestion, AguiRun, AguiState, ToolOutcome } from './agents/run.js';
+export type { AguiOutput, AguiQuestion, AguiRun, AguiState, ToolOutcome } from './interfaces/run.js';
 export { AguiModule, type AguiModuleAsyncOptions, type AguiModuleOptions } from './agui.module.js';
-export type { AguiAuthoriser, AguiCaller, AguiUser, AguiUserLike } from './auth/user.js';
+export type { AguiAuthoriser, AguiCaller, AguiUser, AguiUserLike } from './interfaces/user.js';
 export { aguiConfig } from './config/agui.config.js';
 export type { AguiOptions } from './config/options.js';
 export { AguiException, AguiRunError } from './protocol/errors.js';
@@ -18,14 +18,16 @@ export { aguiEntities } from './sessions/postgres/entities.js';
 export { AguiTool, type AguiToolCall, type AguiToolOptions, type ApprovalNeed } from './tools/tool.decorator.js';
 
 // For adapters
-export type * from './agents/adapter.js';
-export { adapterError } from './agents/adapter-errors.js';
-export { finishedEvent, resultEvent } from './agents/adapter-events.js';
-export { approvalDecision, type ApprovalDecision } from './agents/approval-decision.js';
-export { documentName } from './agents/document-name.js';
-export { historyItems } from './agents/history-items.js';
-export { ModelStep, pushEvents, type Emit } from './agents/model-step.js';
-export { toolsBeside } from './agents/tools-beside.js';
+export type * from './interfaces/adapter.js';
+export { adapterError } from './adapter/errors.js';
+export { finishedEvent } from './adapter/events.js';
+export { resultEvent } from './protocol/call-status.js';
+export { reviseInput, withdrawText } from './protocol/revisions.js';
+export { approvalDecision, type ApprovalDecision } from './adapter/approval-decision.js';
+export { documentName } from './adapter/document-name.js';
+export { historyItems } from './adapter/history-items.js';
+export { ModelStep, pushEvents, type Emit } from './adapter/model-step.js';
+export { toolsBeside } from './adapter/tools-beside.js';
 export { importPeer } from './config/import-peer.js';
 export { sourceUrl } from './protocol/attachments.js';
 export { approvalSchema, type JsonSchema } from './protocol/json-schema.js';
@@ -34,7 +36,7 @@ export { parseBoundedJson } from './protocol/json-limits.js';
 export { StateDocument } from './protocol/state-document.js';
 export { StreamRules, type ClosingEvent } from './protocol/stream-rules.js';
 export { MISSING_RESULTS, openCalls, placeResults } from './protocol/transcript.js';
-export type { ThreadRecords } from './sessions/records.js';
+export type { ThreadRecords } from './interfaces/records.js';
 export { declinedResult, toolResultText } from './tools/tool-result.js';
 
 // For controllers that serve other protocols behind the same guard

@@ -1,9 +1,9 @@
 import type { AgentCapabilities } from '@ag-ui/core';
 import { SetMetadata, type Type } from '@nestjs/common';
-import type { AguiUser } from '../auth/user.js';
+import type { AguiUser } from '../interfaces/user.js';
 import type { WhenBusy } from '../config/options.js';
-import type { AdapterContext, AguiAdapter } from './adapter.js';
-import type { AguiOutput, AguiRun } from './run.js';
+import type { AdapterContext, AguiAdapter } from '../interfaces/adapter.js';
+import type { AguiOutput, AguiRun } from '../interfaces/run.js';
 
 export const AGENT_METADATA = 'agui:agent';
 

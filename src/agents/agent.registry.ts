@@ -3,13 +3,13 @@ import { Injectable, type OnModuleInit, type Type } from '@nestjs/common';
 import { DiscoveryService } from '@nestjs/core';
 import { guardsOf, type GuardCheck } from '../auth/guards.js';
 import { ProviderResolver, type Locator } from '../auth/provider-resolver.js';
-import type { AguiCaller } from '../auth/user.js';
+import type { AguiCaller } from '../interfaces/user.js';
 import { AguiSettings, RouteOptions, WHEN_BUSY, type WhenBusy } from '../config/options.js';
 import { failBoot, isEnabled } from '../config/settings.js';
 import { refusal } from '../protocol/errors.js';
 import { CONTEXT_TOOLS, STATE_TOOLS } from '../tools/built-in-tools.js';
 import { toolsOf, type ServerTool } from '../tools/server-tool.js';
-import type { AguiAdapter } from './adapter.js';
+import type { AguiAdapter } from '../interfaces/adapter.js';
 import { AGENT_METADATA, type AguiAgentMethods, type AguiAgentOptions } from './agent.decorator.js';
 import { capabilitiesOf } from './capabilities.js';
 

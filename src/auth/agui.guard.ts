@@ -12,7 +12,7 @@ import { refusal } from '../protocol/errors.js';
 import { toUser } from './caller.js';
 import { runGuards } from './guards.js';
 import { ProviderResolver, type Locator } from './provider-resolver.js';
-import type { AguiAuthoriser, AguiCaller, AguiUserLike } from './user.js';
+import type { AguiAuthoriser, AguiCaller, AguiUserLike } from '../interfaces/user.js';
 
 /** Not a property of the request, because each one added to an Express request costs a hidden class. */
 const callers = new WeakMap<object, AguiCaller>();

@@ -1,6 +1,6 @@
 import { isStorableId } from '../protocol/input.js';
 import type { ThreadOwner } from '../sessions/stored.js';
-import type { AguiCaller, AguiUser, AguiUserLike } from './user.js';
+import type { AguiCaller, AguiUser, AguiUserLike } from '../interfaces/user.js';
 
 const MAX_LENGTH = 256;
 

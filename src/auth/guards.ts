@@ -3,7 +3,7 @@ import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-hos
 import { isObservable, lastValueFrom } from 'rxjs';
 import { refusal } from '../protocol/errors.js';
 import type { Locator, ProviderResolver } from './provider-resolver.js';
-import type { AguiCaller } from './user.js';
+import type { AguiCaller } from '../interfaces/user.js';
 
 type Handler = (...args: never[]) => unknown;
 

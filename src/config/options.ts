@@ -15,8 +15,8 @@ import {
   ValidateNested,
 } from 'class-validator';
 import type { DataSource } from 'typeorm';
-import type { AguiInterceptor } from '../agents/interceptor.js';
-import type { AguiAuthoriser, AguiUserLike } from '../auth/user.js';
+import type { AguiInterceptor } from '../interfaces/interceptor.js';
+import type { AguiAuthoriser, AguiUserLike } from '../interfaces/user.js';
 import type { SessionRepository } from '../sessions/session.repository.js';
 
 export const WHEN_BUSY = ['reject', 'enqueue', 'supersede'] as const;

@@ -2,7 +2,7 @@ import type { AgentCapabilities } from '@ag-ui/core';
 import { Get, HttpCode, Injectable, Param, Post } from '@nestjs/common';
 import type { Observable } from 'rxjs';
 import { Caller } from '../auth/agui.guard.js';
-import type { AguiCaller } from '../auth/user.js';
+import type { AguiCaller } from '../interfaces/user.js';
 import { RouteOptions } from '../config/options.js';
 import type { AguiFrame } from '../protocol/frame.js';
 import { AguiService } from '../runs/agui.service.js';

@@ -1,7 +1,7 @@
 import { Delete, Get, Headers, HttpCode, Injectable, Param, Patch, Post, Res } from '@nestjs/common';
 import type { Observable } from 'rxjs';
 import { Caller } from '../auth/agui.guard.js';
-import type { AguiCaller } from '../auth/user.js';
+import type { AguiCaller } from '../interfaces/user.js';
 import type { AguiFrame } from '../protocol/frame.js';
 import type {
   RunSummary,

@@ -4,6 +4,9 @@ import type { Interrupt, Message, TokenUsage } from '@ag-ui/core';
 
 export type RunStatus = 'running' | 'completed' | 'interrupted' | 'cancelled' | 'failed';
 
+/** `not_run`: denied, expired, replaced or left unanswered. `unknown`: it may have taken effect. */
+export type CallStatus = 'pending' | 'done' | 'failed' | 'not_run' | 'unknown';
+
 export interface ThreadSummary {
   threadId: string;
   title: string;

@@ -3,7 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { defer, map, mergeAll, Observable, type OperatorFunction } from 'rxjs';
 import { AgentRegistry } from '../agents/agent.registry.js';
 import { completeCaller, ownerOf } from '../auth/caller.js';
-import type { AguiCaller } from '../auth/user.js';
+import type { AguiCaller } from '../interfaces/user.js';
 import { RouteOptions } from '../config/options.js';
 import { refusal } from '../protocol/errors.js';
 import { AguiFrame } from '../protocol/frame.js';

@@ -1,4 +1,4 @@
-import type { AguiCaller } from '../auth/user.js';
+import type { AguiCaller } from '../interfaces/user.js';
 
 /** What an Observable cannot tell or ask the connection that reads it. */
 export interface Reader {

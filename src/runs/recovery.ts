@@ -1,6 +1,6 @@
 import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Injectable, Logger } from '@nestjs/common';
-import { resultEvent } from '../agents/adapter-events.js';
+import { resultEvent } from '../protocol/call-status.js';
 import { AguiException, runFailure } from '../protocol/errors.js';
 import { MessageLog } from '../protocol/message-log.js';
 import { startedEvent } from '../protocol/run-events.js';

@@ -1,6 +1,6 @@
 import type { RunAgentInput, Tool } from '@ag-ui/core';
 import type { ServedAgent } from '../agents/agent.registry.js';
-import type { AguiCaller } from '../auth/user.js';
+import type { AguiCaller } from '../interfaces/user.js';
 import type { OnDisconnect } from '../config/options.js';
 import { digest, isRecord } from '../protocol/json.js';
 import { checkStateSize, EMPTY_STATE } from '../protocol/state-document.js';

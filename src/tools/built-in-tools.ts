@@ -1,4 +1,4 @@
-import type { AguiRun } from '../agents/run.js';
+import type { AguiRun } from '../interfaces/run.js';
 import { refusal } from '../protocol/errors.js';
 import { parseArguments } from '../protocol/json.js';
 import type { JsonSchema } from '../protocol/json-schema.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Interrupt } from '@ag-ui/core';
-import type { AguiQuestion, AguiRun } from '../agents/run.js';
+import type { AguiQuestion, AguiRun } from '../interfaces/run.js';
 import { digest } from '../protocol/json.js';
 import { approvalSchema, assertCheckable, toJsonSchema, type JsonSchema } from '../protocol/json-schema.js';
 import type { Continuation, GivenAnswer, StoredInterrupt } from '../sessions/stored.js';

@@ -1,7 +1,7 @@
 import type { Type } from '@nestjs/common';
 import { MetadataScanner } from '@nestjs/core';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import type { AguiRun } from '../agents/run.js';
+import type { AguiRun } from '../interfaces/run.js';
 import { guardsOf, type GuardCheck } from '../auth/guards.js';
 import type { Locator, ProviderResolver } from '../auth/provider-resolver.js';
 import { failBoot } from '../config/settings.js';

@@ -1,8 +1,8 @@
 import type { Tool } from '@ag-ui/core';
-import type { AdapterTool } from '../agents/adapter.js';
-import type { AguiInterceptor } from '../agents/interceptor.js';
-import type { AguiRun, ToolOutcome } from '../agents/run.js';
-import type { AguiCaller } from '../auth/user.js';
+import type { AdapterTool } from '../interfaces/adapter.js';
+import type { AguiInterceptor } from '../interfaces/interceptor.js';
+import type { AguiRun, ToolOutcome } from '../interfaces/run.js';
+import type { AguiCaller } from '../interfaces/user.js';
 import { safeError } from '../protocol/errors.js';
 import { isRecord, jsonCopy, parseArguments } from '../protocol/json.js';
 import { checkValue } from '../protocol/json-schema.js';

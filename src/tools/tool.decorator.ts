@@ -1,6 +1,6 @@
 import { SetMetadata } from '@nestjs/common';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import type { AguiRun } from '../agents/run.js';
+import type { AguiRun } from '../interfaces/run.js';
 import type { JsonSchema } from '../protocol/json-schema.js';
 
 export const TOOL_METADATA = 'agui:tool';

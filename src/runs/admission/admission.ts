@@ -1,6 +1,6 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { from, type Observable, type Subscriber } from 'rxjs';
-import type { AguiInterceptor } from '../../agents/interceptor.js';
+import type { AguiInterceptor } from '../../interfaces/interceptor.js';
 import { ProviderResolver, type Locator } from '../../auth/provider-resolver.js';
 import { AguiSettings } from '../../config/options.js';
 import { refusal } from '../../protocol/errors.js';

@@ -2,7 +2,7 @@ import type { Tool } from '@ag-ui/core';
 import { Injectable, Logger } from '@nestjs/common';
 import { AgentRegistry, type ServedAgent } from '../../agents/agent.registry.js';
 import { ownerOf } from '../../auth/caller.js';
-import type { AguiCaller } from '../../auth/user.js';
+import type { AguiCaller } from '../../interfaces/user.js';
 import { AguiSettings } from '../../config/options.js';
 import { refusal } from '../../protocol/errors.js';
 import { parseRunInput } from '../../protocol/input.js';

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { TokenUsage, ToolMessage } from '@ag-ui/core';
-import type { AdapterContext, AdapterTool, HistoryEntry } from '../../agents/adapter.js';
-import type { AguiRun } from '../../agents/run.js';
+import type { AdapterContext, AdapterTool, HistoryEntry } from '../../interfaces/adapter.js';
+import type { AguiRun } from '../../interfaces/run.js';
 import type { InheritedCall } from '../../protocol/call-rules.js';
 import { cleanUsage } from '../../protocol/clean-event.js';
 import { isRecord, jsonCopy } from '../../protocol/json.js';
-import type { ThreadRecords } from '../../sessions/records.js';
+import type { ThreadRecords } from '../../interfaces/records.js';
 import type { StoredInterrupt } from '../../sessions/stored.js';
 import { answersOf, type Pauses } from '../../tools/pauses.js';
 import { isApproved, refusedText, toolResultText, type Approval } from '../../tools/tool-result.js';

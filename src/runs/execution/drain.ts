@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { AGUIEvent } from '@ag-ui/core';
 import type { Observable } from 'rxjs';
-import type { AguiOutput } from '../../agents/run.js';
+import type { AguiOutput } from '../../interfaces/run.js';
 
 /** A source that never waits would otherwise keep sockets, timers and other runs from their turn. */
 const EVENTS_PER_TURN = 2048;

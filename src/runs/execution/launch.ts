@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { AGUIEvent, Message } from '@ag-ui/core';
 import { from, isObservable, mergeAll, Observable, throwError, type Subscription } from 'rxjs';
-import type { AguiHandler, AguiInterceptor, InputChanges } from '../../agents/interceptor.js';
+import type { AguiHandler, AguiInterceptor, InputChanges } from '../../interfaces/interceptor.js';
 import type { AguiSettings } from '../../config/options.js';
 import { jsonCopy } from '../../protocol/json.js';
 import { EMPTY_STATE } from '../../protocol/state-document.js';

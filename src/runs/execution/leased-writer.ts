@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { AguiException, runFailure, type SafeError } from '../../protocol/errors.js';
-import type { ThreadRecords } from '../../sessions/records.js';
+import type { ThreadRecords } from '../../interfaces/records.js';
 import type { EndedRun, SessionRepository } from '../../sessions/session.repository.js';
 import type { Lease } from '../../sessions/stored.js';
 import { Journal } from './journal.js';

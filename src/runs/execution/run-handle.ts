@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { EventType, type AGUIEvent, type Context, type Message, type ResumeEntry } from '@ag-ui/core';
-import { resultEvent } from '../../agents/adapter-events.js';
-import type { AguiRun, ToolOutcome } from '../../agents/run.js';
-import type { AguiUser } from '../../auth/user.js';
+import { resultEvent } from '../../protocol/call-status.js';
+import type { AguiRun, ToolOutcome } from '../../interfaces/run.js';
+import type { AguiUser } from '../../interfaces/user.js';
 import { deepFreeze } from '../../protocol/json.js';
 import { placeResults } from '../../protocol/transcript.js';
 import { turnText, type RunPlan } from '../planning/plan.js';

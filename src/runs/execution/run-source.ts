@@ -1,12 +1,12 @@
 import { aggregateTokenUsage, EventType, type AGUIEvent, type Interrupt, type RunFinishedEvent } from '@ag-ui/core';
-import { resultEvent } from '../../agents/adapter-events.js';
-import type { AguiInterceptor } from '../../agents/interceptor.js';
+import { resultEvent } from '../../protocol/call-status.js';
+import type { AguiInterceptor } from '../../interfaces/interceptor.js';
 import { ChunkExpander } from '../../protocol/chunks.js';
 import { cleanEvent } from '../../protocol/clean-event.js';
 import { runFailure, safeError, type SafeError } from '../../protocol/errors.js';
 import { isClosing, type ClosingEvent } from '../../protocol/stream-rules.js';
 import { MISSING_RESULTS } from '../../protocol/transcript.js';
-import type { ThreadRecords } from '../../sessions/records.js';
+import type { ThreadRecords } from '../../interfaces/records.js';
 import { answersOf, Paused, Pauses } from '../../tools/pauses.js';
 import { isApproved } from '../../tools/tool-result.js';
 import { ToolRunner } from '../../tools/tool-runner.js';

@@ -1,6 +1,6 @@
 import { EventType, type AGUIEvent, type JsonPatch } from '@ag-ui/core';
 import jsonPatch from 'fast-json-patch';
-import type { AguiState } from '../../agents/run.js';
+import type { AguiState } from '../../interfaces/run.js';
 import { cleanEvent } from '../../protocol/clean-event.js';
 import { isRecord } from '../../protocol/json.js';
 import { applyPatch } from '../../protocol/patch.js';

@@ -1,5 +1,5 @@
 import type { AssistantMessage, Message, ToolMessage } from '@ag-ui/core';
-import type { HistoryEntry, HistoryMessage } from '../../agents/adapter.js';
+import type { HistoryEntry, HistoryMessage } from '../../interfaces/adapter.js';
 import { parseArguments } from '../../protocol/json.js';
 import { placeResults } from '../../protocol/transcript.js';
 import { withoutRefusedAttachments } from './refused-attachments.js';

@@ -2,7 +2,7 @@ import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { ApplicationConfig } from '@nestjs/core';
 import { catchError, concat, defer, from, mergeAll, of, type Observable } from 'rxjs';
-import type { AguiCaller } from '../../auth/user.js';
+import type { AguiCaller } from '../../interfaces/user.js';
 import { RouteOptions } from '../../config/options.js';
 import { AguiFrame } from '../../protocol/frame.js';
 import { startedEvent, waitingOutcome } from '../../protocol/run-events.js';

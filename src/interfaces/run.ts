@@ -1,7 +1,7 @@
 import type { AGUIEvent, Context, Message, ResumeEntry } from '@ag-ui/core';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { Observable } from 'rxjs';
-import type { AguiUser } from '../auth/user.js';
+import type { AguiUser } from './user.js';
 import type { JsonSchema } from '../protocol/json-schema.js';
 
 /** AG-UI events, or strings as assistant text. RUN_STARTED and the closing event are optional. */

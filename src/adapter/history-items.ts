@@ -1,4 +1,4 @@
-import type { HistoryEntry, HistoryMessage } from './adapter.js';
+import type { HistoryEntry, HistoryMessage } from '../interfaces/adapter.js';
 
 /** The history in a framework's own form: native items where an entry has them, converted messages elsewhere. */
 export function historyItems<TItem>(

@@ -1,4 +1,4 @@
-import type { AdapterTool } from './adapter.js';
+import type { AdapterTool } from '../interfaces/adapter.js';
 import { approvalDecision } from './approval-decision.js';
 import { documentName } from './document-name.js';
 import { toolsBeside } from './tools-beside.js';

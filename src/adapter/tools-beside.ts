@@ -1,4 +1,4 @@
-import type { AdapterTool } from './adapter.js';
+import type { AdapterTool } from '../interfaces/adapter.js';
 
 /**
  * The run's tools that can stand beside an agent's own. A frontend tool with a name that is taken is left out, so

@@ -7,7 +7,7 @@ import type {
   UserMessage,
 } from '@ag-ui/core';
 import type { JsonSchema } from '../protocol/json-schema.js';
-import type { ThreadRecords } from '../sessions/records.js';
+import type { ThreadRecords } from './records.js';
 import type { AguiOutput, AguiRun, ToolOutcome } from './run.js';
 
 /**
