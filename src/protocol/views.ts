@@ -4,6 +4,11 @@ import type { Interrupt, Message, TokenUsage } from '@ag-ui/core';
 
 export type RunStatus = 'running' | 'completed' | 'interrupted' | 'cancelled' | 'failed';
 
+export type CancelReason = 'stop' | 'disconnect' | 'superseded' | 'time_limit' | 'shutdown';
+
+/** `answered` is for a question. `superseded`: a new branch replaced the interrupt before a run acted on it. */
+export type InterruptStatus = 'pending' | 'approved' | 'denied' | 'answered' | 'cancelled' | 'expired' | 'superseded';
+
 /** `not_run`: denied, expired, replaced or left unanswered. `unknown`: it may have taken effect. */
 export type CallStatus = 'pending' | 'done' | 'failed' | 'not_run' | 'unknown';
 
@@ -12,6 +17,8 @@ export interface ThreadSummary {
   title: string;
   /** The agent of the newest run. */
   agent: string;
+  /** The status of the newest run. */
+  status: RunStatus;
   archived: boolean;
   createdAt: string;
   updatedAt: string;
@@ -38,7 +45,50 @@ export interface ThreadQuery {
   cursor?: string;
 }
 
-export interface ThreadView extends ThreadSummary {
+/** How a run ended, or that it has not. */
+export interface RunEnding {
+  status: RunStatus;
+  /** Present if the run failed. */
+  error?: { code: string; message: string };
+  /** Present if the run was cancelled, unless release 0.1.0 stored it. */
+  cancelReason?: CancelReason;
+}
+
+/** A user message and the runs that answer it. The ending is that of the last of those runs. */
+export interface TurnView extends RunEnding {
+  /** The turn's first user message, unless it has none or began before this page. */
+  messageId?: string;
+  runId: string;
+  /** The typed value that the run finished with. */
+  result?: unknown;
+  /** The versions of this turn, oldest first, if it has several. Pass a `runId` to a thread read to get that branch. */
+  branches?: { runId: string; current: boolean }[];
+}
+
+export interface Decision {
+  status: InterruptStatus;
+  decidedBy?: string;
+  decidedAt?: string;
+  /** The approver's own words. */
+  reason?: string;
+}
+
+export interface CallView {
+  toolCallId: string;
+  status: CallStatus;
+  /** Present if the call needed an approval. */
+  decision?: Decision;
+  /** What the model asked for, if the approver changed it. The call in `messages` has the arguments that ran. */
+  requestedArguments?: string;
+}
+
+/** What the messages alone do not say. A snapshot has it as its `metadata`. */
+export interface BranchDetails {
+  turns: TurnView[];
+  calls: CallView[];
+}
+
+export interface ThreadView extends ThreadSummary, BranchDetails {
   /** While a run is active, its input is here but its output is not. */
   messages: Message[];
   state: unknown;
@@ -67,6 +117,16 @@ export interface ExportedThread extends ThreadSummary {
   state: unknown;
   /** Every branch: each run has the messages that it added, and `state` if it left another than it found. */
   runs: (RunSummary & { messages: Message[]; state?: unknown })[];
+  /** Every approval and question, on any branch. */
+  interrupts: ExportedInterrupt[];
+}
+
+export interface ExportedInterrupt extends Decision {
+  /** The run that raised it. */
+  runId: string;
+  interrupt: Interrupt;
+  /** The payload of the answer. */
+  answer?: unknown;
 }
 
 export interface UsageQuery {
@@ -95,11 +155,12 @@ export interface UsageRow {
   totalTokens: number;
 }
 
-export interface RunSummary {
+export interface RunSummary extends RunEnding {
   runId: string;
   previousRunId?: string;
   agent: string;
-  status: RunStatus;
+  /** How many times a replica began the run. */
+  attempts: number;
   usage: TokenUsage[];
   startedAt: string;
   finishedAt?: string;

@@ -1,7 +1,6 @@
-import type { Interrupt, Message, ResumeEntry } from '@ag-ui/core';
-import type { JsonSchema } from '../protocol/json-schema.js';
+import type { Message } from '@ag-ui/core';
 import type { ClosingEvent } from '../protocol/stream-rules.js';
-import type { RunStatus } from '../protocol/views.js';
+import type { RunEnding, RunStatus, ThreadSummary } from '../protocol/views.js';
 
 export interface ThreadOwner {
   /** Empty for a user without a tenant. */
@@ -9,15 +8,21 @@ export interface ThreadOwner {
   userId: string;
 }
 
+/** A thread as its owner names it. */
 export interface ThreadKey extends ThreadOwner {
   threadId: string;
 }
 
+/**
+ * One run, for ever. The module makes both UUIDs, so a database that forgets its latest commits cannot give them
+ * to another thread or run, as it would a serial number.
+ */
 export interface RunRef {
-  /** The store's own id of the thread. A thread that is deleted and made again gets another. */
-  thread: string;
+  /** The thread's primary key. A thread that is deleted and made again gets another. */
+  threadPk: string;
   /** Counts the thread's runs from 1. */
   seq: number;
+  uid: string;
 }
 
 /** The right to write a run. */
@@ -25,87 +30,74 @@ export interface Lease extends RunRef {
   token: string;
 }
 
-/** A place in the tree: after the first `cut` messages of a run, or after all of them. */
+/** A place in a thread's tree: after the first `cut` messages of a run, or after all of them. */
 export interface Position {
   seq: number;
   cut?: number;
 }
 
-/** What continues when an interrupt is answered. None of this reaches a client. */
-export type Continuation =
-  | { kind: 'tool'; toolName: string; args: unknown; asked?: Asked }
-  | { kind: 'framework-tool'; toolName: string; args: unknown; parameters?: JsonSchema; data?: unknown }
-  | { kind: 'question'; asked?: Asked }
-  | { kind: 'agent'; sourceId: string };
-
-export type Answer = Omit<ResumeEntry, 'interruptId'> & { expired?: true };
-
-/** An answer, with a digest of the question that it was given to. */
-export type GivenAnswer = Answer & { question: string };
-
-/** The digest of an open question, and the answers that led to it. */
-export interface Asked {
-  question: string;
-  earlier: GivenAnswer[];
-}
-
-export interface StoredInterrupt {
-  interrupt: Interrupt;
-  /** The agent that raised it, which alone can continue it. */
-  agent: string;
-  continuation: Continuation;
-  answer?: Answer;
-  /** The run that holds this entry acted on the answer. */
-  started?: true;
+export interface StoredThread extends ThreadSummary {
+  /** The newest run, which may be an entry that only changes the state. */
+  head: RunRef;
 }
 
 /** Written when a run begins. */
-export interface RunOpening {
-  /** A digest of the request, to recognise a repeat. */
-  request: string;
+export interface RunInput {
   /** User messages, and results for calls of earlier runs. */
-  input: Message[];
-  /** Digests of the text as it was sent, for the messages that an interceptor changed. */
-  sent?: Record<string, string>;
-  /** How many events after RUN_STARTED only repeat what is stored elsewhere. */
-  resent?: number;
-  /** The branch's interrupts that were unsettled when the run began. */
-  interrupts?: StoredInterrupt[];
+  messages: Message[];
+  /** Identifies the request, to recognise a repeat. */
+  requestDigest: string;
+  /** For each message that was changed before it was stored, a digest of the text that the client still holds. */
+  originalDigests?: Record<string, string>;
+  /** How many events after RUN_STARTED only repeat stored calls and results for a client that lacked them. */
+  resentEvents?: number;
   pendingToolCallIds?: string[];
-  /** The key of the state; absent for the empty one. */
-  state?: string;
+  /** The digest of the state; absent for the empty one. */
+  stateDigest?: string;
 }
 
 /** Written when a run ends. */
-export interface RunEnding {
-  output: Message[];
-  /** The branch's interrupts that are unsettled now. */
-  interrupts?: StoredInterrupt[];
+export interface RunOutput {
+  messages: Message[];
   pendingToolCallIds?: string[];
+  stateDigest?: string;
   /** The agent's own ids of calls that were renamed. */
   aliases?: Record<string, string>;
-  state?: string;
   /** Whose native items the run has. */
   framework?: string;
+  /** What a framework kept of earlier runs' user messages, by id. Models get it in their place. */
+  revisedInput?: Record<string, Message['content']>;
+  /** The typed value of RUN_FINISHED. */
+  result?: unknown;
 }
 
-export interface StoredRun {
+export interface StoredRun extends RunEnding {
   seq: number;
+  uid: string;
   /** Absent on an entry that only changes the state. */
   runId?: string;
   agent: string;
-  status: RunStatus;
   parent?: Position;
-  opening: RunOpening;
-  ending?: RunEnding;
+  input: RunInput;
+  output?: RunOutput;
   /** JSON, left unparsed because most readers never look. */
   native?: string;
   /** About how many characters it takes. */
-  weight: number;
+  size: number;
+}
+
+/** The runs `first` to `last`, each of which continues the whole run before it. A thread without forks has one. */
+export interface Stretch {
+  first: number;
+  last: number;
+  /** Where `first` continues from. */
+  parent?: Position;
+  /** The newest `runId` in the stretch. */
+  runId: string;
 }
 
 export interface StoredState {
-  key: string;
+  digest: string;
   json: string;
 }
 
@@ -116,17 +108,18 @@ export interface JournalChunk {
 }
 
 export interface StoredClosing {
+  /** The closing event's own id. */
   lastEvent: number;
   event: ClosingEvent;
 }
 
-export function messagesOf(run: StoredRun): Message[] {
-  return run.ending ? run.opening.input.concat(run.ending.output) : run.opening.input;
+export function messagesOf({ input, output }: StoredRun): Message[] {
+  return output ? input.messages.concat(output.messages) : input.messages;
 }
 
 /** How the run left the branch, or how it found it if it has not ended. */
-export function latestOf(run: StoredRun): RunOpening | RunEnding {
-  return run.ending ?? run.opening;
+export function latestOf(run: StoredRun): RunInput | RunOutput {
+  return run.output ?? run.input;
 }
 
 /** The run was neither stopped nor failed. */
@@ -134,12 +127,12 @@ export function ranToEnd(status: RunStatus | undefined): boolean {
   return status === 'completed' || status === 'interrupted';
 }
 
-/** The interrupts that a run leaves to the next, because it did not act on them. */
-export function carriedOver(interrupts: StoredInterrupt[] = []): StoredInterrupt[] {
-  return interrupts.filter(({ started }) => !started);
-}
-
 /** Empty lists are not stored. */
 export function nonEmpty<T>(list: T[]): T[] | undefined {
   return list.length ? list : undefined;
+}
+
+/** The key as one string, for maps. None of its parts can hold a control character. */
+export function keyText({ tenant, userId, threadId }: ThreadKey): string {
+  return `${tenant}\n${userId}\n${threadId}`;
 }

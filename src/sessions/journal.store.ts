@@ -1,0 +1,21 @@
+import type { JournalChunk, Lease, RunRef, StoredClosing } from './stored.js';
+
+export interface JournalRead {
+  /** In order, starting after the cursor, and bounded in number and size. Empty when there are no more for now. */
+  chunks: JournalChunk[];
+  /** Present once the run has ended. */
+  closing?: StoredClosing;
+}
+
+/** The events of runs, for replays and for followers on other replicas. */
+export interface JournalStore {
+  append(lease: Lease, chunk: JournalChunk): Promise<boolean>;
+  /** Overwrites the stored chunk that ends with the same event, to take withdrawn text out of it. */
+  replace(lease: Lease, chunk: JournalChunk): Promise<boolean>;
+  /** Undefined if the run is gone. Asks the run's replica to wake this one on its writes. */
+  read(run: RunRef, after: number): Promise<JournalRead | undefined>;
+  /** Calls back with a thread that may have news. Wake-ups can be lost, so callers also poll. */
+  onWake(listener: (threadPk: string) => void): void;
+  /** Deletes a bounded batch of finished runs' older events. True if there may be more. */
+  expire(olderThanMs: number): Promise<boolean>;
+}

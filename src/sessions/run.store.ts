@@ -1,0 +1,102 @@
+import type { CancelReason, RunStatus, RunSummary } from '../protocol/views.js';
+import type { InterruptState, RaisedInterrupt, StoredInterrupt } from './stored-interrupt.js';
+import type {
+  JournalChunk,
+  Lease,
+  Position,
+  RunInput,
+  RunOutput,
+  RunRef,
+  StoredClosing,
+  StoredRun,
+  StoredState,
+  Stretch,
+  ThreadKey,
+} from './stored.js';
+import type { OwnerFilter } from './thread.store.js';
+
+export interface NewRun {
+  key: ThreadKey;
+  lease: Lease;
+  /** The `uid` of the thread's newest run, as the planner saw it. Absent if the thread is new. */
+  headUid?: string;
+  /** Absent on an entry that only changes the state, which is stored as completed and holds no lease. */
+  runId?: string;
+  agent: string;
+  /** Applies only if the thread has none. */
+  title?: string;
+  parent?: Position;
+  input: RunInput;
+  /** The state that `input` names, if it may be new to the thread. */
+  state?: StoredState;
+  /** The new state of each interrupt that this run decides, supersedes or acts on. */
+  interrupts: InterruptState[];
+}
+
+export interface EndedRun {
+  lease: Lease;
+  status: RunStatus;
+  cancelReason?: CancelReason;
+  output: RunOutput;
+  native?: string;
+  /** A failed run's `error` is read from this event, and its usage is counted from it. */
+  closing: StoredClosing;
+  /** The events before the closing one that are not known to be written. */
+  chunk?: JournalChunk;
+  /** The state that `output` names, if it may be new to the thread. */
+  state?: StoredState;
+  /** Stored as pending, in this order. */
+  raised: RaisedInterrupt[];
+}
+
+export interface LoadedThread {
+  threadPk: string;
+  /** True if the thread still has the run that the caller knew, so that only what came since is here. */
+  partial: boolean;
+  /** Oldest first, with their native items. */
+  runs: StoredRun[];
+  /** Those that `runs` raised or changed, as they were when the runs were read. */
+  interrupts: StoredInterrupt[];
+}
+
+export interface AbandonedRun {
+  lease: Lease;
+  threadId: string;
+  runId: string;
+  input: RunInput;
+}
+
+/** `deleted` is no reason that a stored run can have, since the run goes with its thread. */
+export type StopReason = CancelReason | 'deleted';
+
+export interface RunStore {
+  /** The thread's runs, or only those after `known`. */
+  load(key: ThreadKey, known?: RunRef): Promise<LoadedThread | undefined>;
+  /**
+   * Adds the run and changes the interrupts, all or nothing. False unless the thread belongs to `key` and its newest
+   * run is `headUid`, or for a new thread, unless `key` is free.
+   */
+  begin(run: NewRun): Promise<boolean>;
+  renew(lease: Lease): Promise<boolean>;
+  /** Replaces the input of a run that has not ended, and the thread's title if that is still `title.from`. */
+  reviseInput(lease: Lease, input: RunInput, title?: { from: string; to?: string }): Promise<boolean>;
+  /** All or nothing. Also true if an earlier attempt under this lease was committed. */
+  finish(run: EndedRun): Promise<boolean>;
+
+  /** False if the run is not running. The first reason stands. */
+  requestStop(run: RunRef, reason: StopReason): Promise<boolean>;
+  /** The running runs that were asked to stop. */
+  stopRequests(): Promise<{ uid: string; reason: StopReason }[]>;
+  /** Takes over some runs whose lease has run out. */
+  claimAbandoned(): Promise<AbandonedRun[]>;
+
+  /** The thread's newest run, or its newest with this id. */
+  find(key: ThreadKey, runId?: string): Promise<(RunRef & { running: boolean }) | undefined>;
+  /** Oldest first, without the entries that only change the state. */
+  list(threadPk: string): Promise<(RunSummary & { seq: number })[]>;
+  /** The runs from `from` back towards the root, newest first, until they hold more than `messages`. No native items. */
+  branch(threadPk: string, from: Position, messages?: number): Promise<StoredRun[]>;
+  /** The shape of the thread's tree, oldest first, at a cost that follows its forks and not its length. */
+  stretches(threadPk: string): Promise<Stretch[]>;
+  running(owners: OwnerFilter): Promise<RunRef[]>;
+}

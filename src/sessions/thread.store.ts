@@ -1,0 +1,43 @@
+import type { StoredInterrupt } from './stored-interrupt.js';
+import type { Lease, StoredThread, ThreadKey, ThreadOwner } from './stored.js';
+
+/** One owner, or without `userId` every owner in the tenant. */
+export interface OwnerFilter {
+  tenant: string;
+  userId?: string;
+}
+
+export interface ThreadFilter {
+  agent?: string;
+  archived: boolean[];
+  limit: number;
+  before?: { updatedAt: string; threadPk: string };
+}
+
+/** Threads, and what belongs to a whole thread: its interrupts, its states and its adapters' records. */
+export interface ThreadStore {
+  find(key: ThreadKey): Promise<StoredThread | undefined>;
+  /** Newest first. */
+  list(owner: ThreadOwner, filter: ThreadFilter): Promise<StoredThread[]>;
+  update(key: ThreadKey, changes: { title?: string; archived?: boolean }): Promise<StoredThread | undefined>;
+  /** A page of these owners' threads, in key order. */
+  keys(owners: OwnerFilter, after?: ThreadKey): Promise<ThreadKey[]>;
+
+  /** Oldest first. With `raisedBy`, only those that these runs raised. */
+  interrupts(threadPk: string, raisedBy?: number[]): Promise<StoredInterrupt[]>;
+  /** The state with this digest, as JSON. */
+  readState(threadPk: string, digest: string): Promise<string | undefined>;
+  /** The records whose keys start with any of the prefixes, in key order. */
+  listRecords(threadPk: string, prefixes: string[]): Promise<[key: string, value: string][]>;
+  /** Writes all entries or none. `null` deletes a key. */
+  putRecords(lease: Lease, entries: [key: string, value: string | null][]): Promise<boolean>;
+
+  /** The thread vanishes and its run loses its lease, at once. Resolves when all that it held is gone too. */
+  delete(key: ThreadKey): Promise<boolean>;
+  /** Deletes all the owners' threads in the same way, and returns their number. */
+  erase(owners: OwnerFilter): Promise<number>;
+  /** Deletes a bounded batch of threads that have been idle this long. True if there may be more. */
+  expire(idleMs: number): Promise<boolean>;
+  /** Finishes a bounded batch of deletions that a crash or an outage cut short. True if there may be more. */
+  purge(): Promise<boolean>;
+}
