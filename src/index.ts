@@ -1,7 +1,13 @@
 // For apps
 export { aguiMigrations } from '../migrations/index.js';
 export { AguiAgent, type AguiAgentMethods, type AguiAgentOptions } from './agents/agent.decorator.js';
-export type { AguiHandler, AguiInterceptor, InputChanges, InterceptedCall } from './interfaces/interceptor.js';
+export type {
+  AguiHandler,
+  AguiInterceptor,
+  InputChanges,
+  InterceptedCall,
+  ValueSource,
+} from './interfaces/interceptor.js';
 export { redact } from './agents/redaction.js';
 export type { AguiOutput, AguiQuestion, AguiRun, AguiState, ToolOutcome } from './interfaces/run.js';
 export { AguiModule, type AguiModuleAsyncOptions, type AguiModuleOptions } from './agui.module.js';
@@ -12,8 +18,8 @@ export { AguiException, AguiRunError } from './protocol/errors.js';
 export { AguiFrame } from './protocol/frame.js';
 export type { RedactionOptions } from './protocol/redactor.js';
 export type * from './protocol/views.js';
-export { AguiService, type AguiHealth } from './runs/agui.service.js';
-export type { RunOptions } from './runs/run-request.js';
+export { AguiService, type AguiHealth } from './api/agui.service.js';
+export type { RunOptions } from './runs/command/run-command.js';
 export { aguiEntities } from './sessions/postgres/entities.js';
 export { AguiTool, type AguiToolCall, type AguiToolOptions, type ApprovalNeed } from './tools/tool.decorator.js';
 
@@ -37,14 +43,16 @@ export { StateDocument } from './protocol/state-document.js';
 export { StreamRules, type ClosingEvent } from './protocol/stream-rules.js';
 export { MISSING_RESULTS, openCalls, placeResults } from './protocol/transcript.js';
 export type { ThreadRecords } from './interfaces/records.js';
-export { declinedResult, toolResultText } from './tools/tool-result.js';
+export { declinedResult } from './protocol/approval.js';
+export { toolResultText } from './tools/tool-result.js';
 
 // For controllers that serve other protocols behind the same guard
 export { AguiGuarded, Caller } from './auth/agui.guard.js';
 export { JsonBody } from './http/json-body.js';
-export { AguiReply } from './http/reply.interceptor.js';
-export { forOlderClients } from './runs/agui.service.js';
+export { toEvents } from './http/events.js';
+export { AguiReply, Reader } from './http/reply.interceptor.js';
+export type { StreamReader } from './interfaces/stream-reader.js';
+export { forOlderClients } from './api/agui.service.js';
 
-// For other stores
-export * from './sessions/session.repository.js';
-export type * from './sessions/stored.js';
+// For other stores, which find the rest in nestjs-agui/store
+export { SessionRepository } from './sessions/session.repository.js';

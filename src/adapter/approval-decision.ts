@@ -1,5 +1,5 @@
 import type { ResumeEntry } from '@ag-ui/core';
-import { isApproved, refusedText, type Approval } from '../tools/tool-result.js';
+import { declinedResult, isApproved, type Approval } from '../protocol/approval.js';
 
 /** `message` is the result to give the call, and `reason` the approver's own words in it. */
 export type ApprovalDecision =
@@ -10,5 +10,5 @@ export function approvalDecision(answer: ResumeEntry): ApprovalDecision {
   const { editedArgs, reason } = (answer.payload ?? {}) as Partial<Approval>;
   return isApproved(answer)
     ? { approved: true, editedArgs }
-    : { approved: false, message: refusedText(answer), reason };
+    : { approved: false, message: declinedResult(reason), reason };
 }

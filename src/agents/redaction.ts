@@ -15,6 +15,7 @@ export function redact(options: RedactionOptions): AguiInterceptor {
         .handle({ messages, state: redactor.value(run.state.get()) })
         .pipe(concatMap((event) => events.push(event)));
     },
+    interceptValue: (value) => redactor.value(value),
   };
 }
 

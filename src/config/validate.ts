@@ -1,4 +1,5 @@
 import { getMetadataStorage, validateSync, type ValidationError } from 'class-validator';
+import { refusal } from '../protocol/errors.js';
 import { isRecord } from '../protocol/json.js';
 
 export function fieldsOf(shape: object): string[] {
@@ -27,4 +28,11 @@ function fill(target: object, given: object, path: string): string[] {
 function describe({ property, constraints = {}, children = [] }: ValidationError, path: string): string[] {
   const own = Object.values(constraints).map((message) => path + message);
   return [...own, ...children.flatMap((child) => describe(child, `${path}${property}.`))];
+}
+
+/** The DTO, filled from a request. */
+export function validated<T extends object>(dto: T, given: unknown): T {
+  const problems = isRecord(given) ? fillAndValidate(dto, given) : ['body: expected a JSON object'];
+  if (problems.length) throw refusal('invalid_input', `${problems.slice(0, 5).join('; ')}.`);
+  return dto;
 }

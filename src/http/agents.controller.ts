@@ -1,15 +1,16 @@
-import type { AgentCapabilities } from '@ag-ui/core';
+import type { AgentCapabilities, AGUIEvent } from '@ag-ui/core';
 import { Get, HttpCode, Injectable, Param, Post } from '@nestjs/common';
 import type { Observable } from 'rxjs';
 import { Caller } from '../auth/agui.guard.js';
+import type { StreamReader } from '../interfaces/stream-reader.js';
 import type { AguiCaller } from '../interfaces/user.js';
 import { RouteOptions } from '../config/options.js';
-import type { AguiFrame } from '../protocol/frame.js';
-import { AguiService } from '../runs/agui.service.js';
-import type { RunOptions } from '../runs/run-request.js';
+import { AguiService } from '../api/agui.service.js';
+import type { RunOptions } from '../runs/command/run-command.js';
+import { toEvents } from './events.js';
 import { JsonBody } from './json-body.js';
 import { QueryOf, word } from './query.js';
-import { AguiReply } from './reply.interceptor.js';
+import { AguiReply, Reader } from './reply.interceptor.js';
 
 const RUN_OPTIONS = { onDisconnect: word, transcript: word };
 
@@ -37,8 +38,9 @@ export class AgentsController {
     @Param('agent') agent: string,
     @JsonBody() input: unknown,
     @QueryOf(RUN_OPTIONS) options: RunOptions,
-  ): Observable<AguiFrame> {
-    return this.agui.run(caller, agent, input, options);
+    @Reader() reader: StreamReader,
+  ): Observable<AGUIEvent> {
+    return this.agui.run(caller, agent, input, options, reader).pipe(toEvents());
   }
 }
 
@@ -56,7 +58,8 @@ export class DefaultAgentController {
     @Caller() caller: AguiCaller,
     @JsonBody() input: unknown,
     @QueryOf(RUN_OPTIONS) options: RunOptions,
-  ): Observable<AguiFrame> {
-    return this.agui.run(caller, this.routes.defaultAgent!, input, options);
+    @Reader() reader: StreamReader,
+  ): Observable<AGUIEvent> {
+    return this.agui.run(caller, this.routes.defaultAgent!, input, options, reader).pipe(toEvents());
   }
 }

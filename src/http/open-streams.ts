@@ -2,8 +2,8 @@ import { setTimeout } from 'node:timers/promises';
 import { Injectable, type BeforeApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { AguiSettings } from '../config/options.js';
-import { LiveRuns } from '../runs/execution/live-runs.js';
-import { TransientMap } from '../runs/transient-map.js';
+import { ActiveRuns } from '../runs/active/active-runs.js';
+import { TransientMap } from '../runs/active/transient-map.js';
 import type { EventStream } from './event-stream.js';
 
 const LAST_BYTES_WAIT_MS = 1000;
@@ -18,7 +18,7 @@ export class OpenStreams implements OnModuleInit, BeforeApplicationShutdown {
   constructor(
     private readonly settings: AguiSettings,
     private readonly host: HttpAdapterHost,
-    private readonly liveRuns: LiveRuns,
+    private readonly activeRuns: ActiveRuns,
   ) {}
 
   /** Returns what removes it. */
@@ -34,7 +34,7 @@ export class OpenStreams implements OnModuleInit, BeforeApplicationShutdown {
     // Nest destroys global modules last. This step comes before any hook, while the app's providers still work.
     const adapter = this.host.httpAdapter as { beforeClose?(): unknown } | undefined;
     const beforeClose = adapter?.beforeClose?.bind(adapter);
-    if (adapter) adapter.beforeClose = () => Promise.all([beforeClose?.(), this.liveRuns.drain()]);
+    if (adapter) adapter.beforeClose = () => Promise.all([beforeClose?.(), this.activeRuns.drain()]);
   }
 
   /** This replica's runs have ended by now. What is left follows other replicas' runs, and can rejoin there. */

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { EventType } from '@ag-ui/core';
 import {
+  createParamDecorator,
   HttpException,
   Injectable,
   Logger,
@@ -12,13 +13,21 @@ import {
 } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { Observable, Subscription, type Subscriber } from 'rxjs';
-import { AguiSettings } from '../config/options.js';
+import { AguiSettings, RouteOptions } from '../config/options.js';
+import type { StreamReader } from '../interfaces/stream-reader.js';
 import { AguiException, runFailure, safeError } from '../protocol/errors.js';
 import { AguiFrame } from '../protocol/frame.js';
-import { attachReader } from '../runs/readers.js';
-import { stackOf } from '../runs/run-log.js';
+import { stackOf } from '../runs/command/run-log.js';
 import { EventStream, rawResponse, type PlatformResponse } from './event-stream.js';
+import { frameOf } from './events.js';
 import { OpenStreams } from './open-streams.js';
+
+const readers = new WeakMap<object, StreamReader>();
+
+/** The `StreamReader` of an `@AguiReply()` route, to pass to the streams of `AguiService`. */
+export const Reader: () => ParameterDecorator = createParamDecorator((_: unknown, context: ExecutionContext) =>
+  readers.get(context.getArgByIndex<object>(0)),
+);
 
 /**
  * Writes the handler's result itself. The app's interceptors see one empty value when the answer starts, so
@@ -30,6 +39,7 @@ class ReplyInterceptor implements NestInterceptor {
 
   constructor(
     private readonly settings: AguiSettings,
+    private readonly routes: RouteOptions,
     private readonly streams: OpenStreams,
     private readonly host: HttpAdapterHost,
   ) {}
@@ -55,7 +65,8 @@ class ReplyInterceptor implements NestInterceptor {
     };
     const stream = new EventStream(response, request.headers.accept, this.settings.limits.unreadBytes, answered);
     const subscription = new Subscription();
-    attachReader(request, { keepAlive, caughtUp: () => stream.caughtUp(this.settings.timing.heartbeatMs) });
+    const caughtUp = (): Promise<void> => stream.caughtUp(this.settings.timing.heartbeatMs);
+    readers.set(request, { keepAlive, caughtUp, basePath: this.basePath(request) });
 
     const fail = (error: unknown): void => {
       if (!stream.started) return outer.error(error);
@@ -69,8 +80,9 @@ class ReplyInterceptor implements NestInterceptor {
     const handled = next.handle().subscribe({
       next: (value: unknown) => {
         try {
-          sent = value instanceof AguiFrame ? 'frames' : 'json';
-          if (value instanceof AguiFrame) return stream.write(value);
+          const frame = frameOf(value);
+          sent = frame ? 'frames' : 'json';
+          if (frame) return stream.write(frame);
           this.replyJson(context, response, value);
           answered();
         } catch (error) {
@@ -91,6 +103,13 @@ class ReplyInterceptor implements NestInterceptor {
     };
   }
 
+  /** The request's own path has the version and any router prefix, if it came to one of the module's routes. */
+  private basePath({ url = '' }: IncomingMessage): string | undefined {
+    const { prefix } = this.routes;
+    const at = prefix ? url.indexOf(`/${prefix}/`) : -1;
+    return at === -1 ? undefined : `${url.slice(0, at)}/${prefix}`;
+  }
+
   private replyJson(context: ExecutionContext, response: PlatformResponse, value: unknown): void {
     const { httpAdapter } = this.host;
     const status = Reflect.getMetadata('__httpCode__', context.getHandler()) as number | undefined;
@@ -99,7 +118,7 @@ class ReplyInterceptor implements NestInterceptor {
   }
 }
 
-/** Writes an Observable of frames as an event stream, and any other result as JSON. */
+/** Writes an Observable of AG-UI events or frames as an event stream, and any other result as JSON. */
 export function AguiReply(): MethodDecorator {
   return (target, key, descriptor) => {
     const handler = descriptor.value as (...args: unknown[]) => unknown;

@@ -1,8 +1,9 @@
+import type { AGUIEvent } from '@ag-ui/core';
 import { Delete, Get, Headers, HttpCode, Injectable, Param, Patch, Post, Res } from '@nestjs/common';
 import type { Observable } from 'rxjs';
 import { Caller } from '../auth/agui.guard.js';
+import type { StreamReader } from '../interfaces/stream-reader.js';
 import type { AguiCaller } from '../interfaces/user.js';
-import type { AguiFrame } from '../protocol/frame.js';
 import type {
   RunSummary,
   ThreadChanges,
@@ -12,11 +13,12 @@ import type {
   ThreadSummary,
   ThreadView,
 } from '../protocol/views.js';
-import { AguiService } from '../runs/agui.service.js';
+import { AguiService } from '../api/agui.service.js';
 import { takeOver, type PlatformResponse } from './event-stream.js';
+import { toEvents } from './events.js';
 import { JsonBody } from './json-body.js';
 import { count, flag, QueryOf, text } from './query.js';
-import { AguiReply } from './reply.interceptor.js';
+import { AguiReply, Reader } from './reply.interceptor.js';
 
 @Injectable()
 export class ThreadsController {
@@ -60,8 +62,12 @@ export class ThreadsController {
 
   @Get('threads/:threadId/events')
   @AguiReply()
-  threadEvents(@Caller() caller: AguiCaller, @Param('threadId') threadId: string): Observable<AguiFrame> {
-    return this.agui.threadEvents(caller, threadId);
+  threadEvents(
+    @Caller() caller: AguiCaller,
+    @Param('threadId') threadId: string,
+    @Reader() reader: StreamReader,
+  ): Observable<AGUIEvent> {
+    return this.agui.threadEvents(caller, threadId, reader).pipe(toEvents());
   }
 
   @Get('threads/:threadId/runs')
@@ -77,8 +83,9 @@ export class ThreadsController {
     @Param('threadId') threadId: string,
     @Param('runId') runId: string,
     @Headers('last-event-id') lastEventId: string | undefined,
-  ): Observable<AguiFrame> {
-    return this.agui.runEvents(caller, threadId, runId, Number(lastEventId ?? 0));
+    @Reader() reader: StreamReader,
+  ): Observable<AGUIEvent> {
+    return this.agui.runEvents(caller, threadId, runId, Number(lastEventId ?? 0), reader).pipe(toEvents());
   }
 
   @Post('threads/:threadId/runs/:runId/stop')

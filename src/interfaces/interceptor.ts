@@ -1,6 +1,7 @@
 import type { AGUIEvent, Message } from '@ag-ui/core';
 import type { Observable } from 'rxjs';
 import type { AguiRun } from './run.js';
+import type { AguiUser } from './user.js';
 
 /** What to store and run in place of the request's own input. */
 export interface InputChanges {
@@ -20,6 +21,13 @@ export interface InterceptedCall {
   args: unknown;
 }
 
+/** Where a value comes from: the state or the title in a change of a thread, or the answer to an interrupt. */
+export interface ValueSource {
+  kind: 'state' | 'title' | 'answer';
+  user: AguiUser;
+  threadId: string;
+}
+
 /**
  * Sees a run's input and every event before they are stored for clients or sent.
  * An `HttpException` thrown before `next.handle()` is the HTTP answer, and nothing is stored.
@@ -28,4 +36,9 @@ export interface AguiInterceptor {
   intercept(run: AguiRun, next: AguiHandler): Observable<AGUIEvent> | Promise<Observable<AGUIEvent>>;
   /** Wraps each execution of an `@AguiTool`, after its guards and approval. A throw becomes the call's error. */
   interceptTool?(run: AguiRun, call: InterceptedCall, next: () => Promise<unknown>): Promise<unknown>;
+  /**
+   * Returns what to use in place of a value that a user wrote outside any message. A state or a title passes here
+   * before it is stored. An answer reaches its tool as it came, and passes here each time that it is shown.
+   */
+  interceptValue?(value: unknown, source: ValueSource): unknown;
 }

@@ -6,8 +6,10 @@ import {
   type ToolCallResultEvent,
   type ToolCallStartEvent,
 } from '@ag-ui/core';
+import { resultEvent } from './call-status.js';
 import type { MessageRules } from './message-rules.js';
 import { owned, wholeCharacters, type IdSpace, type Owner, type Span } from './spans.js';
+import { MISSING_RESULTS } from './transcript.js';
 
 /** A call of an earlier run that this run may answer. */
 export interface InheritedCall {
@@ -98,10 +100,10 @@ export class CallRules {
   }
 
   /** Answers a call in the agent's place. */
-  answer(call: CallSpan, content: string): void {
+  answer(call: CallSpan, status: keyof typeof MISSING_RESULTS): void {
     this.repaired = true;
     const toolCallId = call.inherited ? call.id : call.sourceId;
-    this.result({ type: EventType.TOOL_CALL_RESULT, messageId: '', toolCallId, content });
+    this.result(resultEvent(toolCallId, MISSING_RESULTS[status], undefined, status));
   }
 
   close(): void {

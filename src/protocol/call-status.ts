@@ -5,13 +5,15 @@ import type { CallStatus } from './views.js';
 /** The status of a call that has its result. */
 export type ResultStatus = Exclude<CallStatus, 'pending'>;
 
+const UNSUCCESSFUL = ['failed', 'not_run', 'unknown'] as const;
+
 /** The metadata that tells clients and the store how a call ended. A call that is done needs none. */
 export function statusMetadata(status: ResultStatus): Pick<ToolMessage, 'metadata'> {
   return status === 'done' ? {} : { metadata: { callStatus: status } };
 }
 
 export function resultStatus({ metadata, error }: ToolMessage): ResultStatus {
-  return (metadata?.callStatus as ResultStatus | undefined) ?? (error === undefined ? 'done' : 'failed');
+  return UNSUCCESSFUL.find((status) => status === metadata?.callStatus) ?? (error === undefined ? 'done' : 'failed');
 }
 
 export function resultEvent(

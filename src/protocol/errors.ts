@@ -17,6 +17,7 @@ export const REFUSALS = {
   attachment_not_found: 404,
   thread_busy: 409,
   run_withdrawn: 409,
+  answer_too_late: 409,
   limit_exceeded: 413,
   unsupported_media_type: 415,
   too_many_runs: 429,
@@ -30,6 +31,8 @@ export const RUN_FAILURES = {
   stream_cut: 'The agent stopped before it finished.',
   run_lost: 'The server that ran this agent went away.',
   database_unavailable: 'The run could not be stored.',
+  output_not_stored: 'The database refused what this run produced, so only an excerpt was kept.',
+  thread_not_found: 'The thread was deleted.',
 } as const;
 
 /** An HTTP error in Nest's JSON shape, plus a stable `code`. */
@@ -46,6 +49,10 @@ export class AguiException extends HttpException {
 
 export function refusal(code: keyof typeof REFUSALS, message: string, options?: ErrorOptions): AguiException {
   return new AguiException(REFUSALS[code], code, message, options);
+}
+
+export function threadNotFound(): AguiException {
+  return refusal('thread_not_found', 'There is no such thread.');
 }
 
 const RUN_ERROR = Symbol.for('nestjs-agui:run-error');

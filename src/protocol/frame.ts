@@ -18,6 +18,11 @@ export class AguiFrame {
     return (this.parsed ??= JSON.parse(this.serialised!) as AGUIEvent);
   }
 
+  /** Makes a frame a message for Nest's `@Sse()`. */
+  get data(): string {
+    return this.json;
+  }
+
   get json(): string {
     return (this.serialised ??= JSON.stringify(this.parsed));
   }

@@ -8,6 +8,7 @@ import {
   type ToolCall,
 } from '@ag-ui/core';
 import { applyPatch } from './patch.js';
+import { withoutText } from './revisions.js';
 import { placeResults } from './transcript.js';
 
 /** Folds one run's well-formed events into the messages that the AG-UI client builds from them. */
@@ -21,6 +22,16 @@ export class MessageLog {
 
   find(id: string): Message | undefined {
     return this.byId.get(id);
+  }
+
+  /** Takes the text out of a message. False if it had none. */
+  withdraw(id: string): boolean {
+    const message = this.byId.get(id);
+    if (!message?.content) return false;
+    const rest = withoutText(message);
+    if (rest) this.byId.set(id, rest);
+    else this.byId.delete(id);
+    return true;
   }
 
   apply(event: AGUIEvent): void {

@@ -87,6 +87,17 @@ export class MessageRules {
     this.emit(owned({ ...event, messageId: span.id }, span.owner));
   }
 
+  /** Ends the message, and lets the agent stream it anew under the same id. Returns the id that clients know. */
+  reopen(messageId: string): string | undefined {
+    const isText = !this.thoughts.has(messageId);
+    const span = (isText ? this.texts : this.thoughts).get(messageId);
+    if (!span) return undefined;
+    span.held = undefined;
+    this.end({ type: isText ? EventType.TEXT_MESSAGE_END : EventType.REASONING_MESSAGE_END, messageId });
+    span.phase = 'reserved';
+    return span.id;
+  }
+
   startReasoning(event: ReasoningStartEvent): void {
     if (this.reasonings.get(event.messageId)?.phase === 'open') return;
     const owner = event.subagentRunId;

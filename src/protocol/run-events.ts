@@ -2,11 +2,19 @@ import {
   EventType,
   PROTOCOL_VERSION,
   type Interrupt,
+  type RunErrorEvent,
+  type RunFinishedEvent,
   type RunFinishedOutcome,
   type RunStartedEvent,
 } from '@ag-ui/core';
+import type { SafeError } from './errors.js';
 
-export function startedEvent({ threadId, runId }: { threadId: string; runId: string }): RunStartedEvent {
+export interface RunIds {
+  threadId: string;
+  runId: string;
+}
+
+export function startedEvent({ threadId, runId }: RunIds): RunStartedEvent {
   return { type: EventType.RUN_STARTED, threadId, runId, protocolVersion: PROTOCOL_VERSION };
 }
 
@@ -15,4 +23,13 @@ export function waitingOutcome(interrupts: Interrupt[], pendingToolCallIds: stri
   return interrupts.length
     ? { type: 'interrupt', interrupts }
     : { type: 'success', ...(pendingToolCallIds.length > 0 && { pendingToolCallIds }) };
+}
+
+export function errorEvent(error: SafeError): RunErrorEvent {
+  return { type: EventType.RUN_ERROR, ...error };
+}
+
+export function cancelledEvent({ threadId, runId }: RunIds, cancelReason: string | undefined): RunFinishedEvent {
+  const metadata = cancelReason === undefined ? undefined : { metadata: { cancelReason } };
+  return { type: EventType.RUN_FINISHED, threadId, runId, outcome: { type: 'cancelled' }, ...metadata };
 }

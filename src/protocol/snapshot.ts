@@ -1,6 +1,7 @@
 import { unescape } from 'node:querystring';
 import { EventType, type ContentPart, type Message, type MessagesSnapshotEvent } from '@ag-ui/core';
 import { partsOf } from './attachments.js';
+import type { BranchDetails } from './views.js';
 
 /** The stock client refuses a frame above 10 MB. */
 const FRAME_BUDGET = 8 * 2 ** 20;
@@ -12,12 +13,18 @@ function bytesOf(value: unknown): number {
 }
 
 /**
- * A snapshot that fits one frame. The largest attachments become links below `threadUrl`; if that is not
+ * A snapshot that fits one frame. The largest attachments become links to the attachment route; if that is not
  * enough, the oldest messages are left to the paged thread route.
  */
-export function messagesSnapshot(all: Message[], threadUrl: string): MessagesSnapshotEvent {
+export function messagesSnapshot(
+  all: Message[],
+  basePath: string,
+  threadId: string,
+  details?: BranchDetails,
+): MessagesSnapshotEvent {
+  const threadUrl = `${basePath}/threads/${encodeURIComponent(threadId)}`;
   const messages = [...all];
-  let excess = bytesOf(messages) - FRAME_BUDGET;
+  let excess = bytesOf(messages) + bytesOf(details ?? 0) - FRAME_BUDGET;
   const inline = excess <= 0 ? [] : messages.flatMap(inlineParts).sort((a, b) => b.size - a.size);
   for (const { at, index, size, part } of inline) {
     if (excess <= 0) break;
@@ -28,7 +35,11 @@ export function messagesSnapshot(all: Message[], threadUrl: string): MessagesSna
   }
   let first = 0;
   while (excess > 0 && first < messages.length) excess -= bytesOf(messages[first++]);
-  return { type: EventType.MESSAGES_SNAPSHOT, messages: messages.slice(first) };
+  return {
+    type: EventType.MESSAGES_SNAPSHOT,
+    messages: messages.slice(first),
+    ...(details && { metadata: { ...details } }),
+  };
 }
 
 function inlineParts(message: Message, at: number) {

@@ -1,6 +1,7 @@
 import {
   EventType,
   type AGUIEvent,
+  type CustomEvent,
   type Interrupt,
   type Message,
   type ReasoningEncryptedValueEvent,
@@ -15,10 +16,11 @@ import { runFailure } from './errors.js';
 import { MessageLog } from './message-log.js';
 import { MessageRules } from './message-rules.js';
 import { ProgressRules } from './progress-rules.js';
+import { revisionIn, type Revision } from './revisions.js';
 import { waitingOutcome } from './run-events.js';
 import { IdSpace, owned } from './spans.js';
 import type { StateDocument } from './state-document.js';
-import { messageEvents, MISSING_RESULTS } from './transcript.js';
+import { messageEvents } from './transcript.js';
 
 export type ClosingEvent = RunFinishedEvent | RunErrorEvent;
 
@@ -40,6 +42,8 @@ export interface StreamSetup {
   /** Gets the closing event, once, with the calls that wait for the frontend. */
   close(event: ClosingEvent, pendingToolCallIds: string[]): void;
   dropped(type: string, problem: string): void;
+  /** Hears of text that was taken back, once the log no longer has it. Without this, such events pass as they are. */
+  revise?(revision: Revision): void;
 }
 
 /**
@@ -135,8 +139,16 @@ export class StreamRules {
       case EventType.RAW:
         return this.setup.rawEvents ? this.emit(event) : undefined;
       case EventType.CUSTOM:
-        return this.emit(event);
+        return this.custom(event);
     }
+  }
+
+  private custom(event: CustomEvent): void {
+    const revision = revisionIn(event);
+    if (!revision || !this.setup.revise) return this.emit(event);
+    if (revision.of === 'input') return this.setup.revise(revision);
+    const messageId = this.messages.reopen(revision.messageId);
+    if (messageId !== undefined && this.log.withdraw(messageId)) this.setup.revise({ of: 'output', messageId });
   }
 
   private startSubagent({ parentToolCallId, parentMessageId, ...event }: SubagentStartedEvent): void {
@@ -183,7 +195,7 @@ export class StreamRules {
     this.calls.close();
     if (event.type === EventType.RUN_ERROR || event.outcome?.type === 'cancelled') {
       // An inherited call is left to the next run, which knows whether its interrupt still waits.
-      for (const call of this.calls.unanswered) if (!call.inherited) this.calls.answer(call, MISSING_RESULTS.unknown);
+      for (const call of this.calls.unanswered) if (!call.inherited) this.calls.answer(call, 'unknown');
       this.progress.close('aborted');
       return this.setup.close(event.type === EventType.RUN_ERROR ? event : this.named(event), []);
     }
@@ -199,8 +211,7 @@ export class StreamRules {
     // A paused run keeps its other calls open, such as the one to a subagent that waits for the frontend.
     const paused = interrupts.length > 0 || forFrontend.some(({ owner }) => owner !== undefined);
     for (const call of paused ? [] : this.calls.unanswered) {
-      if (!forFrontend.includes(call))
-        this.calls.answer(call, MISSING_RESULTS[call.inherited ? 'unknown' : 'notAnswered']);
+      if (!forFrontend.includes(call)) this.calls.answer(call, call.inherited ? 'unknown' : 'not_run');
     }
     const pending = forFrontend.map(({ id }) => id);
     this.progress.close(interrupts.length || pending.length ? 'suspended' : 'success');

@@ -2,7 +2,7 @@ import { EventType, type AGUIEvent, type AssistantMessage, type Message, type To
 
 /** What a model is told of a call that has no result, so that no thread stays broken. */
 export const MISSING_RESULTS = {
-  notAnswered: 'Not answered: this call did not run.',
+  not_run: 'Not answered: this call did not run.',
   unknown: 'Outcome unknown: the run ended before this call reported a result. It may have taken effect.',
 } as const;
 
@@ -75,7 +75,13 @@ export function messageEvents(message: Message): AGUIEvent[] {
       ];
     case 'tool':
       return [
-        { type: EventType.TOOL_CALL_RESULT, ...shared, toolCallId: message.toolCallId, content: message.content },
+        {
+          type: EventType.TOOL_CALL_RESULT,
+          ...shared,
+          toolCallId: message.toolCallId,
+          content: message.content,
+          ...(message.metadata && { metadata: message.metadata }),
+        },
       ];
     case 'activity':
       return [

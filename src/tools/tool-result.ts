@@ -1,28 +1,34 @@
-import type { Answer } from '../sessions/stored.js';
+import { types } from 'node:util';
 
-export interface Approval {
-  approved: boolean;
-  reason?: string;
-  editedArgs?: unknown;
-}
-
-/** What a tool returned, as the text of its result. */
+/** What a tool returned, as the text of its result. It never throws, because the tool has run by now. */
 export function toolResultText(value: unknown): string {
   if (typeof value === 'string') return value;
-  const plain = (_: string, entry: unknown): unknown => (typeof entry === 'bigint' ? entry.toString() : entry);
-  return JSON.stringify(value, plain) ?? 'Done.';
+  // The second way is for entities that point back at each other.
+  for (const replacer of [readable, eachObjectOnce()]) {
+    try {
+      return JSON.stringify(value, replacer) ?? 'Done.';
+    } catch {
+      continue;
+    }
+  }
+  return 'Done. The result cannot be shown as text.';
 }
 
-export function isApproved(answer: Answer | undefined): boolean {
-  return answer?.status === 'resolved' && (answer.payload as Partial<Approval> | undefined)?.approved === true;
+/** Keeps what JSON would refuse, or write as `{}`. */
+function readable(_key: string, value: unknown): unknown {
+  if (typeof value === 'bigint') return value.toString();
+  if (types.isSet(value)) return [...value];
+  if (types.isNativeError(value)) return { name: value.name, message: value.message };
+  if (!types.isMap(value)) return value;
+  return [...value.keys()].some((key) => typeof key === 'object') ? [...value] : Object.fromEntries(value);
 }
 
-/** The result of a call whose approval was not given. */
-export function refusedText(answer: Answer): string {
-  if (answer.expired) return 'Not run: the approval expired before anyone answered.';
-  return declinedResult((answer.payload as Partial<Approval> | undefined)?.reason);
-}
-
-export function declinedResult(reason?: string): string {
-  return `Not run: the user denied this call.${typeof reason === 'string' && reason ? ` Reason: ${reason}` : ''}`;
+function eachObjectOnce(): typeof readable {
+  const seen = new WeakSet<object>();
+  return (key, value) => {
+    if (typeof value !== 'object' || value === null) return readable(key, value);
+    if (seen.has(value)) return '[shown above]';
+    seen.add(value);
+    return readable(key, value);
+  };
 }

@@ -3,20 +3,30 @@ import type { AdapterTool } from '../interfaces/adapter.js';
 import type { AguiInterceptor } from '../interfaces/interceptor.js';
 import type { AguiRun, ToolOutcome } from '../interfaces/run.js';
 import type { AguiCaller } from '../interfaces/user.js';
+import { Paused, type InterruptCollector } from '../approvals/interrupt-collector.js';
+import type { ResultStatus } from '../protocol/call-status.js';
 import { safeError } from '../protocol/errors.js';
 import { isRecord, jsonCopy, parseArguments } from '../protocol/json.js';
 import { checkValue } from '../protocol/json-schema.js';
 import { MISSING_RESULTS } from '../protocol/transcript.js';
-import type { GivenAnswer } from '../sessions/stored.js';
-import { Paused, type Pauses } from './pauses.js';
+import type { GivenAnswer } from '../sessions/stored-interrupt.js';
 import { NO_PARAMETERS, type ServerTool } from './server-tool.js';
 import { toolResultText } from './tool-result.js';
+import type { ApprovalNeed } from './tool.decorator.js';
 
 const DEFERRED: ToolOutcome = { status: 'deferred' };
-const NOT_AN_OBJECT: ToolOutcome = { status: 'failed', content: 'Invalid arguments: expected a JSON object.' };
 
-/** How a call got past the point where it could have paused. */
-export interface Clearance {
+type ApprovalTerms = Exclude<ApprovalNeed, boolean>;
+
+export interface CallResult {
+  status: ResultStatus;
+  content: string;
+}
+
+export const NOT_RUN: CallResult = { status: 'not_run', content: MISSING_RESULTS.not_run };
+
+/** What a resumed call already has, so that it does not pause for it again. */
+export interface ResumeGrant {
   approved?: boolean;
   answers?: GivenAnswer[];
 }
@@ -24,15 +34,15 @@ export interface Clearance {
 export interface ToolHost {
   run: AguiRun;
   caller: Required<AguiCaller>;
-  pauses: Pauses;
+  interrupts: InterruptCollector;
   interceptors: AguiInterceptor[];
   logError(what: string, error: unknown): void;
 }
 
 /** Runs the calls of one run: validation, guards, approval, then the tool. */
 export class ToolRunner {
-  /** What is known of calls that have no result yet, so that a stop does not turn it into "unknown". */
-  readonly unreported = new Map<string, string>();
+  /** What came of the calls whose result is not in the stream yet, so that a stop does not turn it into "unknown". */
+  readonly unreported = new Map<string, CallResult>();
   private readonly latest = new Map<string, Promise<ToolOutcome>>();
   private readonly withheld = new Set<string>();
 
@@ -66,8 +76,8 @@ export class ToolRunner {
     return this.frontendTools.has(name) && !this.withheld.has(name);
   }
 
-  execute(name: string, args: unknown, toolCallId: string, clearance: Clearance = {}): Promise<ToolOutcome> {
-    const run = (): Promise<ToolOutcome> => this.outcomeOf(name, args, toolCallId, clearance);
+  execute(name: string, args: unknown, toolCallId: string, grant: ResumeGrant = {}): Promise<ToolOutcome> {
+    const run = (): Promise<ToolOutcome> => this.outcomeOf(name, args, toolCallId, grant);
     // Calls that share an id take turns, so that the one which clients see is the one that can pause.
     const outcome = this.latest.get(toolCallId)?.then(run) ?? run();
     this.latest.set(toolCallId, outcome);
@@ -78,28 +88,19 @@ export class ToolRunner {
     await Promise.all(this.latest.values());
   }
 
-  private async outcomeOf(
-    name: string,
-    given: unknown,
-    toolCallId: string,
-    clearance: Clearance,
-  ): Promise<ToolOutcome> {
-    const { pauses } = this.host;
-    if (pauses.waitsFor(toolCallId)) return DEFERRED;
-    const args = parseArguments(given);
-    if (!args) return NOT_AN_OBJECT;
-    // After a handoff, the name may be free again.
-    this.withheld.delete(name);
+  /** Puts an approver's edit through the checks of a fresh call. Returns why it is refused, if it is. */
+  async checkEdit(name: string, args: object): Promise<string | undefined> {
     const tool = this.serverTools.get(name);
-    if (!tool)
-      return this.frontendTools.has(name) ? DEFERRED : { status: 'failed', content: `There is no tool ${name}.` };
-    const outcome = await this.attempt(tool, args, toolCallId, clearance).catch((error: unknown): ToolOutcome =>
-      error instanceof Paused ? DEFERRED : { status: 'failed', content: this.describeError(error, name) },
-    );
-    // A tool that swallowed the pause has still asked its question.
-    const paused = outcome.status === 'deferred' || pauses.waitsFor(toolCallId);
-    this.unreported.set(toolCallId, paused ? MISSING_RESULTS.notAnswered : outcome.content);
-    return paused ? DEFERRED : outcome;
+    if (!tool) return `there is no tool ${name}`;
+    const checked = await checkValue(tool.schema, jsonCopy(args));
+    if (checked.problem !== undefined) return checked.problem;
+    try {
+      const need = await this.approvalNeed(tool, checked.value);
+      if (need?.editable === false) return 'these arguments need an approval of their own';
+      return need?.expiresAt && need.expiresAt <= new Date() ? 'it is too late to approve these arguments' : undefined;
+    } catch (error) {
+      return this.describeError(error, name);
+    }
   }
 
   describeError(error: unknown, name = 'a tool of the framework'): string {
@@ -108,29 +109,52 @@ export class ToolRunner {
     return `Error: ${safe?.message ?? 'the tool failed.'}`;
   }
 
+  private async outcomeOf(name: string, args: unknown, toolCallId: string, grant: ResumeGrant): Promise<ToolOutcome> {
+    const { interrupts } = this.host;
+    if (interrupts.waitsFor(toolCallId)) return DEFERRED;
+    const result = await this.attempt(name, args, toolCallId, grant).catch((error: unknown): CallResult | undefined =>
+      error instanceof Paused ? undefined : failed(this.describeError(error, name)),
+    );
+    // A tool that swallowed the pause has still asked its question.
+    if (interrupts.waitsFor(toolCallId)) this.unreported.set(toolCallId, NOT_RUN);
+    if (interrupts.waitsFor(toolCallId) || !result) return DEFERRED;
+    this.unreported.set(toolCallId, result);
+    return { status: result.status === 'done' ? 'done' : 'failed', content: result.content };
+  }
+
+  private async approvalNeed({ needsApproval }: ServerTool, args: unknown): Promise<ApprovalTerms | undefined> {
+    const need = typeof needsApproval === 'function' ? await needsApproval(args, this.host.run) : needsApproval;
+    return need === true ? {} : need || undefined;
+  }
+
+  /** Returns nothing if the call waits for the frontend or for an approval. */
   private async attempt(
-    tool: ServerTool,
-    args: object,
+    name: string,
+    given: unknown,
     toolCallId: string,
-    { approved, answers }: Clearance,
-  ): Promise<ToolOutcome> {
-    const { run, caller, pauses } = this.host;
+    { approved, answers }: ResumeGrant,
+  ): Promise<CallResult | undefined> {
+    const { run, caller, interrupts } = this.host;
+    const args = parseArguments(given);
+    if (!args) return failed('Invalid arguments: expected a JSON object.');
+    // After a handoff, the name may be free again.
+    this.withheld.delete(name);
+    const tool = this.serverTools.get(name);
+    if (!tool) return this.frontendTools.has(name) ? undefined : failed(`There is no tool ${name}.`);
     const checked = await checkValue(tool.schema, jsonCopy(args));
-    if (checked.problem !== undefined) return { status: 'failed', content: `Invalid arguments: ${checked.problem}` };
+    if (checked.problem !== undefined) return failed(`Invalid arguments: ${checked.problem}`);
     await tool.guard?.(caller);
 
     const continuation = { kind: 'tool', toolName: tool.name, args: jsonCopy(args) } as const;
-    if (!approved) {
-      const need =
-        typeof tool.needsApproval === 'function' ? await tool.needsApproval(checked.value, run) : tool.needsApproval;
-      if (need) {
-        pauses.approval(toolCallId, continuation, { ...(need !== true && need), parameters: tool.parameters });
-        return DEFERRED;
-      }
+    const need = approved ? undefined : await this.approvalNeed(tool, checked.value);
+    if (need) {
+      if (need.editable === false) interrupts.approval(toolCallId, { ...continuation, editable: false }, need);
+      else interrupts.approval(toolCallId, continuation, { ...need, parameters: tool.parameters });
+      return undefined;
     }
-    if (run.signal.aborted) return { status: 'failed', content: MISSING_RESULTS.notAnswered };
+    if (run.signal.aborted) return NOT_RUN;
 
-    const ask = approved ? refuseToAsk : pauses.asker(answers ?? [], continuation, toolCallId);
+    const ask = approved ? refuseToAsk : interrupts.asker(answers ?? [], continuation, toolCallId);
     const toolRun = Object.create(run, { ask: { value: ask } }) as AguiRun;
     const call = { toolCallId, toolName: tool.name, args: checked.value };
     let result: Promise<unknown> | undefined;
@@ -143,6 +167,10 @@ export class ToolRunner {
     );
     return { status: 'done', content: toolResultText(await intercepted()) };
   }
+}
+
+function failed(content: string): CallResult {
+  return { status: 'failed', content };
 }
 
 function refuseToAsk(): Promise<never> {

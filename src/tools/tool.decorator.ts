@@ -5,7 +5,8 @@ import type { JsonSchema } from '../protocol/json-schema.js';
 
 export const TOOL_METADATA = 'agui:tool';
 
-export type ApprovalNeed = boolean | { message?: string; expiresAt?: Date };
+/** With `editable: false`, the approver can only say yes or no, and no edit of another call can lead to these arguments. */
+export type ApprovalNeed = boolean | { message?: string; expiresAt?: Date; editable?: boolean };
 
 export interface AguiToolOptions<TArgs = unknown> {
   /** Default: the method's name. */

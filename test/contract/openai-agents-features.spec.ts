@@ -58,7 +58,7 @@ describe('handoffs', () => {
     expect(run.calls.map(({ id }) => run.resultOf(id))).toEqual([
       'did x',
       '{"assistant":"b"}',
-      MISSING_RESULTS.notAnswered,
+      MISSING_RESULTS.not_run,
     ]);
     expect(last().results).toEqual([]);
     expect((await chat.say('More')).text).toBe('Two');

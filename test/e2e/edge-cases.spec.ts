@@ -4,7 +4,7 @@ import { Body, Controller, Post } from '@nestjs/common';
 import { AguiService, SessionRepository } from 'nestjs-agui';
 import { z } from 'zod';
 import { WaitingRoom } from '../../src/runs/admission/waiting-room.js';
-import { Recovery } from '../../src/runs/recovery.js';
+import { Recovery } from '../../src/runs/maintenance/recovery.service.js';
 import { startApp, userMessage, type TestApp } from '../support/app.js';
 import { approve, bank, BankTools, teller } from '../support/bank.js';
 import { aborted, contents, scriptedAgent } from '../support/scripted-agent.js';

@@ -1,6 +1,15 @@
+import type { AGUIEvent } from '@ag-ui/core';
 import { applyDecorators, Controller, Delete, Get, Param, Patch, Post, Query, type Type } from '@nestjs/common';
 import type { Observable } from 'rxjs';
-import { AguiGuarded, AguiReply, Caller, JsonBody, type AguiCaller, type AguiFrame } from '../../../src/index.js';
+import {
+  AguiGuarded,
+  AguiReply,
+  Caller,
+  JsonBody,
+  Reader,
+  type AguiCaller,
+  type StreamReader,
+} from '../../../src/index.js';
 import { CopilotKitRuntime } from './runtime.js';
 import { SingleRoute } from './single-route.js';
 import { CopilotKitThreads } from './threads.js';
@@ -17,8 +26,8 @@ export function createRuntimeController(path: string, decorators: ClassDecorator
 
     @Post()
     @AguiReply()
-    dispatch(@Caller() caller: AguiCaller, @JsonBody() body: unknown): unknown {
-      return this.singleRoute.dispatch(caller, body);
+    dispatch(@Caller() caller: AguiCaller, @JsonBody() body: unknown, @Reader() reader: StreamReader): unknown {
+      return this.singleRoute.dispatch(caller, body, reader);
     }
 
     @Get('info')
@@ -29,14 +38,23 @@ export function createRuntimeController(path: string, decorators: ClassDecorator
 
     @Post('agent/:agent/run')
     @AguiReply()
-    run(@Caller() caller: AguiCaller, @Param('agent') agent: string, @JsonBody() body: unknown): Observable<AguiFrame> {
-      return this.runtime.run(caller, agent, body);
+    run(
+      @Caller() caller: AguiCaller,
+      @Param('agent') agent: string,
+      @JsonBody() body: unknown,
+      @Reader() reader: StreamReader,
+    ): Observable<AGUIEvent> {
+      return this.runtime.run(caller, agent, body, reader);
     }
 
     @Post('agent/:agent/connect')
     @AguiReply()
-    connect(@Caller() caller: AguiCaller, @JsonBody() body: unknown): Observable<AguiFrame> {
-      return this.runtime.connect(caller, body);
+    connect(
+      @Caller() caller: AguiCaller,
+      @JsonBody() body: unknown,
+      @Reader() reader: StreamReader,
+    ): Observable<AGUIEvent> {
+      return this.runtime.connect(caller, body, reader);
     }
 
     @Post('agent/:agent/stop/:id')

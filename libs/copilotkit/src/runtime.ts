@@ -1,8 +1,15 @@
-import { EventType } from '@ag-ui/core';
+import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { catchError, EMPTY, of, throwError, type Observable, type MonoTypeOperatorFunction } from 'rxjs';
 import { z } from 'zod/v4';
-import { AguiException, AguiFrame, AguiService, forOlderClients, type AguiCaller } from '../../../src/index.js';
+import {
+  AguiException,
+  AguiService,
+  forOlderClients,
+  toEvents,
+  type AguiCaller,
+  type StreamReader,
+} from '../../../src/index.js';
 import { parseRequest } from './parse-request.js';
 
 /** The release of CopilotKit's runtime whose wire format these routes follow. */
@@ -34,21 +41,25 @@ export class CopilotKitRuntime {
     };
   }
 
-  run(caller: AguiCaller, agent: string, input: unknown): Observable<AguiFrame> {
+  run(caller: AguiCaller, agent: string, input: unknown, reader: StreamReader): Observable<AGUIEvent> {
     // CopilotKit stops a run by its route and rejoins by connecting, so a closed request is only a reload.
-    return this.agui.run(caller, agent, input, { onDisconnect: 'continue' }).pipe(
+    return this.agui.run(caller, agent, input, { onDisconnect: 'continue' }, reader).pipe(
+      toEvents(),
       // The client reports a locked thread only for this event.
       onRefusal('thread_busy', ({ message }) =>
-        of(new AguiFrame({ type: EventType.RUN_ERROR, code: 'THREAD_ALREADY_RUNNING', message })),
+        of({ type: EventType.RUN_ERROR, code: 'THREAD_ALREADY_RUNNING', message }),
       ),
     );
   }
 
-  connect(caller: AguiCaller, body: unknown): Observable<AguiFrame> {
+  connect(caller: AguiCaller, body: unknown, reader: StreamReader): Observable<AGUIEvent> {
     const { threadId, protocolVersion } = parseRequest(connectBody, body);
-    // The chat connects before the first message, when there is no thread yet.
-    const frames = this.agui.threadEvents(caller, threadId).pipe(onRefusal('thread_not_found', () => EMPTY));
-    return protocolVersion ? frames : frames.pipe(forOlderClients());
+    const frames = this.agui.threadEvents(caller, threadId, reader);
+    return (protocolVersion ? frames : frames.pipe(forOlderClients())).pipe(
+      toEvents(),
+      // The chat connects before the first message, when there is no thread yet.
+      onRefusal('thread_not_found', () => EMPTY),
+    );
   }
 
   async stop(caller: AguiCaller, threadId: string, body: unknown): Promise<{ stopped: boolean }> {
@@ -68,7 +79,7 @@ function isRefusal(error: unknown, ...codes: string[]): error is AguiException {
 
 function onRefusal(
   code: string,
-  answer: (refusal: AguiException) => Observable<AguiFrame>,
-): MonoTypeOperatorFunction<AguiFrame> {
+  answer: (refusal: AguiException) => Observable<AGUIEvent>,
+): MonoTypeOperatorFunction<AGUIEvent> {
   return catchError((error: unknown) => (isRefusal(error, code) ? answer(error) : throwError(() => error)));
 }

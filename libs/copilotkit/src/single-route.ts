@@ -1,7 +1,7 @@
 import { HttpStatus, Injectable } from '@nestjs/common';
 import { parse as parseQuery, unescape } from 'node:querystring';
 import { z } from 'zod/v4';
-import { AguiException, type AguiCaller } from '../../../src/index.js';
+import { AguiException, type AguiCaller, type StreamReader } from '../../../src/index.js';
 import { parseRequest } from './parse-request.js';
 import { CopilotKitRuntime } from './runtime.js';
 import { CopilotKitThreads } from './threads.js';
@@ -27,15 +27,15 @@ export class SingleRoute {
     private readonly threads: CopilotKitThreads,
   ) {}
 
-  dispatch(caller: AguiCaller, request: unknown): unknown {
+  dispatch(caller: AguiCaller, request: unknown, reader: StreamReader): unknown {
     const { method, params, body } = parseRequest(envelope, request);
     switch (method) {
       case 'info':
         return this.runtime.info(caller);
       case 'agent/run':
-        return this.runtime.run(caller, params.agentId, body);
+        return this.runtime.run(caller, params.agentId, body, reader);
       case 'agent/connect':
-        return this.runtime.connect(caller, body);
+        return this.runtime.connect(caller, body, reader);
       case 'agent/stop':
         return this.runtime.stop(caller, params.threadId, body);
       case 'resource/request':

@@ -113,5 +113,5 @@ function resultWithoutRunning({ agui }: Wait, answer: ResumeEntry | undefined): 
     const decision = approvalDecision(answer);
     return decision.approved ? undefined : { error: decision.message };
   }
-  return answer?.status === 'resolved' ? asResponse(answer.payload) : { error: MISSING_RESULTS.notAnswered };
+  return answer?.status === 'resolved' ? asResponse(answer.payload) : { error: MISSING_RESULTS.not_run };
 }

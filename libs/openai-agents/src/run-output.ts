@@ -53,7 +53,7 @@ export class RunOutput {
   /** Answers the calls that the SDK dropped, such as a step's second handoff. */
   settle(): void {
     for (const call of this.unanswered.values()) {
-      if (!this.waiting.has(call.callId)) this.answer(call, MISSING_RESULTS.notAnswered);
+      if (!this.waiting.has(call.callId)) this.answer(call, MISSING_RESULTS.not_run);
     }
   }
 

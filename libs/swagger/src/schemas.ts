@@ -7,7 +7,17 @@ import {
 } from '@ag-ui/core/schemas';
 import type { ApiResponseSchemaHost } from '@nestjs/swagger';
 import { z } from 'zod/v4';
-import type { RunSummary, ThreadChanges, ThreadList, ThreadSummary, ThreadView } from '../../../src/index.js';
+import type {
+  CallView,
+  Decision,
+  RunEnding,
+  TurnView,
+  RunSummary,
+  ThreadChanges,
+  ThreadList,
+  ThreadSummary,
+  ThreadView,
+} from '../../../src/index.js';
 
 export type Schema = ApiResponseSchemaHost['schema'];
 
@@ -20,10 +30,36 @@ type Fields<T> = Record<keyof T, z.ZodType>;
 
 const text = z.string();
 const time = z.iso.datetime();
+const status = z.enum(['running', 'completed', 'interrupted', 'cancelled', 'failed']);
+const ending = {
+  status,
+  error: z.object({ code: text, message: text }).optional(),
+  cancelReason: z.enum(['stop', 'disconnect', 'superseded', 'time_limit', 'shutdown']).optional(),
+} satisfies Fields<RunEnding>;
+const turn = {
+  messageId: text.optional(),
+  runId: text,
+  ...ending,
+  result: z.unknown().optional(),
+  branches: z.array(z.object({ runId: text, current: z.boolean() })).optional(),
+} satisfies Fields<TurnView>;
+const decision = {
+  status: z.enum(['pending', 'approved', 'denied', 'answered', 'cancelled', 'expired', 'superseded']),
+  decidedBy: text.optional(),
+  decidedAt: time.optional(),
+  reason: text.optional(),
+} satisfies Fields<Decision>;
+const call = {
+  toolCallId: text,
+  status: z.enum(['pending', 'done', 'failed', 'not_run', 'unknown']),
+  decision: z.object(decision).optional(),
+  requestedArguments: text.optional(),
+} satisfies Fields<CallView>;
 const summary = {
   threadId: text,
   title: text,
   agent: text,
+  status,
   archived: z.boolean(),
   createdAt: time,
   updatedAt: time,
@@ -43,6 +79,8 @@ export const THREAD = openApi(
   z.object({
     ...summary,
     messages: z.array(MessageSchema),
+    turns: z.array(z.object(turn)),
+    calls: z.array(z.object(call)),
     state: z.unknown(),
     interrupts: z.array(InterruptSchema),
     pendingToolCallIds: z.array(text),
@@ -55,7 +93,8 @@ const run = {
   runId: text,
   previousRunId: text.optional(),
   agent: text,
-  status: z.enum(['running', 'completed', 'interrupted', 'cancelled', 'failed']),
+  ...ending,
+  attempts: z.int(),
   usage: z.array(TokenUsageSchema),
   startedAt: time,
   finishedAt: time.optional(),

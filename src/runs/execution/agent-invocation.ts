@@ -1,62 +1,66 @@
-import { randomUUID } from 'node:crypto';
 import type { TokenUsage, ToolMessage } from '@ag-ui/core';
-import type { AdapterContext, AdapterTool, HistoryEntry } from '../../interfaces/adapter.js';
+import { editsOf, withEditNote } from '../../approvals/decision-view.js';
+import type { InterruptCollector } from '../../approvals/interrupt-collector.js';
+import type { AdapterContext, AdapterTool, FrameworkCall, HistoryEntry } from '../../interfaces/adapter.js';
+import type { ThreadRecords } from '../../interfaces/records.js';
 import type { AguiRun } from '../../interfaces/run.js';
-import type { InheritedCall } from '../../protocol/call-rules.js';
 import { cleanUsage } from '../../protocol/clean-event.js';
 import { isRecord, jsonCopy } from '../../protocol/json.js';
-import type { ThreadRecords } from '../../interfaces/records.js';
-import type { StoredInterrupt } from '../../sessions/stored.js';
-import { answersOf, type Pauses } from '../../tools/pauses.js';
-import { isApproved, refusedText, toolResultText, type Approval } from '../../tools/tool-result.js';
-import type { ToolRunner } from '../../tools/tool-runner.js';
-import { isApproval } from '../planning/check-answers.js';
+import { toolResultText } from '../../tools/tool-result.js';
+import type { CallResult, ToolRunner } from '../../tools/tool-runner.js';
 import { modelHistory, type NativeOutput } from '../planning/history.js';
-import { drain, type Sink } from './drain.js';
-import type { RunInternals } from './run-handle.js';
+import { branchForModel } from '../planning/model-branch.js';
+import type { PlannedRun } from './planned-run.js';
+import { readOutput, type Sink } from './read-output.js';
 
 /** Calls the agent, through its adapter if it has one, and is the context that the adapter gets. */
 export class AgentInvocation implements AdapterContext {
   readonly usage: TokenUsage[] = [];
-  private readonly results: ToolMessage[] = [];
   private items?: unknown[];
   private created?: Promise<unknown>;
-  private built: { history?: HistoryEntry[]; tools?: AdapterTool[] } = {};
+  private builtTools?: AdapterTool[];
+  private builtHistory?: { results: number; entries: HistoryEntry[] };
 
   constructor(
     readonly run: AguiRun,
     readonly records: ThreadRecords,
-    private readonly internals: RunInternals,
+    private readonly planned: PlannedRun,
+    /** The results that this run has given to the calls that it inherited. */
+    private readonly results: readonly ToolMessage[],
     private readonly runner: ToolRunner,
-    private readonly pauses: Pauses,
+    private readonly interrupts: InterruptCollector,
   ) {}
 
   get options(): unknown {
-    return this.internals.request.agent.options;
+    return this.planned.scope.agent.options;
   }
 
   get clientContext(): boolean {
-    return this.internals.request.agent.clientContext;
+    return this.planned.scope.agent.clientContext;
   }
 
   get history(): HistoryEntry[] {
-    const { plan, newMessages, request } = this.internals;
-    const added = [...plan.supplied, ...this.results, ...newMessages];
-    const reader = { agent: request.agent.name, framework: request.agent.adapter?.framework };
-    return (this.built.history ??= modelHistory(plan.branch, added, reader));
+    if (this.builtHistory?.results === this.results.length) return this.builtHistory.entries;
+    const { plan, input, tree, scope } = this.planned;
+    const added = [...plan.syntheticResults, ...this.resultsForModel(), ...input.newMessages];
+    const reader = { agent: scope.agent.name, framework: scope.agent.adapter?.framework };
+    const entries = modelHistory(branchForModel(plan.branch, editsOf(tree.interrupts)), added, reader);
+    this.builtHistory = { results: this.results.length, entries };
+    return entries;
   }
 
   get tools(): AdapterTool[] {
-    return (this.built.tools ??= this.runner.forAdapter());
+    return (this.builtTools ??= this.runner.forAdapter());
   }
 
   /** The run's native column. */
   get native(): string | undefined {
-    const native: Partial<NativeOutput> = {
-      results: this.results.length ? this.results : undefined,
+    if (!this.items) return undefined;
+    const native: NativeOutput = {
+      results: this.results.length ? this.resultsForModel() : undefined,
       items: this.items,
     };
-    return this.items && JSON.stringify(native);
+    return JSON.stringify(native);
   }
 
   readonly keep: AdapterContext['keep'] = (items) => void (this.items = items);
@@ -69,68 +73,34 @@ export class AgentInvocation implements AdapterContext {
 
   readonly requestApproval: AdapterContext['requestApproval'] = ({ toolCallId, message, ...call }) => {
     const { toolName, args, parameters, data } = jsonCopy(call);
-    this.pauses.approval(
-      toolCallId,
-      { kind: 'framework-tool', toolName, args, parameters, data },
-      { message, parameters },
-    );
+    const continuation = { kind: 'framework-tool', toolName, args, parameters, data } as const;
+    this.interrupts.approval(toolCallId, continuation, { message, parameters });
   };
 
   async stream(sink: Sink): Promise<void> {
-    const { agent, caller } = this.internals.request;
-    if (!agent.adapter) return drain(await (await agent.locate(caller.request)).run!(this.run, this), sink);
+    const { agent, caller } = this.planned.scope;
+    if (!agent.adapter) return readOutput(await (await agent.locate(caller.request)).run!(this.run, this), sink);
     const created = await this.create();
-    if (!sink.ended) await drain(agent.adapter.stream(created, this), sink);
+    if (!sink.closed) await readOutput(agent.adapter.stream(created, this), sink);
   }
 
-  /** Acts on the answer to a held call. Returns its result, or nothing if the call has paused again. */
-  async settle(entry: StoredInterrupt, call: InheritedCall): Promise<string | undefined> {
-    const editedArgs =
-      isApproval(entry) && isApproved(entry.answer) ? (entry.answer!.payload as Approval).editedArgs : undefined;
-    const content = await this.resultOf(entry, call.sourceId, editedArgs);
-    if (content === undefined) return undefined;
-
-    const result: ToolMessage = {
-      id: randomUUID(),
-      role: 'tool',
-      toolCallId: call.id,
-      content,
-      subagentRunId: call.owner,
-    };
-    this.internals.settled.push(result);
-    // The history still shows the call as the model made it.
-    const note = editedArgs ? `The user changed the arguments to ${JSON.stringify(editedArgs)}. Result: ` : '';
-    this.results.push({ ...result, content: note + content });
-    this.built.history = undefined;
-    return content;
-  }
-
-  private async resultOf(entry: StoredInterrupt, toolCallId: string, editedArgs: unknown): Promise<string | undefined> {
-    const { continuation: call, answer } = entry;
-    if (isApproval(entry) && !isApproved(answer)) return refusedText(answer!);
-    if (call.kind === 'tool') {
-      const clearance = call.asked ? { answers: answersOf(entry) } : { approved: true };
-      const outcome = await this.runner.execute(call.toolName, editedArgs ?? call.args, toolCallId, clearance);
-      return outcome.status === 'deferred' ? undefined : outcome.content;
-    }
-    if (call.kind !== 'framework-tool') return undefined;
+  /** Runs one of the framework's own tools, after its approval. */
+  async runApproved(call: FrameworkCall): Promise<CallResult> {
     try {
-      const approved = jsonCopy({
-        toolCallId,
-        toolName: call.toolName,
-        args: editedArgs ?? call.args,
-        data: call.data,
-      });
-      return toolResultText(
-        await this.internals.request.agent.adapter!.runApproved!(await this.create(), approved, this),
-      );
+      const value = await this.planned.scope.agent.adapter!.runApproved!(await this.create(), jsonCopy(call), this);
+      return { status: 'done', content: toolResultText(value) };
     } catch (error) {
-      return this.runner.describeError(error, call.toolName);
+      return { status: 'failed', content: this.runner.describeError(error, call.toolName) };
     }
+  }
+
+  private resultsForModel(): ToolMessage[] {
+    const edits = editsOf(this.planned.plan.interrupts.resumed);
+    return this.results.map((result) => withEditNote(result, edits));
   }
 
   private create(): Promise<unknown> {
-    const { agent, caller } = this.internals.request;
+    const { agent, caller } = this.planned.scope;
     return (this.created ??= Promise.resolve(agent.locate(caller.request)).then((instance) =>
       instance.create!(this.run),
     ));

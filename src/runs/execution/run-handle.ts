@@ -1,27 +1,13 @@
-import { randomUUID } from 'node:crypto';
-import { EventType, type AGUIEvent, type Context, type Message, type ResumeEntry } from '@ag-ui/core';
-import { resultEvent } from '../../protocol/call-status.js';
-import type { AguiRun, ToolOutcome } from '../../interfaces/run.js';
+import type { Context, Message, ResumeEntry } from '@ag-ui/core';
+import { answerOf } from '../../approvals/decisions.js';
+import type { AguiRun, AguiState } from '../../interfaces/run.js';
 import type { AguiUser } from '../../interfaces/user.js';
 import { deepFreeze } from '../../protocol/json.js';
 import { placeResults } from '../../protocol/transcript.js';
-import { turnText, type RunPlan } from '../planning/plan.js';
-import type { RunRequest } from '../run-request.js';
-import type { SharedState } from './shared-state.js';
+import type { PlannedRun } from './planned-run.js';
+import { userText } from './run-input.js';
 
-export interface RunInternals {
-  request: RunRequest;
-  plan: RunPlan;
-  state: SharedState;
-  abort: AbortController;
-  /** The request's own messages, which an interceptor may replace before the run begins. */
-  newMessages: Message[];
-  /** The results that this run has given to earlier calls. */
-  settled: Message[];
-  emit(event: AGUIEvent): void;
-  ask: AguiRun['ask'];
-  execute(name: string, args: unknown, toolCallId: string): Promise<ToolOutcome>;
-}
+export type RunActions = Pick<AguiRun, 'emit' | 'ask' | 'callTool'>;
 
 /** What agents, tools and interceptors get of a run. */
 export class RunHandle implements AguiRun {
@@ -29,71 +15,65 @@ export class RunHandle implements AguiRun {
   readonly agent: string;
   readonly threadId: string;
   readonly runId: string;
-  readonly state: SharedState;
-  declare private readonly internals: RunInternals;
+  readonly emit: AguiRun['emit'];
+  readonly ask: AguiRun['ask'];
+  readonly callTool: AguiRun['callTool'];
+  declare private readonly planned: PlannedRun;
 
-  constructor(internals: RunInternals) {
+  /** `results` grows as the run answers the calls that it has inherited. */
+  constructor(
+    planned: PlannedRun,
+    readonly state: AguiState,
+    private readonly results: readonly Message[],
+    actions: RunActions,
+  ) {
     // Not enumerable, so that logging a run does not print the request with its token.
-    Object.defineProperty(this, 'internals', { value: internals });
-    const { caller, agent, input } = internals.request;
-    this.user = caller.user;
-    this.agent = agent.name;
+    Object.defineProperty(this, 'planned', { value: planned });
+    const { agent, input } = planned.command;
+    this.user = planned.scope.caller.user;
+    this.agent = agent;
     this.threadId = input.threadId;
     this.runId = input.runId;
-    this.state = internals.state;
+    this.emit = actions.emit;
+    this.ask = actions.ask;
+    this.callTool = actions.callTool;
   }
 
   get text(): string {
-    return turnText(this.internals.newMessages, this.internals.plan.branch);
+    const { input, plan } = this.planned;
+    const hasUser = (messages: Message[]): boolean => messages.some(({ role }) => role === 'user');
+    if (hasUser(input.newMessages)) return userText(input.newMessages);
+    return userText(plan.branch.findLast(({ messages }) => hasUser(messages))?.messages ?? []);
   }
 
   get messages(): Message[] {
-    const { plan, newMessages, settled } = this.internals;
-    const added = deepFreeze([...plan.supplied, ...newMessages, ...settled]);
+    const { plan, input } = this.planned;
+    const added = deepFreeze([...input.messages, ...this.results]);
     return placeResults(plan.branch.flatMap(({ messages }) => messages).concat(added));
   }
 
   get newMessages(): Message[] {
-    return this.internals.newMessages.map(deepFreeze);
+    return this.planned.input.newMessages.map(deepFreeze);
   }
 
   get context(): Context[] {
-    return this.internals.request.input.context;
+    return this.planned.command.input.context;
   }
 
   get forwardedProps(): unknown {
-    return this.internals.request.input.forwardedProps;
+    return this.planned.command.input.forwardedProps;
   }
 
   get resume(): ResumeEntry[] {
-    return this.internals.plan.interrupts.flatMap(({ continuation, answer, started, agent }) => {
-      if (continuation.kind !== 'agent' || !started || !answer || agent !== this.agent) return [];
-      const { expired: _expired, ...entry } = answer;
-      return structuredClone({ ...entry, interruptId: continuation.sourceId });
+    return this.planned.plan.interrupts.resumed.flatMap((entry) => {
+      if (entry.continuation.kind !== 'agent' || entry.agent !== this.agent) return [];
+      return structuredClone({ ...answerOf(entry), interruptId: entry.continuation.sourceId });
     });
   }
 
   get signal(): AbortSignal {
-    return this.internals.abort.signal;
+    return this.planned.control.signal;
   }
-
-  readonly emit = (event: AGUIEvent): void => this.internals.emit(event);
-
-  readonly ask: AguiRun['ask'] = (question) => this.internals.ask(question);
-
-  readonly callTool = async (name: string, args: unknown = {}): Promise<ToolOutcome> => {
-    const toolCallId = randomUUID();
-    this.emit({ type: EventType.TOOL_CALL_START, toolCallId, toolCallName: name });
-    this.emit({
-      type: EventType.TOOL_CALL_ARGS,
-      toolCallId,
-      delta: typeof args === 'string' ? args : JSON.stringify(args),
-    });
-    this.emit({ type: EventType.TOOL_CALL_END, toolCallId });
-    const outcome = await this.internals.execute(name, args, toolCallId);
-    if (outcome.status !== 'deferred') this.emit(resultEvent(toolCallId, outcome.content));
-    return outcome;
-  };
 
   /** Frameworks store their run context, and this one must not go with it. */
   toJSON(): { threadId: string; runId: string } {

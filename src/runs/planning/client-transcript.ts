@@ -1,22 +1,24 @@
 import type { Message, ToolMessage, UserMessage } from '@ag-ui/core';
-import { MISSING_RESULTS } from '../../protocol/transcript.js';
-import type { Located } from './run-index.js';
-import type { ThreadTree } from './thread-tree.js';
+import type { Located } from '../../history/run-index.js';
+import type { ThreadTree } from '../../history/thread-tree.js';
+import { isConversation } from '../../protocol/transcript.js';
 
 /** All that the server takes from a client's messages. */
 export interface ClientTranscript {
-  /** The trailing user messages that are not stored. */
+  /** The user messages at its end that are not stored. */
   fresh: UserMessage[];
   /** The last message that is stored, and the client's copy of it. */
   anchor?: Located & { sent: Message };
-  /** Tool messages that are not stored, by call. */
+  /** The results that it has for calls which have none stored, by call. */
   results: Map<string, ToolMessage>;
-  /** A stored call whose result the transcript ends with, and which has none stored. */
+  /** Of those calls, the last one of the last turn. */
   answered?: Located;
+  /** The calls that it ends on: those of its last results, and of the message right before them. */
+  lastCalls: Map<string, ToolMessage | undefined>;
 }
 
 export function readTranscript(messages: Message[], tree: ThreadTree): ClientTranscript {
-  const transcript: ClientTranscript = { fresh: [], results: new Map() };
+  const transcript: ClientTranscript = { fresh: [], results: new Map(), lastCalls: lastCallsOf(messages) };
   const freshIds = new Set<string>();
   let trailing = true;
   let inLastTurn = true;
@@ -24,10 +26,9 @@ export function readTranscript(messages: Message[], tree: ThreadTree): ClientTra
     const sent = messages[at];
     if (sent.role === 'system' || sent.role === 'developer') continue;
     // Some clients keep results under ids of their own.
-    const stored = sent.role === 'tool' ? storedResult(sent, tree) : tree.message(sent.id);
+    const stored = tree.message(sent.id) ?? (sent.role === 'tool' ? tree.result(sent.toolCallId) : undefined);
     if (stored?.message.role === sent.role) {
-      const { anchor } = transcript;
-      if (!anchor || (inLastTurn && isLaterFrontendResult(stored, anchor))) transcript.anchor = { ...stored, sent };
+      transcript.anchor ??= { ...stored, sent };
       trailing = false;
     } else if (sent.role === 'tool') {
       if (!transcript.results.has(sent.toolCallId)) transcript.results.set(sent.toolCallId, sent);
@@ -43,15 +44,12 @@ export function readTranscript(messages: Message[], tree: ThreadTree): ClientTra
   return transcript;
 }
 
-/** Clients keep their results in an order of their own, and a retry must not cut one off. */
-function isLaterFrontendResult({ run, index, message }: Located, anchor: Located): boolean {
-  if (message.role !== 'tool' || index >= run.opening.input.length) return false;
-  return run === anchor.run ? index > anchor.index : run.seq > anchor.run.seq;
-}
-
-function storedResult({ id, toolCallId, content }: ToolMessage, tree: ThreadTree): Located | undefined {
-  const byCall = tree.result(toolCallId);
-  // A real result, from a tab that has not moved on, is not the "not answered" of one that has.
-  const isNews = byCall?.message.content === MISSING_RESULTS.notAnswered && content !== MISSING_RESULTS.notAnswered;
-  return tree.message(id) ?? (isNews ? undefined : byCall);
+function lastCallsOf(messages: Message[]): ClientTranscript['lastCalls'] {
+  const start = messages.findLastIndex((message) => isConversation(message) && message.role !== 'tool');
+  const calls: ClientTranscript['lastCalls'] = new Map();
+  for (const message of messages.slice(Math.max(0, start))) {
+    if (message.role === 'assistant') for (const { id } of message.toolCalls ?? []) calls.set(id, undefined);
+    if (message.role === 'tool') calls.set(message.toolCallId, message);
+  }
+  return calls;
 }

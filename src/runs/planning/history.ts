@@ -3,7 +3,7 @@ import type { HistoryEntry, HistoryMessage } from '../../interfaces/adapter.js';
 import { parseArguments } from '../../protocol/json.js';
 import { placeResults } from '../../protocol/transcript.js';
 import { withoutRefusedAttachments } from './refused-attachments.js';
-import type { Segment } from './thread-tree.js';
+import type { Segment } from '../../history/thread-tree.js';
 
 /** A run's native column. */
 export interface NativeOutput {
@@ -48,18 +48,18 @@ export function modelHistory(
 
   for (const { run, messages, whole } of withoutRefusedAttachments(branch, added)) {
     // Another agent's native items may be of a provider or a graph that this one cannot read.
-    if (!whole || !run.native || run.agent !== reader.agent || run.ending?.framework !== reader.framework) {
+    if (!whole || !run.native || run.agent !== reader.agent || run.output?.framework !== reader.framework) {
       add(messages);
       continue;
     }
     const { results = [], items } = JSON.parse(run.native) as NativeOutput;
     const isSettled = (message: Message): boolean =>
       message.role === 'tool' && results.some(({ toolCallId }) => toolCallId === message.toolCallId);
-    add([...run.opening.input, ...results]);
+    add([...run.input.messages, ...results]);
     add(
-      run.ending!.output.filter((message) => !isSettled(message)),
+      run.output!.messages.filter((message) => !isSettled(message)),
       items,
-      run.ending!.aliases,
+      run.output!.aliases,
     );
   }
   add(added);

@@ -1,11 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import type { Message, ToolMessage, UserMessage } from '@ag-ui/core';
+import type { AgentCapabilities, Message, ToolMessage, UserMessage } from '@ag-ui/core';
 import type { AguiSettings } from '../../config/options.js';
 import { attachmentProblem, partsOf, tidyAttachments } from '../../protocol/attachments.js';
 import { refusal } from '../../protocol/errors.js';
 import { isAttachmentLink, restoreAttachments } from '../../protocol/snapshot.js';
-import type { RunRequest } from '../run-request.js';
-import type { ThreadTree } from './thread-tree.js';
+import type { ThreadTree } from '../../history/thread-tree.js';
+
+export interface InputRules {
+  capabilities: AgentCapabilities;
+  settings: Pick<AguiSettings, 'limits' | 'fileHandles'>;
+}
 
 /** Checks the messages that a request adds, and brings them into the form in which they are stored. */
 export class NewMessages {
@@ -13,16 +17,16 @@ export class NewMessages {
 
   constructor(
     private readonly tree: ThreadTree,
-    private readonly request: RunRequest,
-    private readonly settings: AguiSettings,
+    private readonly sent: Message[],
+    private readonly rules: InputRules,
   ) {}
 
-  /** Only the last message can get the request refused: an earlier bad one was refused when it was the last. */
+  /** A bad last message refuses the request. An earlier bad one is dropped: clients keep resending what was refused. */
   users(sent: UserMessage[]): UserMessage[] {
     return sent.flatMap(({ subagentRunId: _claimed, ...given }, index) => {
       const isLast = index === sent.length - 1;
       const message = this.restored(given);
-      const hasBadId = message.id === '' || message.id.length > this.settings.limits.idLength;
+      const hasBadId = message.id === '' || message.id.length > this.rules.settings.limits.idLength;
       if (isLast) this.assertAcceptable(message);
       else if (hasBadId || this.problemWith(message)) return [];
       const clashes = this.tree.has(message.id) && this.tree.message(message.id)?.message.role !== 'user';
@@ -38,7 +42,7 @@ export class NewMessages {
 
   /** What can be said of the last message without the thread, which its links point into. */
   checkLast(): void {
-    const last = this.request.input.messages.at(-1);
+    const last = this.sent.at(-1);
     if (last?.role !== 'user' || !Array.isArray(last.content)) return;
     const content = last.content.map((part) => (isAttachmentLink(part) ? { type: 'text' as const, text: '' } : part));
     this.assertAcceptable(tidyAttachments({ ...last, content }));
@@ -52,22 +56,22 @@ export class NewMessages {
       if (part !== partsOf(tidy)[index])
         this.restoredBytes += (part.type === 'text' ? part.text : part.source.value).length;
     }
-    const limit = this.settings.limits.bodyBytes;
+    const limit = this.rules.settings.limits.bodyBytes;
     if (this.restoredBytes <= limit) return message;
     throw refusal('limit_exceeded', `messages: the linked attachments are larger than limits.bodyBytes (${limit}).`);
   }
 
   private problemWith(message: Message): string | undefined {
     return attachmentProblem(message, {
-      capabilities: this.request.agent.capabilities,
-      fileHandles: this.settings.fileHandles,
+      capabilities: this.rules.capabilities,
+      fileHandles: this.rules.settings.fileHandles,
     });
   }
 
   private assertAcceptable(message: Message): void {
     const problem = this.problemWith(message);
     if (!problem) return;
-    const index = this.request.input.messages.findLastIndex(({ id }) => id === message.id);
+    const index = this.sent.findLastIndex(({ id }) => id === message.id);
     throw refusal('unsupported_attachment', `messages[${index}].${problem}`);
   }
 }

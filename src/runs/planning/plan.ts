@@ -1,115 +1,121 @@
-import { contentToText, type AGUIEvent, type Message, type UserMessage } from '@ag-ui/core';
-import type { AguiSettings } from '../../config/options.js';
+import type { AGUIEvent, Message } from '@ag-ui/core';
+import { isPending } from '../../approvals/decisions.js';
+import type { Segment, ThreadTree } from '../../history/thread-tree.js';
+import type { InheritedCall } from '../../protocol/call-rules.js';
 import { refusal } from '../../protocol/errors.js';
 import { callEvents, isConversation, messageEvents, openCalls } from '../../protocol/transcript.js';
-import { ranToEnd, type Position } from '../../sessions/stored.js';
-import type { RunRequest } from '../run-request.js';
-import { readTranscript } from './client-transcript.js';
-import { NewMessages } from './new-messages.js';
-import { place } from './position.js';
-import { settle, type Settlement } from './settlement.js';
-import type { Segment, ThreadTree } from './thread-tree.js';
+import { latestOf, ranToEnd, type Position, type RunRef, type StoredState } from '../../sessions/stored.js';
+import { repeats, type RunCommand } from '../command/run-command.js';
+import { readTranscript, type ClientTranscript } from './client-transcript.js';
+import { NewMessages, type InputRules } from './new-messages.js';
+import { planFrontendCalls, planOtherCalls } from './open-calls.js';
+import { planInterrupts, type InterruptPlan } from './open-interrupts.js';
+import { place, type Placement } from './position.js';
+import { callsAndResults, lacking } from './resent-events.js';
 
-export interface RunPlan extends Settlement {
-  /** The thread and the place in it that the plan was made for. The tree itself may grow meanwhile. */
-  thread: string | undefined;
-  seq: number;
+export interface RunPlan {
+  kind: 'run';
+  /** The thread's newest run when the plan was made. The plan holds only while that stays so. */
+  head: RunRef | undefined;
   parent: Position | undefined;
-  /** The key of the stored state there. */
-  stateKey: string | undefined;
   branch: Segment[];
-  users: UserMessage[];
+  /** What the request adds: the results of frontend calls, then user messages. */
+  newMessages: Message[];
+  /** Results that the server gives to calls which can get no other. */
+  syntheticResults: Message[];
+  interrupts: InterruptPlan;
+  /** Frontend calls that still wait. */
+  pendingToolCallIds: string[];
+  /** Something on the branch still waits for a person or the frontend, so the agent is not called. */
+  waits: boolean;
+  inheritedCalls: InheritedCall[];
   /** Stored calls and results that the client lacks. */
-  resend: AGUIEvent[];
+  resentEvents: AGUIEvent[];
+  /** The digest of the state that is stored at `parent`. */
+  stateDigest: string | undefined;
+  /** The client's state, unless the stored one applies. */
+  state: StoredState | undefined;
 }
 
-/** A resume that was carried out already gets the thread as it is at `parent`, and stores nothing. */
-export interface RepeatedResume {
-  repeated: true;
-  parent: Position;
+/** A request that was carried out before stores nothing. It gets that run's events, or the thread as snapshots. */
+export interface Repeat {
+  kind: 'events' | 'snapshots';
+  run: RunRef;
 }
 
-/** Turns a request into the run that it asks for, or refuses it. Reads the tree, and changes nothing. */
-export function planRun(
-  tree: ThreadTree,
-  request: RunRequest,
-  settings: AguiSettings,
-  enqueued: boolean,
-): RunPlan | RepeatedResume {
-  const { input, full } = request;
+/**
+ * Turns a command into the run that it asks for, or refuses it. Reads the tree, and changes nothing.
+ * `enqueued` says that the command waited in the queue for the thread's newest run.
+ */
+export function planRun(tree: ThreadTree, command: RunCommand, rules: InputRules, enqueued: boolean): RunPlan | Repeat {
+  const { input, agent, fullTranscript } = command;
+  const earlier = tree.newestRun(input.runId);
+  if (earlier && ranToEnd(earlier.status) && repeats(command, earlier.runId, earlier.input.requestDigest))
+    return { kind: 'events', run: tree.refOf(earlier) };
+
   const transcript = readTranscript(input.messages, tree);
-  const resume = (input.resume ?? []).filter(({ interruptId }) => tree.interrupt(interruptId));
-  const hasConversation = input.messages.some(isConversation);
-  const onlyUnknownAnswers = Boolean(input.resume?.length) && !resume.length && !transcript.fresh.length;
-  if (onlyUnknownAnswers)
+  const answering = (input.resume ?? []).flatMap(({ interruptId }) => tree.interrupt(interruptId) ?? []);
+  if (input.resume?.length && !answering.length && !transcript.fresh.length)
     throw refusal('unknown_interrupt', 'resume[0].interruptId: this thread has no such interrupt.');
-
-  const { parent, users: sent, keptFrom } = place(tree, { transcript, resume, full, enqueued, hasConversation });
-  const added = new NewMessages(tree, request, settings);
-  const users = added.users(sent);
+  const hasConversation = input.messages.some(isConversation);
+  const placement = place(tree, { transcript, answering, fullTranscript, enqueued, hasConversation });
+  const { parent, keptFrom } = placement;
   const branch = tree.branch(parent);
-  const tip = branch.at(-1);
-  const lastRun = branch.findLast(({ run }) => run.runId !== undefined)?.run;
+
+  const added = new NewMessages(tree, input.messages, rules);
+  const users = added.users(placement.users);
+  const movesOn = users.length > 0;
   const open = openCalls(branch.flatMap(({ messages }) => messages));
-  const settlement = settle({
-    tree,
-    agent: request.agent.name,
-    tip,
-    lastRun,
-    open,
-    resume,
-    results: transcript.results,
-    movesOn: users.length > 0,
-  });
-  const received = settlement.received.map((result) => added.result(result));
+  const frontend = planFrontendCalls(tree, open, transcript.results, movesOn);
+  const { pendingToolCallIds } = frontend;
+  const waitsForFrontend = pendingToolCallIds.length > 0;
+  const interrupts = planInterrupts(tree, command, { branch, openCalls: open, waitsForFrontend, movesOn });
+  if (placement.repeatOf && !needsRun(tree, branch, interrupts)) return { kind: 'snapshots', run: tree.head! };
+  const calls = planOtherCalls(tree, open, transcript.results, { agent, movesOn, frontend, interrupts });
 
-  const acts =
-    users.length ||
-    received.length ||
-    settlement.answeredNow.length ||
-    settlement.interrupts.some((entry) => entry.started);
-  if (resume.length && !acts && ranToEnd(lastRun?.status)) return { repeated: true, parent: parent! };
-
-  const waiting = settlement.inherited.map(({ id }) => open.get(id)!);
-  const stillWaits = settlement.pendingToolCallIds.length > 0 || settlement.interrupts.some(({ answer }) => !answer);
-  const kept =
-    keptFrom === undefined ? [] : branch.filter(({ run }) => run.seq >= keptFrom).flatMap(({ messages }) => messages);
-  const resend = [
-    ...lacking(input.messages, [...(stillWaits ? waiting.flatMap(callEvents) : []), ...kept.flatMap(callsAndResults)]),
-    ...settlement.supplied.flatMap(messageEvents),
-  ];
-  // What a kept call did to the state is kept with it.
-  const stateKey = tree.stateAt(keptFrom === undefined ? parent : { seq: parent!.seq });
-  // On Node 20, an object that opens with a spread and then gains keys gets a hidden class of its own.
-  return { thread: tree.thread, seq: tree.size + 1, parent, stateKey, branch, users, resend, ...settlement, received };
+  const waits = waitsForFrontend || interrupts.held.some(isPending);
+  const waitingCalls = waits ? calls.inheritedCalls.flatMap(({ id }) => callEvents(open.get(id)!)) : [];
+  const kept = keptFrom === undefined ? [] : branch.filter(({ run }) => run.seq >= keptFrom);
+  const keptCalls = kept.flatMap(({ messages }) => messages.flatMap(callsAndResults));
+  return {
+    kind: 'run',
+    head: tree.head,
+    parent,
+    branch,
+    interrupts,
+    pendingToolCallIds,
+    waits,
+    newMessages: [...frontend.clientResults.map((result) => added.result(result)), ...users],
+    syntheticResults: calls.syntheticResults,
+    inheritedCalls: calls.inheritedCalls,
+    resentEvents: [
+      ...lacking(input.messages, [...waitingCalls, ...keptCalls]),
+      ...calls.syntheticResults.flatMap(messageEvents),
+    ],
+    // What a kept call did to the state is kept with it.
+    stateDigest: tree.stateAt(keptFrom === undefined ? parent : { seq: parent!.seq }),
+    state:
+      command.state && !isStale(command.state, branch, placement, transcript, enqueued) ? command.state : undefined,
+  };
 }
 
-/** The text that a planned run answers: its own, or that of the turn which it continues. */
-export function turnText(input: Message[], branch: Segment[]): string {
-  const isUser = (message: Message): message is UserMessage => message.role === 'user';
-  const holder = input.some(isUser)
-    ? input
-    : (branch.findLast(({ messages }) => messages.some(isUser))?.messages ?? []);
-  return holder
-    .filter(isUser)
-    .map(({ content }) => contentToText(content))
-    .join('\n');
+/** A repeated answer runs the agent only to finish the thread's newest turn, if that failed or was stopped. */
+function needsRun(tree: ThreadTree, branch: Segment[], interrupts: InterruptPlan): boolean {
+  if (branch.at(-1)!.run.seq !== tree.size) return false;
+  return interrupts.resumed.length > 0 || !ranToEnd(branch.findLast(({ run }) => run.runId !== undefined)?.run.status);
 }
 
-function callsAndResults(message: Message): AGUIEvent[] {
-  if (message.role === 'assistant') return messageEvents({ ...message, content: undefined });
-  return message.role === 'tool' ? messageEvents(message) : [];
-}
-
-function lacking(transcript: Message[], events: AGUIEvent[]): AGUIEvent[] {
-  if (!events.length) return events;
-  const calls = new Set(
-    transcript.flatMap((message) =>
-      message.role === 'assistant' ? (message.toolCalls ?? []).map(({ id }) => id) : [],
-    ),
-  );
-  const results = new Set(transcript.flatMap((message) => (message.role === 'tool' ? message.toolCallId : [])));
-  return events.filter(
-    (event) => !('content' in event ? results : calls).has((event as { toolCallId: string }).toolCallId),
-  );
+/** Whether the client's state is from before a write that the client has not seen, which it would erase. */
+function isStale(
+  state: StoredState,
+  branch: Segment[],
+  { repeatOf, keptFrom }: Placement,
+  { anchor }: ClientTranscript,
+  enqueued: boolean,
+): boolean {
+  const writes = branch.flatMap(({ run }) => (latestOf(run).stateDigest === run.input.stateDigest ? [] : run));
+  if (repeatOf) return writes.some(({ seq }) => seq >= repeatOf.seq);
+  const lastSeen = keptFrom === undefined ? (anchor?.run.seq ?? (enqueued ? 0 : Infinity)) : keptFrom - 1;
+  // A state that the client has changed since is its own decision.
+  return writes.some(({ seq, input }) => seq > lastSeen && input.stateDigest === state.digest);
 }

@@ -1,20 +1,23 @@
-import { contentToText, type Message, type ResumeEntry, type UserMessage } from '@ag-ui/core';
+import { contentToText, type Message, type UserMessage } from '@ag-ui/core';
+import { isOpen, isPending } from '../../approvals/decisions.js';
+import type { Located } from '../../history/run-index.js';
+import type { ThreadTree } from '../../history/thread-tree.js';
+import { isApproved } from '../../protocol/approval.js';
 import { partsOf, tidyAttachments } from '../../protocol/attachments.js';
+import { resultStatus } from '../../protocol/call-status.js';
 import { refusal } from '../../protocol/errors.js';
 import { digest } from '../../protocol/json.js';
 import { isAttachmentLink } from '../../protocol/snapshot.js';
+import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 import { messagesOf, type Position, type StoredRun } from '../../sessions/stored.js';
-import { isApproved } from '../../tools/tool-result.js';
 import type { ClientTranscript } from './client-transcript.js';
-import type { Located } from './run-index.js';
-import type { ThreadTree } from './thread-tree.js';
 
 export interface Intent {
   transcript: ClientTranscript;
-  /** Only the entries whose interrupt the thread has. */
-  resume: ResumeEntry[];
+  /** The stored interrupts that the request's `resume` names. */
+  answering: StoredInterrupt[];
   /** The client sends its whole transcript, so one that names nothing stored starts a new root. */
-  full: boolean;
+  fullTranscript: boolean;
   /** The request waited in the queue for the thread's newest run. */
   enqueued: boolean;
   hasConversation: boolean;
@@ -25,35 +28,62 @@ export interface Placement {
   users: UserMessage[];
   /** Runs from this one on hold calls that a regeneration keeps, though the client has dropped them. */
   keptFrom?: number;
+  /** The request answers what was answered before, and this run acted on the first answer. */
+  repeatOf?: StoredRun;
 }
 
 export function textDigest(message: UserMessage): string {
   return digest(contentToText(message.content));
 }
 
-/** Decides where in the tree a request continues, and with which user messages. */
-export function place(tree: ThreadTree, { transcript, resume, full, enqueued, hasConversation }: Intent): Placement {
+/** Decides where in the tree a request continues, and with which user messages. The first rule that fits wins. */
+export function place(tree: ThreadTree, intent: Intent): Placement {
+  const { transcript, answering } = intent;
   const { fresh: users, anchor, answered } = transcript;
-  const interrupts = resume.map(({ interruptId }) => tree.interrupt(interruptId)!);
-  // Beside a new message, an answer that was given before is only a client repeating itself.
-  const resumed = interrupts.find(({ stored }) => !stored.answer) ?? (users.length ? undefined : interrupts[0]);
-  if (resumed) return { parent: tree.endOfTurn(resumed.listedBy), users };
-  if (enqueued && users.length) return { parent: tree.head, users };
+  const head = tree.size ? { seq: tree.size } : undefined;
+  const edit = !users.length && anchor?.sent.role === 'user' && isEdit(anchor, anchor.sent) && anchor.sent;
+  const edited = edit && { parent: after(anchor.run, anchor.index), users: [edit] };
+
+  // Stock clients must answer what is pending in order to send anything, so an edit beside an answer is an edit.
+  if (answering.some(isPending)) return edited || { parent: head, users };
+  if ([...transcript.results.keys()].some((id) => tree.awaits(id))) return { parent: head, users };
+  if (intent.enqueued && users.length) return { parent: head, users };
+  // Beside a new message, an old answer is only a client repeating itself.
+  const repeat = users.length ? undefined : repeatedAnswer(tree, intent);
+  if (repeat) return repeat;
   if (answered) return { parent: tree.endOfTurn(answered.run, answered.index), users };
   if (!anchor) {
-    if (!users.length && hasConversation) {
-      throw refusal(
-        'invalid_input',
-        'messages: must end with a user message, a result that is awaited, or a stored message.',
-      );
-    }
-    return { parent: full ? undefined : tree.head, users };
+    if (users.length || !intent.hasConversation) return { parent: intent.fullTranscript ? undefined : head, users };
+    throw refusal(
+      'invalid_input',
+      'messages: must end with a user message, a result that is awaited, or a stored message.',
+    );
   }
   if (users.length) return { parent: tree.endOfTurn(anchor.run, anchor.index), users };
-  if (anchor.sent.role === 'user' && isEdit(anchor, anchor.sent)) {
-    return { parent: after(anchor.run, anchor.index), users: [anchor.sent] };
+  return edited || regenerate(tree, anchor);
+}
+
+/** The first answer stands, to an interrupt and to a frontend call. An answer that comes after neither is refused. */
+function repeatedAnswer(tree: ThreadTree, { answering, transcript }: Intent): Placement | undefined {
+  const behind = (run: StoredRun): Placement => ({ parent: tree.endOfTurn(run), users: [], repeatOf: run });
+  const decided = answering.find(({ status }) => status !== 'superseded');
+  if (decided) return behind(tree.run(isOpen(decided) ? tree.size : decided.resumedBy!));
+  if (answering.length) throw tooLate('resume');
+
+  let isLate = false;
+  for (const [id, sent] of transcript.lastCalls) {
+    const stored = tree.result(id);
+    if (!tree.isFrontendCall(id)) isLate ||= Boolean(sent && !stored && tree.interruptFor(id)?.status === 'superseded');
+    else if (stored && resultStatus(stored.message) !== 'not_run') return behind(stored.run);
+    else isLate ||= sent !== undefined && sent.id !== stored?.message.id;
   }
-  return regenerate(tree, anchor);
+  if (isLate) throw tooLate('messages');
+  return undefined;
+}
+
+function tooLate(field: string): Error {
+  const cause = 'a newer message, an edit or a regeneration has replaced what this answers, so nothing ran';
+  return refusal('answer_too_late', `${field}: ${cause}. Reload the thread.`);
 }
 
 /** A missing attachment is no edit, since some clients do not send theirs again. */
@@ -63,32 +93,31 @@ function isEdit({ run, message }: Located, sent: UserMessage): boolean {
   const known = new Set(sources(message));
   if (sources(tidyAttachments(sent)).some((source) => !known.has(source))) return true;
   const stored = contentToText((message as UserMessage).content);
-  return stored !== contentToText(sent.content) && run.opening.sent?.[sent.id] !== textDigest(sent);
+  return stored !== contentToText(sent.content) && run.input.originalDigests?.[sent.id] !== textDigest(sent);
 }
 
-/** An approved call happened, so a regeneration continues behind its result instead of asking again. */
+/**
+ * An approved call has happened, so a regeneration continues behind its result instead of asking again. That holds
+ * for a call on any branch of the turn, because the client may show a version that was replaced.
+ */
 function regenerate(tree: ThreadTree, anchor: Located): Placement {
-  const approvedIn = (run: StoredRun): (string | undefined)[] =>
-    (run.opening.interrupts ?? [])
-      .filter((entry) => entry.started && isApproved(entry.answer))
-      .map((entry) => entry.interrupt.toolCallId);
-  // Its approval can also have come behind a later message, which the run held meanwhile.
-  const raisedApproved = ({ ending }: StoredRun): boolean =>
-    (ending?.interrupts ?? [])
-      .map(({ interrupt }) => tree.interrupt(interrupt.id)!)
-      .some(({ stored, startedBy }) => startedBy && isApproved(stored.answer));
+  const approved = tree.interrupts.filter(({ resumedBy, answer }) => resumedBy !== undefined && isApproved(answer));
+  const raisedBy = new Set(approved.map(({ seq }) => seq));
+  const ranIn = new Set(approved.map(({ resumedBy }) => resumedBy));
   const last = tree
-    .restOfTurn(anchor.run, anchor.index)
-    .findLast((run) => approvedIn(run).length > 0 || raisedApproved(run));
-  if (!last) return { parent: after(anchor.run, anchor.index + 1), users: [] };
-  if (raisedApproved(last)) return { parent: { seq: last.seq }, users: [], keptFrom: anchor.run.seq };
+    .wholeTurn(anchor.run)
+    .sort((a, b) => a.seq - b.seq)
+    .findLast(({ seq }) => raisedBy.has(seq) || ranIn.has(seq));
+  if (!last || tree.turnUpTo(anchor.run).indexOf(last) > 0)
+    return { parent: after(anchor.run, anchor.index + 1), users: [] };
 
-  const calls = approvedIn(last);
-  const result = messagesOf(last).findLastIndex(
-    (message) => message.role === 'tool' && calls.includes(message.toolCallId),
-  );
-  const kept = Math.max(result + 1, last.opening.input.length, last === anchor.run ? anchor.index + 1 : 0);
-  return { parent: kept ? after(last, kept) : { seq: last.seq, cut: 0 }, users: [], keptFrom: anchor.run.seq };
+  const keptFrom = anchor.run.seq;
+  // The call ran in a later turn, because a message came before the approval. Its result is copied to this branch.
+  if (raisedBy.has(last.seq)) return { parent: { seq: last.seq }, users: [], keptFrom };
+  const calls = approved.filter(({ resumedBy }) => resumedBy === last.seq).map(({ interrupt }) => interrupt.toolCallId);
+  const result = messagesOf(last).findLastIndex((each) => each.role === 'tool' && calls.includes(each.toolCallId));
+  const kept = Math.max(result + 1, last.input.messages.length, last === anchor.run ? anchor.index + 1 : 0);
+  return { parent: kept ? after(last, kept) : { seq: last.seq, cut: 0 }, users: [], keptFrom };
 }
 
 /** The position after a run's first `count` messages. */

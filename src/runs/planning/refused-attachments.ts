@@ -1,6 +1,6 @@
 import type { Message } from '@ag-ui/core';
 import { partsOf } from '../../protocol/attachments.js';
-import type { Segment } from './thread-tree.js';
+import type { Segment } from '../../history/thread-tree.js';
 
 const has = (messages: Message[], role: Message['role']): boolean => messages.some((each) => each.role === role);
 

@@ -1,0 +1,173 @@
+import type { AgentCapabilities } from '@ag-ui/core';
+import { Injectable } from '@nestjs/common';
+import { defer, map, type Observable, type OperatorFunction } from 'rxjs';
+import { AgentRegistry } from '../agents/agent.registry.js';
+import { completeCaller, ownerOf } from '../auth/caller.js';
+import type { StreamReader } from '../interfaces/stream-reader.js';
+import type { AguiCaller } from '../interfaces/user.js';
+import { RouteOptions } from '../config/options.js';
+import { validated } from '../config/validate.js';
+import { threadNotFound } from '../protocol/errors.js';
+import { AguiFrame } from '../protocol/frame.js';
+import { isStorableId } from '../protocol/input.js';
+import { isRecord } from '../protocol/json.js';
+import { legacyTranslator, upgradeLegacyInput } from '../protocol/legacy.js';
+import type {
+  DataSubject,
+  ExportedThread,
+  RunSummary,
+  ThreadChanges,
+  ThreadList,
+  ThreadListQuery,
+  ThreadQuery,
+  ThreadSummary,
+  ThreadView,
+  UsageQuery,
+  UsageRow,
+} from '../protocol/views.js';
+import { ActiveRuns } from '../runs/active/active-runs.js';
+import type { RunOptions } from '../runs/command/run-command.js';
+import { RunsService } from '../runs/runs.service.js';
+import { SessionRepository } from '../sessions/session.repository.js';
+import type { ThreadKey } from '../sessions/stored.js';
+import { PrivacyService } from '../threads/privacy.service.js';
+import { ThreadChangesDto, ThreadListDto, ThreadQueryDto, UsageQueryDto } from '../threads/thread.dto.js';
+import { ThreadsService, type AguiAttachment } from '../threads/threads.service.js';
+
+export interface AguiHealth {
+  database: boolean;
+  draining: boolean;
+  activeRuns: number;
+}
+
+/** Everything that the routes do, for use in process. Refusals are `AguiException`s; a stream's come first. */
+@Injectable()
+export class AguiService {
+  /** The routes' prefix, without outer slashes. */
+  readonly prefix: string;
+
+  constructor(
+    private readonly registry: AgentRegistry,
+    private readonly runs: RunsService,
+    private readonly threads: ThreadsService,
+    private readonly privacy: PrivacyService,
+    private readonly activeRuns: ActiveRuns,
+    private readonly repository: SessionRepository,
+    routes: RouteOptions,
+  ) {
+    this.prefix = routes.prefix;
+  }
+
+  async agents(caller: AguiCaller): Promise<string[]> {
+    return this.registry.visibleTo(completeCaller(caller));
+  }
+
+  async capabilities(caller: AguiCaller, agent: string): Promise<AgentCapabilities> {
+    return (await this.registry.find(agent, completeCaller(caller))).capabilities;
+  }
+
+  /** Each subscription is one request, and unsubscribing is a disconnect. `input` is a `RunAgentInput`. */
+  run(
+    caller: AguiCaller,
+    agent: string,
+    input: unknown,
+    options: RunOptions = {},
+    reader?: StreamReader,
+  ): Observable<AguiFrame> {
+    const isLegacy = caller.request !== undefined && isRecord(input) && (input.protocolVersion ?? null) === null;
+    const frames = defer(() =>
+      this.runs.run(completeCaller(caller), agent, isLegacy ? upgradeLegacyInput(input) : input, options, reader),
+    );
+    return isLegacy ? frames.pipe(forOlderClients()) : frames;
+  }
+
+  async listThreads(caller: AguiCaller, query: ThreadListQuery = {}): Promise<ThreadList> {
+    return this.threads.list(ownerOf(completeCaller(caller).user), validated(new ThreadListDto(), query));
+  }
+
+  async getThread(caller: AguiCaller, threadId: string, query: ThreadQuery = {}): Promise<ThreadView> {
+    return this.threads.get(completeCaller(caller), keyOf(caller, threadId), validated(new ThreadQueryDto(), query));
+  }
+
+  async updateThread(caller: AguiCaller, threadId: string, changes: ThreadChanges): Promise<ThreadSummary> {
+    return this.threads.update(
+      completeCaller(caller),
+      keyOf(caller, threadId),
+      validated(new ThreadChangesDto(), changes),
+    );
+  }
+
+  async deleteThread(caller: AguiCaller, threadId: string): Promise<void> {
+    return this.threads.delete(keyOf(caller, threadId));
+  }
+
+  async listRuns(caller: AguiCaller, threadId: string): Promise<RunSummary[]> {
+    return this.threads.runs(keyOf(caller, threadId));
+  }
+
+  async attachment(caller: AguiCaller, threadId: string, messageId: string, index: number): Promise<AguiAttachment> {
+    return this.threads.attachment(keyOf(caller, threadId), messageId, index);
+  }
+
+  /** Snapshots of the newest branch, then its live run, what it waits for, or how it ended. */
+  threadEvents(caller: AguiCaller, threadId: string, reader?: StreamReader): Observable<AguiFrame> {
+    return defer(() => this.runs.threadEvents(completeCaller(caller), keyOf(caller, threadId), reader));
+  }
+
+  /** The run's events after the one with the id `after`. */
+  runEvents(
+    caller: AguiCaller,
+    threadId: string,
+    runId: string,
+    after: number = 0,
+    reader?: StreamReader,
+  ): Observable<AguiFrame> {
+    return defer(() => this.runs.events(completeCaller(caller), keyOf(caller, threadId), runId, after, reader));
+  }
+
+  /** Stops the run, or whichever is active. False if it had ended. */
+  async stop(caller: AguiCaller, threadId: string, runId?: string): Promise<boolean> {
+    return this.runs.stop(keyOf(caller, threadId), runId);
+  }
+
+  /** Stops the subject's runs, deletes all that is stored of their threads, and anonymises their usage. */
+  async erase(subject: DataSubject): Promise<{ threads: number }> {
+    return this.privacy.erase(subject);
+  }
+
+  export(subject: DataSubject): AsyncIterable<ExportedThread> {
+    return this.privacy.export(subject);
+  }
+
+  async usage(query: UsageQuery = {}): Promise<UsageRow[]> {
+    return this.repository.usage.query(validated(new UsageQueryDto(), query));
+  }
+
+  /** Whether this replica can take a run now. */
+  async health(): Promise<AguiHealth> {
+    const database = await this.repository.ping().then(
+      () => true,
+      () => false,
+    );
+    return { database, draining: this.activeRuns.isDraining, activeRuns: this.activeRuns.all().length };
+  }
+}
+
+function keyOf(caller: AguiCaller, threadId: string): ThreadKey {
+  if (typeof threadId !== 'string' || !isStorableId(threadId)) throw threadNotFound();
+  return { ...ownerOf(completeCaller(caller).user), threadId };
+}
+
+/** Translates a stream for a client that sent no `protocolVersion`. */
+export function forOlderClients(): OperatorFunction<AguiFrame, AguiFrame> {
+  return (frames) =>
+    defer(() => {
+      const translate = legacyTranslator();
+      return frames.pipe(
+        map((frame) => {
+          const event = translate(frame.event);
+          return event === frame.event ? frame : new AguiFrame(event, frame.id);
+        }),
+      );
+    });
+}

@@ -1,0 +1,95 @@
+import type { Interrupt, Message } from '@ag-ui/core';
+import { Injectable } from '@nestjs/common';
+import { InterceptorsService } from '../agents/interceptors.service.js';
+import { editsOf, withEdits } from '../approvals/decision-view.js';
+import { isPending, withExpiry } from '../approvals/decisions.js';
+import type { AguiCaller } from '../interfaces/user.js';
+import { threadNotFound } from '../protocol/errors.js';
+import { placeResults } from '../protocol/transcript.js';
+import type { BranchDetails } from '../protocol/views.js';
+import { SessionRepository } from '../sessions/session.repository.js';
+import { latestOf, type Position, type RunRef, type StoredRun } from '../sessions/stored.js';
+import { callsOf, turnsOf } from './branch-details.js';
+import { BranchShape } from './forks.js';
+import { readState } from './states.js';
+import { segmentOf, type Segment } from './thread-tree.js';
+
+export interface BranchPage {
+  /** The run that the branch ends with. */
+  tip: StoredRun;
+  messages: Message[];
+  details: BranchDetails;
+  stateJson: string;
+  interrupts: Interrupt[];
+  pendingToolCallIds: string[];
+  /** Where the messages before this page end. */
+  older?: Position;
+}
+
+export interface PageRequest {
+  limit?: number;
+  /** Without it, the page ends with the branch. */
+  from?: Position;
+}
+
+/** Reads a branch as clients may see it. It reads from the end, so that a page costs the same in any thread. */
+@Injectable()
+export class BranchReader {
+  constructor(
+    private readonly repository: SessionRepository,
+    private readonly interceptors: InterceptorsService,
+  ) {}
+
+  async read(caller: Required<AguiCaller>, threadId: string, end: RunRef, page: PageRequest = {}): Promise<BranchPage> {
+    const { runs, threads } = this.repository;
+    const { threadPk } = end;
+    const from = page.from ?? { seq: end.seq };
+    const [newestFirst, stretches] = await Promise.all([
+      runs.branch(threadPk, from, page.limit),
+      runs.stretches(threadPk),
+    ]);
+    const [tip] = newestFirst[0]?.seq === end.seq ? newestFirst : await runs.branch(threadPk, { seq: end.seq }, 0);
+    if (tip?.uid !== end.uid || !stretches.length) throw threadNotFound();
+
+    const { segments, older } = pageOf(newestFirst, from, page.limit ?? Infinity);
+    const { stateDigest, pendingToolCallIds = [] } = latestOf(tip);
+    const [stateJson, stored] = await Promise.all([
+      readState(threads, threadPk, stateDigest),
+      threads.interrupts(
+        threadPk,
+        segments.map(({ run }) => run.seq),
+      ),
+    ]);
+    const shape = new BranchShape(stretches, end.seq);
+    const onBranch = stored.filter(({ seq }) => shape.has(seq)).map(withExpiry);
+    const interrupts = await this.interceptors.shown(caller, threadId, onBranch);
+    const edits = editsOf(interrupts);
+    const messages = placeResults(segments.flatMap((segment) => segment.messages));
+    return {
+      tip,
+      older,
+      stateJson,
+      pendingToolCallIds,
+      messages: withEdits(messages, edits),
+      interrupts: interrupts.filter(isPending).map(({ interrupt }) => interrupt),
+      details: {
+        turns: turnsOf(segments, shape.forks()),
+        calls: callsOf(messages, interrupts, edits, page.from ? undefined : tip),
+      },
+    };
+  }
+}
+
+/** The newest `limit` messages before `from`, by run and oldest first. */
+function pageOf(newestFirst: StoredRun[], from: Position, limit: number): { segments: Segment[]; older?: Position } {
+  const segments: Segment[] = [];
+  let room = limit;
+  for (const [index, run] of newestFirst.entries()) {
+    const segment = segmentOf(run, (index ? newestFirst[index - 1].parent! : from).cut);
+    const cut = Math.max(0, segment.messages.length - room);
+    if (room > 0 || cut === 0) segments.push({ ...segment, messages: segment.messages.slice(cut) });
+    if (cut > 0) return { segments: segments.reverse(), older: { seq: run.seq, cut } };
+    room -= segment.messages.length;
+  }
+  return { segments: segments.reverse() };
+}

@@ -1,0 +1,22 @@
+import type { Interrupt, ResumeEntry } from '@ag-ui/core';
+import { isRecord } from './json.js';
+
+/** The payload that answers an approval. */
+export interface Approval {
+  approved: boolean;
+  reason?: string;
+  editedArgs?: unknown;
+}
+
+export function isApproved(answer: Omit<ResumeEntry, 'interruptId'> | undefined): boolean {
+  return answer?.status === 'resolved' && (answer.payload as Partial<Approval> | undefined)?.approved === true;
+}
+
+/** Whether the interrupt's schema invites the approver to change the arguments. */
+export function offersEdit({ responseSchema }: Interrupt): boolean {
+  return isRecord(responseSchema?.properties) && 'editedArgs' in responseSchema.properties;
+}
+
+export function declinedResult(reason?: unknown): string {
+  return `Not run: the user denied this call.${typeof reason === 'string' && reason ? ` Reason: ${reason}` : ''}`;
+}

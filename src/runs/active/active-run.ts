@@ -1,0 +1,94 @@
+import type { AGUIEvent } from '@ag-ui/core';
+import { Observable, type Subscriber } from 'rxjs';
+import type { AguiSettings } from '../../config/options.js';
+import { runFailure, type SafeError } from '../../protocol/errors.js';
+import { AguiFrame } from '../../protocol/frame.js';
+import type { ClosingEvent } from '../../protocol/stream-rules.js';
+import type { StopReason } from '../../sessions/run.store.js';
+import type { SessionRepository } from '../../sessions/session.repository.js';
+import type { Lease } from '../../sessions/stored.js';
+import type { RunCommand } from '../command/run-command.js';
+import type { RunControl } from '../command/run-control.js';
+import { RunLog } from '../command/run-log.js';
+import { framesAfter } from './journal.js';
+import { LeaseKeeper } from './lease-keeper.js';
+import { RunWriter } from './run-writer.js';
+
+const EAGER_FLUSH_SIZE = 2 ** 20;
+
+/** A run that has begun on this replica: its lease, its journal and its readers. */
+export class ActiveRun {
+  readonly keeper: LeaseKeeper;
+  readonly writer: RunWriter;
+  readonly log: RunLog;
+  /** Resolves if the run loses its lease. */
+  readonly lost: Promise<SafeError>;
+  private readers: Subscriber<AguiFrame>[] = [];
+
+  constructor(
+    readonly command: RunCommand,
+    readonly control: RunControl,
+    readonly lease: Lease,
+    /** When the statement that began the run was sent. */
+    readonly startedAt: number,
+    repository: SessionRepository,
+    private readonly settings: AguiSettings,
+  ) {
+    let onLost: (failure: SafeError) => void;
+    this.lost = new Promise((resolve) => (onLost = resolve));
+    this.log = new RunLog(command);
+    this.keeper = new LeaseKeeper(repository.runs, lease, settings.timing.leaseMs, startedAt, onLost!);
+    this.writer = new RunWriter(repository, this.keeper, (error) => {
+      this.log.error('The database refused the events of the run', error);
+      control.abort(runFailure('output_not_stored'));
+    });
+  }
+
+  /** False if the run was ending anyway. */
+  stop(reason: StopReason): boolean {
+    const wasRunning = !this.control.ended;
+    this.control.stop(reason);
+    return wasRunning;
+  }
+
+  tick(now: number): void {
+    this.keeper.tick(now);
+    this.writer.flushIfIdle();
+    if (now - this.startedAt > this.settings.limits.runMs) this.stop('time_limit');
+  }
+
+  /** Numbers the event, serialises it once, and gives it to the readers and the journal. */
+  publish(event: AGUIEvent): void {
+    if (this.keeper.lost) return;
+    const { journal } = this.writer;
+    const frame = journal.add(event);
+    for (const reader of this.readers) reader.next(frame);
+    if (journal.unwrittenSize > EAGER_FLUSH_SIZE) this.writer.flushIfIdle();
+    if (journal.unwrittenSize > this.settings.limits.unwrittenBytes) this.overflow();
+  }
+
+  /** Sends the closing event, which ends every reader's stream. */
+  close(event: ClosingEvent): void {
+    const frame = new AguiFrame(event, this.writer.journal.lastEvent + 1);
+    for (const reader of this.readers) {
+      reader.next(frame);
+      reader.complete();
+    }
+  }
+
+  /** The events after the cursor, which must be at or past the journal's confirmed part. */
+  follow(after: number): Observable<AguiFrame> {
+    return new Observable((subscriber) => {
+      const chunk = this.writer.journal.chunk();
+      if (chunk) for (const frame of framesAfter(chunk, after)) subscriber.next(frame);
+      this.readers = this.readers.concat(subscriber);
+      return () => void (this.readers = this.readers.filter((reader) => reader !== subscriber));
+    });
+  }
+
+  private overflow(): void {
+    if (this.keeper.lastError && !this.writer.refused) return this.keeper.lose('database_unavailable');
+    const limit = `limits.unwrittenBytes (${this.settings.limits.unwrittenBytes})`;
+    this.control.abort({ code: 'limit_exceeded', message: `The run's events waiting to be stored passed ${limit}.` });
+  }
+}

@@ -1,0 +1,66 @@
+import type { AGUIEvent } from '@ag-ui/core';
+import { AguiFrame } from '../../protocol/frame.js';
+import { scrubbed, type Revision } from '../../protocol/revisions.js';
+import type { JournalChunk } from '../../sessions/stored.js';
+
+/** Numbers a run's events, and holds those that the store has not confirmed. */
+export class Journal {
+  /** The last event that the store has confirmed. */
+  written = 0;
+  /** In characters. */
+  unwrittenSize = 0;
+  private unwritten: string[] = [];
+
+  get lastEvent(): number {
+    return this.written + this.unwritten.length;
+  }
+
+  add(event: AGUIEvent): AguiFrame {
+    const frame = new AguiFrame(event, this.lastEvent + 1);
+    this.unwritten.push(frame.json);
+    this.unwrittenSize += frame.json.length;
+    return frame;
+  }
+
+  /** The oldest unconfirmed events: at least one, and then up to `maxSize` characters. */
+  chunk(maxSize = Infinity): JournalChunk | undefined {
+    let size = 0;
+    const tooMany =
+      this.unwrittenSize > maxSize ? this.unwritten.findIndex(({ length }) => (size += length) > maxSize) : -1;
+    const events = this.unwritten.slice(0, tooMany === -1 ? undefined : Math.max(1, tooMany));
+    return events.length ? new Chunk(this.written + events.length, events) : undefined;
+  }
+
+  confirm({ lastEvent }: JournalChunk): void {
+    for (const json of this.unwritten.splice(0, lastEvent - this.written)) this.unwrittenSize -= json.length;
+    this.written = Math.max(this.written, lastEvent);
+  }
+
+  scrub(revision: Revision): void {
+    this.unwritten = scrubEvents(this.unwritten, revision);
+    this.unwrittenSize = this.unwritten.reduce((size, { length }) => size + length, 0);
+  }
+}
+
+/** A class, because V8 learns to put a literal in the old generation, where a dead one keeps its events alive. */
+class Chunk implements JournalChunk {
+  constructor(
+    readonly lastEvent: number,
+    readonly events: string[],
+  ) {}
+}
+
+/** Takes revised text out of the first `count` events. */
+export function scrubEvents(events: string[], revision: Revision, count = Infinity): string[] {
+  const id = JSON.stringify(revision.messageId);
+  return events.map((json, index) =>
+    index < count && json.includes(id) ? JSON.stringify(scrubbed(JSON.parse(json) as AGUIEvent, revision)) : json,
+  );
+}
+
+/** The events of a chunk that come after the cursor. */
+export function framesAfter({ lastEvent, events }: JournalChunk, after: number): AguiFrame[] {
+  const before = lastEvent - events.length;
+  const skipped = Math.max(0, after - before);
+  return events.slice(skipped).map((json, index) => new AguiFrame(json, before + skipped + index + 1));
+}

@@ -1,0 +1,123 @@
+import type { ThreadRecords } from '../../interfaces/records.js';
+import type { Revision } from '../../protocol/revisions.js';
+import type { EndedRun } from '../../sessions/run.store.js';
+import type { SessionRepository } from '../../sessions/session.repository.js';
+import type { Lease, RunInput } from '../../sessions/stored.js';
+import { Journal, scrubEvents } from './journal.js';
+import type { LeaseKeeper } from './lease-keeper.js';
+
+/** Keeps a statement well inside any time limit, unless a single event is larger. */
+const CHUNK_SIZE = 4 * 2 ** 20;
+
+/** A run's writes, one at a time and in order. A slow store gets fewer and larger ones. */
+export class RunWriter {
+  readonly journal = new Journal();
+  /** The store has refused a write, so the journal stops short of the run's end. */
+  refused = false;
+  private readonly lease: Lease;
+  private writing?: Promise<void>;
+  private closed = false;
+
+  constructor(
+    private readonly repository: SessionRepository,
+    private readonly keeper: LeaseKeeper,
+    private readonly onRefused: (error: unknown) => void,
+  ) {
+    this.lease = keeper.lease;
+  }
+
+  /** Starts to write the new events, unless a write is under way. */
+  flushIfIdle(): void {
+    if (!this.writing && this.journal.unwrittenSize > 0) void this.flush();
+  }
+
+  /** Resolves once the events so far are written, or cannot be. */
+  flush(): Promise<void> {
+    const target = this.journal.lastEvent;
+    return this.enqueue(() => this.appendWhile(() => this.journal.written < target));
+  }
+
+  /** Takes revised text out of the events so far, so that no replay shows it. */
+  scrub(revision: Revision): void {
+    const until = this.journal.lastEvent;
+    this.journal.scrub(revision);
+    void this.enqueue(async () => void (await this.keeper.write(() => this.scrubStored(revision, until))));
+  }
+
+  reviseInput(input: RunInput, title: { from: string; to?: string } | undefined): void {
+    const write = (): Promise<boolean> => this.repository.runs.reviseInput(this.lease, input, title);
+    void this.enqueue(async () => void (await this.keeper.write(write)));
+  }
+
+  /** Waits for the writes under way, and leaves no more events than fit in the commit's own statement. */
+  close(): Promise<void> | undefined {
+    const isLarge = (): boolean => this.journal.unwrittenSize > CHUNK_SIZE;
+    if (isLarge()) void this.enqueue(() => this.appendWhile(isLarge));
+    this.closed = true;
+    return this.writing;
+  }
+
+  /** Resolves to true once the run is committed, and to false if the lease is lost. Rejects if the store refuses it. */
+  async commit(run: Omit<EndedRun, 'lease' | 'chunk'>): Promise<boolean> {
+    const chunk = this.refused ? undefined : this.journal.chunk();
+    this.keeper.committing = true;
+    return this.keeper.write(() => this.repository.runs.finish({ lease: this.lease, chunk, ...run }));
+  }
+
+  records(framework: string | undefined): ThreadRecords {
+    const { threads } = this.repository;
+    const scope = `${framework}/`;
+    return {
+      list: async (...prefixes) => {
+        const records = await threads.listRecords(
+          this.lease.threadPk,
+          prefixes.map((prefix) => scope + prefix),
+        );
+        return records.map(([key, value]) => [key.slice(scope.length), value]);
+      },
+      put: async (entries) => {
+        const held = await threads.putRecords(
+          this.lease,
+          entries.map(([key, value]) => [scope + key, value]),
+        );
+        if (!held) throw new Error('The run has ended, so it can store nothing more.');
+      },
+    };
+  }
+
+  private enqueue(write: () => Promise<void>): Promise<void> {
+    if (this.closed) return this.writing ?? Promise.resolve();
+    const writing = (this.writing?.then(write) ?? write())
+      .catch((error: unknown) => {
+        this.refused = true;
+        this.onRefused(error);
+      })
+      .then(() => void (this.writing === writing && (this.writing = undefined)));
+    return (this.writing = writing);
+  }
+
+  private async appendWhile(isBehind: () => boolean): Promise<void> {
+    const append = async (): Promise<boolean> => {
+      const chunk = this.journal.chunk(CHUNK_SIZE)!;
+      const held = await this.repository.journal.append(this.lease, chunk);
+      if (held) this.journal.confirm(chunk);
+      return held;
+    };
+    while (!this.refused && isBehind() && (await this.keeper.write(append)));
+  }
+
+  private async scrubStored(revision: Revision, until: number): Promise<boolean> {
+    const { journal } = this.repository;
+    for (let after = 0; after < until;) {
+      const chunks = (await journal.read(this.lease, after))?.chunks ?? [];
+      if (!chunks.length) break;
+      for (const { lastEvent, events } of chunks) {
+        const clean = scrubEvents(events, revision, until - (lastEvent - events.length));
+        const differs = clean.some((json, index) => json !== events[index]);
+        if (differs && !(await journal.replace(this.lease, { lastEvent, events: clean }))) return false;
+        after = lastEvent;
+      }
+    }
+    return true;
+  }
+}

@@ -1,0 +1,230 @@
+import { randomUUID } from 'node:crypto';
+import { aggregateTokenUsage, EventType, type AGUIEvent, type RunFinishedEvent, type ToolMessage } from '@ag-ui/core';
+import type { Observer } from 'rxjs';
+import { editedArgsOf, isModuleCall, isPending, notRunText } from '../../approvals/decisions.js';
+import { answersOf, InterruptCollector, Paused } from '../../approvals/interrupt-collector.js';
+import type { AguiRun, ToolOutcome } from '../../interfaces/run.js';
+import { resultEvent, statusMetadata } from '../../protocol/call-status.js';
+import { ChunkExpander } from '../../protocol/chunks.js';
+import { cleanEvent } from '../../protocol/clean-event.js';
+import { runFailure, safeError } from '../../protocol/errors.js';
+import { EMPTY_STATE } from '../../protocol/state-document.js';
+import { isClosing, type ClosingEvent } from '../../protocol/stream-rules.js';
+import { NOT_RUN, ToolRunner, type CallResult } from '../../tools/tool-runner.js';
+import type { RunWriter } from '../active/run-writer.js';
+import { abortedEvent, type AbortCause } from '../command/run-control.js';
+import { RunLog } from '../command/run-log.js';
+import { AgentInvocation } from './agent-invocation.js';
+import { resumedCalls, type PlannedRun, type ResumedCall } from './planned-run.js';
+import type { Sink } from './read-output.js';
+import { RunHandle } from './run-handle.js';
+import { SharedState } from './shared-state.js';
+
+/**
+ * The agent's side of a run, inside the interceptors. It runs the approved calls, then the agent, and ends its events
+ * with one closing event: the agent's own, or that of an abort.
+ */
+export class AgentRunner implements Sink {
+  readonly run: AguiRun;
+  readonly state: SharedState;
+  readonly tools: ToolRunner;
+  readonly interrupts: InterruptCollector;
+  closed = false;
+  private readonly log: RunLog;
+  private readonly results: ToolMessage[] = [];
+  private readonly chunks = new ChunkExpander((event) => this.forward(event));
+  /** What an interceptor emits through the run before it has begun. */
+  private readonly early: AGUIEvent[] = [];
+  private started?: { events: Observer<AGUIEvent>; writer: RunWriter; invocation: AgentInvocation };
+  private stopReading?: () => void;
+  /** An agent that sends RUN_STARTED speaks the whole protocol, so its stream is cut if it has no closing event. */
+  private owesClosingEvent = false;
+
+  constructor(
+    private readonly planned: PlannedRun,
+    stateLimit: number,
+  ) {
+    const { command, scope, tree, plan, input, interceptors } = planned;
+    const log = (this.log = new RunLog(command));
+    const interrupts = (this.interrupts = new InterruptCollector(command.agent, (id) => tree.has(id)));
+    const question = plan.interrupts.resumed.find(({ continuation }) => continuation.kind === 'question');
+    this.state = new SharedState(input.stateJson, stateLimit, (event) => this.send(event));
+    const run = (this.run = new RunHandle(planned, this.state, this.results, {
+      // The agent's own stream ends the run; a tool's progress cannot.
+      emit: (event) => void (isClosing(event) || event?.type === EventType.RUN_STARTED || this.push(event)),
+      ask: scope.agent.adapter ? refuseToAsk : interrupts.asker(answersOf(question), { kind: 'question' }),
+      callTool: (name, args = {}) => this.callTool(name, args),
+    }));
+    const host = { run, caller: scope.caller, interrupts, interceptors, logError: log.error.bind(log) };
+    this.tools = new ToolRunner(host, scope.agent.tools, scope.frontendTools);
+  }
+
+  /** The framework's own form of the output, as JSON. Throws if it is not JSON. */
+  get native(): string | undefined {
+    return this.started?.invocation.native;
+  }
+
+  start(events: Observer<AGUIEvent>, writer: RunWriter): void {
+    const { planned, run, results, tools, interrupts } = this;
+    const records = writer.records(planned.scope.agent.adapter?.framework);
+    const invocation = new AgentInvocation(run, records, planned, results, tools, interrupts);
+    this.started = { events, writer, invocation };
+    if (planned.input.stateJson !== (planned.command.state?.json ?? EMPTY_STATE))
+      this.send({ type: EventType.STATE_SNAPSHOT, snapshot: JSON.parse(this.state.json) });
+    for (const event of this.early.splice(0)) this.send(event);
+
+    const resumed = resumedCalls(planned.plan);
+    for (const { entry, call } of resumed) {
+      const refusal = notRunText(entry);
+      if (refusal !== undefined) tools.unreported.set(call.sourceId, { status: 'not_run', content: refusal });
+      else if (isModuleCall(entry)) tools.unreported.set(call.sourceId, NOT_RUN);
+    }
+    planned.control.onAbort((cause) => this.abort(cause));
+    this.work(resumed, invocation, writer)
+      .catch((error: unknown) => (error instanceof Paused ? tools.idle() : Promise.reject(error as Error)))
+      .then(() =>
+        this.owesClosingEvent && !this.closed ? planned.control.abort(runFailure('stream_cut')) : this.finish(),
+      )
+      .catch((error: unknown) => this.fail(error));
+  }
+
+  push(output: AGUIEvent | string): void {
+    if (this.closed) return;
+    try {
+      if (typeof output === 'string' || !isClosing(output)) this.chunks.push(output);
+      else this.closeAs(output);
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  onClose(stop: () => void): void {
+    if (this.closed) stop();
+    else this.stopReading = stop;
+  }
+
+  private async work(resumed: ResumedCall[], invocation: AgentInvocation, writer: RunWriter): Promise<void> {
+    for (const held of resumed) {
+      if (this.closed || !isModuleCall(held.entry)) continue;
+      const result = await this.resume(held, invocation);
+      if (!result) continue;
+      const { id: toolCallId, sourceId, owner: subagentRunId } = held.call;
+      const { content, status } = result;
+      this.results.push({
+        id: randomUUID(),
+        role: 'tool',
+        toolCallId,
+        content,
+        subagentRunId,
+        ...statusMetadata(status),
+      });
+      this.push(resultEvent(sourceId, content, undefined, status));
+      await writer.flush();
+    }
+    if (!this.closed && !this.planned.plan.waits && !this.interrupts.raised.length) await invocation.stream(this);
+  }
+
+  /** Acts on the decision about a call. Returns its result, or nothing if the call has paused again. */
+  private async resume({ entry, call }: ResumedCall, invocation: AgentInvocation): Promise<CallResult | undefined> {
+    const { continuation } = entry;
+    const toolCallId = call.sourceId;
+    if (notRunText(entry) !== undefined || !('toolName' in continuation)) return this.tools.unreported.get(toolCallId);
+    // From here on, an abort can no longer say that the call did not run.
+    this.tools.unreported.delete(toolCallId);
+    const { toolName } = continuation;
+    const args = editedArgsOf(entry) ?? continuation.args;
+    if (continuation.kind === 'framework-tool')
+      return invocation.runApproved({ toolCallId, toolName, args, data: continuation.data });
+    const grant = continuation.asked ? { answers: answersOf(entry) } : { approved: true };
+    const outcome = await this.tools.execute(toolName, args, toolCallId, grant);
+    return outcome.status === 'deferred' ? undefined : outcome;
+  }
+
+  private async callTool(name: string, args: unknown): Promise<ToolOutcome> {
+    const toolCallId = randomUUID();
+    const delta = typeof args === 'string' ? args : JSON.stringify(args);
+    this.push({ type: EventType.TOOL_CALL_START, toolCallId, toolCallName: name });
+    this.push({ type: EventType.TOOL_CALL_ARGS, toolCallId, delta });
+    this.push({ type: EventType.TOOL_CALL_END, toolCallId });
+    const outcome = await this.tools.execute(name, args, toolCallId);
+    if (outcome.status !== 'deferred') this.push(resultEvent(toolCallId, outcome.content));
+    return outcome;
+  }
+
+  private forward(event: AGUIEvent): void {
+    const type = (event as AGUIEvent | undefined)?.type;
+    if (type === EventType.RUN_STARTED) return void (this.owesClosingEvent = true);
+    if (type === EventType.STATE_SNAPSHOT || type === EventType.STATE_DELTA) this.state.observe(event);
+    if (isClosing(event)) return this.close(event);
+    if (event?.type !== EventType.TOOL_CALL_RESULT) return void (type !== undefined && this.send(event));
+
+    // The module knows what came of the calls that it ran or refused, so adapters need not say.
+    const { status = 'done' } = this.tools.unreported.get(event.toolCallId) ?? {};
+    this.tools.unreported.delete(event.toolCallId);
+    this.send(
+      status === 'done' ? event : { ...event, metadata: { ...event.metadata, ...statusMetadata(status).metadata } },
+    );
+    if (this.planned.control.callEnded(event.toolCallId)) void this.started?.writer.flush();
+  }
+
+  private send(event: AGUIEvent): void {
+    if (this.closed) return;
+    if (this.started) this.started.events.next(event);
+    else this.early.push(event);
+  }
+
+  /** Follows the agent's own closing event. */
+  private closeAs(candidate: ClosingEvent): void {
+    const cleaned = cleanEvent(candidate, false);
+    if (cleaned.problem !== undefined) throw new Error(`The agent's closing event is not valid (${cleaned.problem}).`);
+    const event = cleaned.value as ClosingEvent;
+    const { control } = this.planned;
+    for (const usage of event.usage ?? []) this.started!.invocation.addUsage(usage);
+    if (event.type === EventType.RUN_ERROR)
+      return control.abort({ code: event.code ?? 'agent_error', message: event.message });
+    if (event.outcome?.type === 'cancelled') return control.abort('stop');
+    if (event.outcome?.type === 'interrupt') for (const each of event.outcome.interrupts) this.interrupts.adopt(each);
+    this.finish(event);
+  }
+
+  private finish(own?: RunFinishedEvent): void {
+    if (this.closed) return;
+    const { threadId, runId } = this.run;
+    const waiting = [...this.planned.plan.interrupts.held.filter(isPending), ...this.interrupts.raised];
+    const interrupts = waiting.map(({ interrupt }) => interrupt);
+    const outcome = interrupts.length
+      ? { type: 'interrupt' as const, interrupts }
+      : (own?.outcome ?? { type: 'success' });
+    const event: RunFinishedEvent = { type: EventType.RUN_FINISHED, threadId, runId, outcome };
+    if (own?.result !== undefined) event.result = own.result;
+    if (own?.metadata) event.metadata = own.metadata;
+    this.chunks.push(event);
+  }
+
+  private fail(error: unknown): void {
+    if (this.closed) return;
+    this.log.error('The run failed', error);
+    this.planned.control.abort(safeError(error) ?? runFailure('agent_error'));
+  }
+
+  private abort(cause: AbortCause): void {
+    for (const [toolCallId, { content, status }] of this.tools.unreported)
+      this.send(resultEvent(toolCallId, content, undefined, status));
+    this.close(abortedEvent(this.run, cause));
+  }
+
+  private close(event: ClosingEvent): void {
+    if (this.closed) return;
+    this.closed = true;
+    const { events, invocation } = this.started!;
+    events.next(invocation.usage.length ? { ...event, usage: aggregateTokenUsage(invocation.usage) } : event);
+    events.complete();
+    this.stopReading?.();
+  }
+}
+
+function refuseToAsk(): Promise<never> {
+  return Promise.reject(
+    new Error("With a framework, only an @AguiTool can ask: use the run that is the tool's argument."),
+  );
+}

@@ -1,0 +1,34 @@
+import type { ThreadTree } from '../../history/thread-tree.js';
+import type { AguiInterceptor } from '../../interfaces/interceptor.js';
+import type { InheritedCall } from '../../protocol/call-rules.js';
+import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
+import type { RunCommand, RunScope } from '../command/run-command.js';
+import type { RunControl } from '../command/run-control.js';
+import type { RunPlan } from '../planning/plan.js';
+import type { InputDraft } from './run-input.js';
+
+/** All that is known of a run before it begins. */
+export interface PlannedRun {
+  readonly command: RunCommand;
+  readonly scope: RunScope;
+  readonly control: RunControl;
+  readonly tree: ThreadTree;
+  readonly plan: RunPlan;
+  readonly input: InputDraft;
+  readonly interceptors: AguiInterceptor[];
+  /** The arguments that approvers have changed on this thread, by call, as clients may see them. */
+  readonly shownEdits: Map<string, string>;
+}
+
+/** An interrupt that this run acts on, with the call that it holds. */
+export interface ResumedCall {
+  entry: StoredInterrupt;
+  call: InheritedCall;
+}
+
+export function resumedCalls({ interrupts, inheritedCalls }: RunPlan): ResumedCall[] {
+  return interrupts.resumed.flatMap((entry) => {
+    const call = inheritedCalls.find(({ id }) => id === entry.interrupt.toolCallId);
+    return call ? { entry, call } : [];
+  });
+}

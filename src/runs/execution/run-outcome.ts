@@ -1,0 +1,81 @@
+import { EventType } from '@ag-ui/core';
+import { storedState } from '../../history/states.js';
+import type { SafeError } from '../../protocol/errors.js';
+import type { ClosingEvent } from '../../protocol/stream-rules.js';
+import type { RunEnding } from '../../protocol/views.js';
+import type { RaisedInterrupt, StoredInterrupt } from '../../sessions/stored-interrupt.js';
+import { nonEmpty, ranToEnd, type RunInput, type StoredRun } from '../../sessions/stored.js';
+import type { ActiveRun } from '../active/active-run.js';
+import type { Ending } from '../active/excerpt.js';
+import type { AbortCause } from '../command/run-control.js';
+import type { AgentRunner } from './agent-runner.js';
+import type { PlannedRun } from './planned-run.js';
+import type { Recording } from './run-recorder.js';
+
+/** How a run ended: with an ending that is in the store, or without its lease and so with none. */
+export type RunOutcome = { committed: Ending } | { lost: SafeError };
+
+/** What the closing event says. `cause` is that of the run's abort, if there was one. */
+function statusOf(event: ClosingEvent, cause: AbortCause | undefined): Pick<RunEnding, 'status' | 'cancelReason'> {
+  if (event.type === EventType.RUN_ERROR) return { status: 'failed' };
+  if (event.outcome?.type === 'interrupt') return { status: 'interrupted' };
+  if (event.outcome?.type !== 'cancelled') return { status: 'completed' };
+  return { status: 'cancelled', cancelReason: typeof cause === 'string' && cause !== 'deleted' ? cause : 'stop' };
+}
+
+/** What to commit for a run whose stream has closed. */
+export function endingOf(planned: PlannedRun, run: ActiveRun, agent: AgentRunner, recording: Recording): Ending {
+  const { closing: event, messages, aliases, revisedInput, stateJson } = recording;
+  const { status, cancelReason } = statusOf(event, run.control.cause);
+  const input = planned.input.toStored();
+  const isComplete = ranToEnd(status);
+  const native = isComplete && !recording.repaired ? nativeItems(agent, run) : undefined;
+  const stateChanged = stateJson !== planned.input.stateJson;
+  const state = stateChanged ? storedState(stateJson) : undefined;
+  const output = {
+    messages,
+    aliases,
+    revisedInput,
+    pendingToolCallIds: isComplete ? nonEmpty(recording.pendingToolCallIds) : input.pendingToolCallIds,
+    stateDigest: stateChanged ? state?.digest : input.stateDigest,
+    framework: native && planned.scope.agent.adapter?.framework,
+    result: event.type === EventType.RUN_FINISHED ? event.result : undefined,
+  };
+  const closing = { event, lastEvent: run.writer.journal.lastEvent + 1 };
+  return { status, cancelReason, output, native, state, closing, raised: raisedIn(event, agent.interrupts.raised) };
+}
+
+/** The run and its new interrupts as a read of the store would give them, for this replica's cache. */
+export function asStored(
+  { command, plan }: PlannedRun,
+  { seq, uid }: ActiveRun['lease'],
+  input: RunInput,
+  { status, output, native, raised }: Ending,
+): { run: StoredRun; interrupts: StoredInterrupt[] } {
+  const size = JSON.stringify([input, output]).length + (native?.length ?? 0);
+  const pending = raised.map((entry, ordinal): StoredInterrupt => ({ ...entry, seq, ordinal, status: 'pending' }));
+  const { agent } = command;
+  return {
+    run: { seq, uid, runId: command.input.runId, agent, parent: plan.parent, status, input, output, native, size },
+    interrupts: [...plan.interrupts.changed, ...pending],
+  };
+}
+
+/** An interrupt is stored as the client got it, after the interceptors, with the arguments as the model gave them. */
+function raisedIn(event: ClosingEvent, raised: RaisedInterrupt[]): RaisedInterrupt[] {
+  const shown =
+    event.type === EventType.RUN_FINISHED && event.outcome?.type === 'interrupt' ? event.outcome.interrupts : [];
+  return raised.flatMap((entry) => {
+    const interrupt = shown.find(({ id }) => id === entry.interrupt.id);
+    return interrupt ? { ...entry, interrupt } : [];
+  });
+}
+
+function nativeItems(agent: AgentRunner, run: ActiveRun): string | undefined {
+  try {
+    return agent.native;
+  } catch (error) {
+    run.log.error('The native items are not JSON, so the messages stand in for them', error);
+    return undefined;
+  }
+}

@@ -1,0 +1,155 @@
+import { EventType, type AGUIEvent, type Message } from '@ag-ui/core';
+import type { Observer } from 'rxjs';
+import { withEdits } from '../../approvals/decision-view.js';
+import type { AguiSettings } from '../../config/options.js';
+import { runFailure, safeError } from '../../protocol/errors.js';
+import type { Revision } from '../../protocol/revisions.js';
+import { errorEvent, startedEvent } from '../../protocol/run-events.js';
+import { messagesSnapshot } from '../../protocol/snapshot.js';
+import { StateDocument } from '../../protocol/state-document.js';
+import { StreamRules, type ClosingEvent } from '../../protocol/stream-rules.js';
+import { placeResults } from '../../protocol/transcript.js';
+import type { RunOutput } from '../../sessions/stored.js';
+import type { ActiveRun } from '../active/active-run.js';
+import { abortedEvent, APPROVED_CALL_GRACE_MS } from '../command/run-control.js';
+import type { PlannedRun } from './planned-run.js';
+
+/** How long interceptors get to pass on the closing event of an aborted run. */
+const INTERCEPTOR_GRACE_MS = 500;
+
+/** What a run's stream amounts to. */
+export interface Recording extends Pick<RunOutput, 'messages' | 'aliases' | 'revisedInput'> {
+  closing: ClosingEvent;
+  /** The calls that wait for the frontend. */
+  pendingToolCallIds: string[];
+  stateJson: string;
+  /** A call was answered in the agent's place, which its native items know nothing of. */
+  repaired: boolean;
+}
+
+/**
+ * The clients' side of a run, outside the interceptors. It makes a well-formed stream of whatever it is given,
+ * publishes it, and folds it into messages and state. It holds back the closing event, which must follow the commit.
+ */
+export class RunRecorder implements Observer<AGUIEvent> {
+  readonly recording: Promise<Recording>;
+  private readonly rules: StreamRules;
+  private revisedInput?: RunOutput['revisedInput'];
+  private graceTimer?: NodeJS.Timeout;
+  private closed = false;
+  private warned = false;
+
+  constructor(
+    private readonly planned: PlannedRun,
+    private readonly run: ActiveRun,
+    { limits, rawEvents }: AguiSettings,
+    isFrontendTool: (name: string) => boolean,
+  ) {
+    const { command, plan, tree, input } = planned;
+    let resolve: (recording: Recording) => void;
+    this.recording = new Promise((done) => (resolve = done));
+    const state = new StateDocument(input.stateJson, limits.stateBytes);
+    const inputIds = new Set(input.messages.map(({ id }) => id));
+    this.rules = new StreamRules({
+      threadId: command.input.threadId,
+      runId: command.input.runId,
+      state,
+      rawEvents,
+      inheritedCalls: plan.inheritedCalls,
+      maxIdLength: limits.idLength,
+      isStoredId: (id) => inputIds.has(id) || tree.has(id),
+      isFrontendTool: (name, id) => isFrontendTool(name) || plan.pendingToolCallIds.includes(id),
+      emit: (event) => run.publish(event),
+      revise: (revision) => this.revise(revision),
+      dropped: (type, problem) => this.warn(`${type}, ${problem}`),
+      close: (closing, pendingToolCallIds) => {
+        this.closed = true;
+        clearTimeout(this.graceTimer);
+        const { log, calls } = this.rules;
+        const { revisedInput } = this;
+        const { aliases, repaired } = calls;
+        resolve({
+          closing,
+          pendingToolCallIds,
+          messages: log.messages,
+          stateJson: state.json,
+          aliases,
+          repaired,
+          revisedInput,
+        });
+      },
+    });
+  }
+
+  start(): void {
+    const { command, plan, control, shownEdits } = this.planned;
+    this.run.publish(startedEvent(command.input));
+    for (const event of plan.resentEvents) this.run.publish(event);
+    // The client holds these calls with the arguments that the model gave, and no event but a snapshot changes them.
+    const touched = [...plan.interrupts.resumed.map(({ interrupt }) => interrupt), ...plan.resentEvents];
+    if (touched.some((each) => 'toolCallId' in each && shownEdits.has(each.toolCallId!))) this.sendSnapshot();
+
+    // The agent's side closes the stream when the run is aborted, but an interceptor may never pass that on.
+    control.onAbort((cause) => {
+      if (this.closed) return;
+      const mayHoldResult = plan.interrupts.resumed.length > 0 && cause !== 'time_limit' && cause !== 'shutdown';
+      const graceMs = mayHoldResult ? APPROVED_CALL_GRACE_MS : INTERCEPTOR_GRACE_MS;
+      this.graceTimer = setTimeout(() => this.next(abortedEvent(command.input, cause)), graceMs);
+    });
+  }
+
+  next(event: AGUIEvent): void {
+    try {
+      this.rules.push(event);
+    } catch (error) {
+      this.error(error);
+    }
+  }
+
+  /** For an error that did not come from the agent: an interceptor's, or an event that cannot be stored. */
+  error(error: unknown): void {
+    if (this.closed) return;
+    this.run.log.error('The run failed', error);
+    this.next(errorEvent(safeError(error) ?? runFailure('agent_error')));
+  }
+
+  complete(): void {
+    const { threadId, runId } = this.planned.command.input;
+    if (!this.closed) this.next({ type: EventType.RUN_FINISHED, threadId, runId });
+  }
+
+  /** Brings the stored input, the journal and the live screen into line with what the framework kept. */
+  private revise(revision: Revision): void {
+    const { input } = this.planned;
+    if (revision.of === 'input') {
+      const { title } = input;
+      if (input.revise(revision))
+        this.run.writer.reviseInput(
+          input.toStored(),
+          title === undefined ? undefined : { from: title, to: input.title },
+        );
+      else if (this.planned.tree.message(revision.messageId)?.message.role === 'user')
+        this.revisedInput = { ...this.revisedInput, [revision.messageId]: revision.content };
+      else return;
+    }
+    this.run.writer.scrub(revision);
+    this.sendSnapshot();
+  }
+
+  private sendSnapshot(): void {
+    const { plan, input, scope, command, shownEdits } = this.planned;
+    const messages: Message[] = [
+      ...plan.branch.flatMap((each) => each.messages),
+      ...input.messages,
+      ...this.rules.log.messages,
+    ];
+    const shown = withEdits(placeResults(messages), shownEdits);
+    // A copy, since the log goes on writing to the messages that are still open.
+    this.run.publish(structuredClone(messagesSnapshot(shown, scope.basePath, command.key.threadId)));
+  }
+
+  private warn(problem: string): void {
+    if (!this.warned) this.run.log.warn(`Dropped an event that is not valid: ${JSON.stringify(problem.slice(0, 200))}`);
+    this.warned = true;
+  }
+}

@@ -1,0 +1,215 @@
+import { randomUUID } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import { InterceptorsService } from '../../agents/interceptors.service.js';
+import { editsOf } from '../../approvals/decision-view.js';
+import { editedArgsOf } from '../../approvals/decisions.js';
+import { AguiSettings } from '../../config/options.js';
+import { readState } from '../../history/states.js';
+import { ThreadCache } from '../../history/thread-cache.js';
+import { ThreadTree } from '../../history/thread-tree.js';
+import { isApproved } from '../../protocol/approval.js';
+import { AguiException, runFailure, type SafeError } from '../../protocol/errors.js';
+import { errorEvent } from '../../protocol/run-events.js';
+import { SessionRepository } from '../../sessions/session.repository.js';
+import type { RunRef } from '../../sessions/stored.js';
+import { checkAnswers } from '../../tools/check-answers.js';
+import { ActiveRun } from '../active/active-run.js';
+import { ActiveRuns } from '../active/active-runs.js';
+import { excerptOf, type Ending } from '../active/excerpt.js';
+import { RunQueue } from '../active/run-queue.js';
+import { repeats, type RunCommand, type RunScope } from '../command/run-command.js';
+import type { RunControl } from '../command/run-control.js';
+import { NewMessages } from '../planning/new-messages.js';
+import { planRun, type Repeat, type RunPlan } from '../planning/plan.js';
+import { RunFollower } from '../streaming/run-follower.js';
+import { AgentRunner } from './agent-runner.js';
+import { InterceptorChain } from './interceptor-chain.js';
+import { resumedCalls, type PlannedRun } from './planned-run.js';
+import { InputDraft } from './run-input.js';
+import { asStored, endingOf, type RunOutcome } from './run-outcome.js';
+import { RunRecorder } from './run-recorder.js';
+import { ThreadClaim, type ClaimServices } from './thread-claim.js';
+
+/** What to follow: the run that has begun for a command, or what the command repeats. */
+export type Submission = { kind: 'begun'; run: RunRef } | Repeat;
+
+interface BegunRun {
+  planned: PlannedRun;
+  run: ActiveRun;
+  agent: AgentRunner;
+  chain: InterceptorChain;
+}
+
+/** Takes a command through claim, load, plan, begin, stream and commit. */
+@Injectable()
+export class RunExecutor {
+  private readonly claimServices: ClaimServices;
+
+  constructor(
+    private readonly repository: SessionRepository,
+    private readonly settings: AguiSettings,
+    private readonly cache: ThreadCache,
+    private readonly queue: RunQueue,
+    private readonly activeRuns: ActiveRuns,
+    private readonly interceptors: InterceptorsService,
+    follower: RunFollower,
+  ) {
+    this.claimServices = { queue, activeRuns, cache, follower, settings };
+  }
+
+  /** Resolves once the run's input is committed; the run then goes on by itself. Rejects with a refusal. */
+  async submit(command: RunCommand, scope: RunScope, control: RunControl): Promise<Submission> {
+    const local = this.activeRuns.on(command.key);
+    if (local && repeats(command, local.command.input.runId, local.command.requestDigest))
+      return { kind: 'events', run: local.lease };
+    const { capabilities, whenBusy } = scope.agent;
+    const rules = { capabilities, settings: this.settings };
+    // A message that will be refused must not first stop the run in progress.
+    if (whenBusy === 'supersede') new NewMessages(new ThreadTree(''), command.input.messages, rules).checkLast();
+
+    const giveBackPlace = this.queue.reserve(command.key);
+    const claim = new ThreadClaim(this.claimServices, command, control, whenBusy);
+    let begun: BegunRun | undefined;
+    try {
+      // 1. Claim: wait behind this replica's earlier commands for the thread.
+      await claim.enter();
+      // Planning on the cached thread saves a read. Interceptors and answers have effects, so they get the stored one.
+      let guess = this.settings.interceptors.length || command.input.resume?.length ? undefined : claim.guess();
+      for (; !begun; guess = undefined) {
+        try {
+          // 2. Load: read the thread, once no run is in progress on it.
+          const tree = guess ?? (await claim.load());
+          if (!(tree instanceof ThreadTree)) return tree;
+          // 3. Plan: work out where the run continues, and what becomes of open interrupts and calls.
+          const plan = planRun(tree, command, rules, claim.waited && whenBusy === 'enqueue');
+          if (plan.kind !== 'run' && !guess) return plan;
+          // 4. Begin: commit the input and the decisions. If the thread has changed since the load, plan again.
+          if (plan.kind === 'run') begun = await this.begin(await this.prepare(claim, scope, tree, plan), claim);
+        } catch (error) {
+          // A refusal that rests on a guess may not hold for the stored thread.
+          if (!guess || !(error instanceof AguiException) || error.getStatus() >= 500) throw error;
+        }
+      }
+    } finally {
+      claim.leave();
+      if (!begun) giveBackPlace();
+    }
+    void this.complete(begun, giveBackPlace);
+    return { kind: 'begun', run: begun.run.lease };
+  }
+
+  private async complete(begun: BegunRun, giveBackPlace: () => void): Promise<void> {
+    const { planned, run, agent, chain } = begun;
+    const committed = this.streamAndCommit(begun).catch((error: unknown) => {
+      run.keeper.lastError = error;
+      run.keeper.lose('database_unavailable');
+      return undefined;
+    });
+    const ending = await Promise.race([committed, run.lost.then(() => undefined)]);
+    const outcome: RunOutcome = ending ? { committed: ending } : { lost: await this.whyLost(run) };
+
+    if ('committed' in outcome) {
+      const stored = asStored(planned, run.lease, planned.input.toStored(), outcome.committed);
+      planned.tree.add([stored.run], stored.interrupts);
+      this.cache.keep(run.command.key, planned.tree);
+      run.log.debug(`The run is ${stored.run.status} after ${Math.round(performance.now() - run.startedAt)} ms`);
+    } else {
+      run.log.error('The run lost its lease', run.keeper.lastError ?? outcome.lost.message);
+      if (!agent.closed) run.control.abort(outcome.lost);
+    }
+    chain.close();
+    this.activeRuns.remove(run);
+    giveBackPlace();
+    run.close('committed' in outcome ? outcome.committed.closing.event : errorEvent(outcome.lost));
+  }
+
+  /** Resolves to what was committed, or to nothing if the lease is lost. */
+  private async streamAndCommit({ planned, run, agent, chain }: BegunRun): Promise<Ending | undefined> {
+    // 5. Stream: events go from the agent, through the interceptors, to the recorder, which publishes them.
+    const recorder = new RunRecorder(planned, run, this.settings, (name) => agent.tools.isFrontendTool(name));
+    recorder.start();
+    chain.connect(recorder, (events) => agent.start(events, run.writer));
+    const recording = await recorder.recording;
+    // An interceptor can end the stream while the agent is still at work.
+    if (!agent.closed) run.control.abort('stop');
+    run.control.ended = true;
+
+    // 6. Commit: one statement stores the output, the new interrupts and the rest of the journal.
+    const whole = endingOf(planned, run, agent, recording);
+    await run.writer.close();
+    if (!run.writer.refused) {
+      try {
+        return (await run.writer.commit(whole)) ? whole : undefined;
+      } catch (error) {
+        run.log.error('The database refused the output of the run', error);
+        run.writer.refused = true;
+      }
+    }
+    const excerpt = excerptOf(whole, planned.input.toStored());
+    return (await run.writer.commit(excerpt)) ? excerpt : undefined;
+  }
+
+  /** Gathers what the plan needs in order to run: the state, the interceptors and earlier edits. */
+  private async prepare(claim: ThreadClaim, scope: RunScope, tree: ThreadTree, plan: RunPlan): Promise<PlannedRun> {
+    const { command, control } = claim;
+    const stateJson = plan.state?.json ?? (await readState(this.repository.threads, tree.threadPk, plan.stateDigest));
+    const input = new InputDraft(command, plan, stateJson, this.settings.limits.stateBytes);
+    const interceptors = this.settings.interceptors.length ? await this.interceptors.resolve(scope.caller) : [];
+    const edited = [...tree.interrupts, ...plan.interrupts.resumed].filter(
+      (entry) => editedArgsOf(entry) !== undefined,
+    );
+    const shown = edited.length ? await this.interceptors.shown(scope.caller, command.key.threadId, edited) : [];
+    return { command, scope, control, tree, plan, input, interceptors, shownEdits: editsOf(shown) };
+  }
+
+  /** Checks the answers, lets the interceptors see the input, and stores it. Undefined if the plan is out of date. */
+  private async begin(planned: PlannedRun, claim: ThreadClaim): Promise<BegunRun | undefined> {
+    const { command, control, tree, plan, input, interceptors } = planned;
+    const agent = new AgentRunner(planned, this.settings.limits.stateBytes);
+    const chain = new InterceptorChain(interceptors, agent.run, (changes) => {
+      input.change(changes);
+      if (changes.state !== undefined) agent.state.reset(input.stateJson);
+    });
+    let run: ActiveRun | undefined;
+    try {
+      if (plan.interrupts.answered.length) await checkAnswers(plan.interrupts.answered, agent.tools);
+      claim.throwIfRefused();
+      if (interceptors.length) await control.wait(chain.open(), this.settings.limits.runMs, silentInterceptor);
+
+      control.begin(resumedCalls(plan).flatMap(({ entry, call }) => (isApproved(entry.answer) ? call.sourceId : [])));
+      const lease = { threadPk: tree.threadPk, seq: (plan.head?.seq ?? 0) + 1, uid: randomUUID(), token: randomUUID() };
+      const startedAt = performance.now();
+      const isStored = await this.repository.runs.begin({
+        key: command.key,
+        lease,
+        headUid: plan.head?.uid,
+        runId: command.input.runId,
+        agent: command.agent,
+        title: input.title,
+        parent: plan.parent,
+        input: input.toStored(),
+        state: input.state,
+        interrupts: plan.interrupts.changed,
+      });
+      if (!isStored) return undefined;
+      this.activeRuns.add((run = new ActiveRun(command, control, lease, startedAt, this.repository, this.settings)));
+      return { planned, run, agent, chain };
+    } finally {
+      if (!run) {
+        chain.close();
+        control.undoBegin();
+      }
+    }
+  }
+
+  /** Deleting a thread also takes the lease from its run, which should not read as a crash. */
+  private async whyLost({ keeper, command, lease }: ActiveRun): Promise<SafeError> {
+    if (keeper.lost!.code !== 'run_lost') return keeper.lost!;
+    const newest = await this.repository.runs.find(command.key).catch(() => lease);
+    return runFailure(newest?.threadPk === lease.threadPk ? 'run_lost' : 'thread_not_found');
+  }
+}
+
+function silentInterceptor(): Error {
+  return new Error('An interceptor neither started nor refused the run.');
+}

@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable, Logger, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+import { AguiSettings } from '../../config/options.js';
+import { StoreUnavailableError } from '../../sessions/errors.js';
+import { SessionRepository } from '../../sessions/session.repository.js';
+import { ThreadCache } from '../../history/thread-cache.js';
+import { RecoveryService } from './recovery.service.js';
+import { stackOf } from '../command/run-log.js';
+
+const RECOVERY_INTERVAL_MS = 2000;
+const EXPIRY_INTERVAL_MS = 60_000;
+/** Rare, because it scans the threads. */
+const THREAD_EXPIRY_INTERVAL_MS = 10 * 60_000;
+/** Whatever is cut short by a shutdown, another replica does again. */
+const SHUTDOWN_WAIT_MS = 1000;
+
+/** What every replica does for all: it ends the runs of dead replicas, and expires old events and threads. */
+@Injectable()
+export class MaintenanceService implements OnModuleInit, OnModuleDestroy {
+  private readonly logger = new Logger('AguiMaintenance');
+  private readonly timers: NodeJS.Timeout[] = [];
+  private readonly underWay = new Set<Promise<void>>();
+  private stopped = false;
+
+  constructor(
+    private readonly repository: SessionRepository,
+    private readonly cache: ThreadCache,
+    private readonly recovery: RecoveryService,
+    private readonly settings: AguiSettings,
+  ) {}
+
+  onModuleInit(): void {
+    const { timing, retention } = this.settings;
+    this.every(Math.min(RECOVERY_INTERVAL_MS, timing.leaseMs / 4), async () => {
+      const abandoned = await this.repository.runs.claimAbandoned();
+      const recovered = await Promise.allSettled(abandoned.map((run) => this.recovery.recover(run)));
+      for (const outcome of recovered) if (outcome.status === 'rejected') this.report(outcome.reason);
+      return abandoned.length > 0;
+    });
+    this.every(Math.min(EXPIRY_INTERVAL_MS, Math.max(retention.eventsMs, 100)), () => {
+      this.cache.forgetIdle();
+      return this.repository.journal.expire(retention.eventsMs);
+    });
+    this.every(EXPIRY_INTERVAL_MS, () => this.repository.threads.purge());
+    const { threadsMs } = retention;
+    if (threadsMs) {
+      const intervalMs = Math.min(THREAD_EXPIRY_INTERVAL_MS, Math.max(threadsMs, 100));
+      this.every(intervalMs, () => this.repository.threads.expire(threadsMs));
+    }
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    this.stopped = true;
+    for (const timer of this.timers) clearInterval(timer);
+    await Promise.race([Promise.all(this.underWay), sleep(SHUTDOWN_WAIT_MS, undefined, { ref: false })]);
+  }
+
+  /** Repeats a step at once for as long as it says that there may be more. */
+  private every(intervalMs: number, step: () => Promise<boolean>): void {
+    let round: Promise<void> | undefined;
+    const work = async (): Promise<void> => {
+      try {
+        while ((await step()) && !this.stopped);
+      } catch (error) {
+        this.report(error);
+      }
+      this.underWay.delete(round!);
+      round = undefined;
+    };
+    this.timers.push(setInterval(() => this.underWay.add((round ??= work())), intervalMs).unref());
+  }
+
+  private report(error: unknown): void {
+    // The store logs an outage once, which is better than every two seconds.
+    if (!(error instanceof StoreUnavailableError)) this.logger.error('Maintenance failed', stackOf(error));
+  }
+}

@@ -1,0 +1,74 @@
+import { decide, isModuleCall, isOpen, isPending, supersede, withExpiry } from '../../approvals/decisions.js';
+import type { Segment, ThreadTree } from '../../history/thread-tree.js';
+import { refusal } from '../../protocol/errors.js';
+import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
+import { ranToEnd } from '../../sessions/stored.js';
+import type { RunCommand } from '../command/run-command.js';
+
+/** What a new run does to the thread's open interrupts. */
+export interface InterruptPlan {
+  /** Those that this request is the first to answer. */
+  answered: StoredInterrupt[];
+  /** Those of the branch that the run leaves open: unanswered, or answered and waiting for the others. */
+  held: StoredInterrupt[];
+  /** Those that the run acts on. */
+  resumed: StoredInterrupt[];
+  /** Every one whose row changes, those of a replaced branch included. */
+  changed: StoredInterrupt[];
+}
+
+export interface BranchState {
+  branch: Segment[];
+  openCalls: Map<string, unknown>;
+  waitsForFrontend: boolean;
+  /** The request has a new user message. */
+  movesOn: boolean;
+}
+
+export function planInterrupts(tree: ThreadTree, command: RunCommand, state: BranchState): InterruptPlan {
+  const plan: InterruptPlan = { answered: [], held: [], resumed: [], changed: [] };
+  const open = [...tree.interrupts.filter(isOpen), ...retried(tree, command, state)];
+  if (!open.length) return plan;
+
+  const wholeRuns = new Set(state.branch.filter(({ whole }) => whole).map(({ run }) => run.seq));
+  const kept: StoredInterrupt[] = [];
+  for (const stored of open) {
+    const { toolCallId } = stored.interrupt;
+    const isOnBranch = wholeRuns.has(stored.seq) || (toolCallId !== undefined && state.openCalls.has(toolCallId));
+    if (!isOnBranch) plan.changed.push(supersede(stored));
+    else kept.push(withAnswer(withExpiry(stored), command, plan.answered));
+  }
+
+  // The module can run an approved call at once. An agent gets its answers together, once nothing else waits.
+  const waits = state.waitsForFrontend || kept.some(isPending);
+  for (const entry of kept) {
+    const resumes = !isPending(entry) && (isModuleCall(entry) || !waits);
+    const next = resumes ? { ...entry, resumedBy: tree.size + 1 } : entry;
+    (resumes ? plan.resumed : plan.held).push(next);
+    if (next !== tree.interrupt(next.interrupt.id)) plan.changed.push(next);
+  }
+  return plan;
+}
+
+function withAnswer(entry: StoredInterrupt, command: RunCommand, answered: StoredInterrupt[]): StoredInterrupt {
+  const given = command.input.resume?.find(({ interruptId }) => interruptId === entry.interrupt.id);
+  if (!given || !isPending(entry)) return entry;
+  // Any agent may cancel, or a thread would be stuck once the agent that paused it is gone.
+  if (entry.agent !== command.agent && given.status !== 'cancelled')
+    throw refusal('invalid_answer', `resume: this interrupt belongs to the agent ${entry.agent}.`);
+  const decided = decide(entry, given, command.actor);
+  answered.push(decided);
+  return decided;
+}
+
+/** An answer that holds no call has no effect of its own, so a repeat gives it again to an agent that failed with it. */
+function retried(tree: ThreadTree, { input }: RunCommand, { branch, movesOn }: BranchState): StoredInterrupt[] {
+  const lastRun = branch.findLast(({ run }) => run.runId !== undefined)?.run;
+  if (!input.resume?.length || movesOn || !lastRun || ranToEnd(lastRun.status)) return [];
+  return tree.interrupts.filter(
+    ({ interrupt, resumedBy }) =>
+      resumedBy === lastRun.seq &&
+      interrupt.toolCallId === undefined &&
+      input.resume!.some(({ interruptId }) => interruptId === interrupt.id),
+  );
+}

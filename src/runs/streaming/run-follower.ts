@@ -1,0 +1,102 @@
+import { setImmediate } from 'node:timers/promises';
+import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
+import { filter, Observable, type Subscriber } from 'rxjs';
+import type { StreamReader } from '../../interfaces/stream-reader.js';
+import { runFailure } from '../../protocol/errors.js';
+import { AguiFrame } from '../../protocol/frame.js';
+import { errorEvent } from '../../protocol/run-events.js';
+import { isClosing } from '../../protocol/stream-rules.js';
+import { StoreUnavailableError } from '../../sessions/errors.js';
+import type { JournalRead } from '../../sessions/journal.store.js';
+import { SessionRepository } from '../../sessions/session.repository.js';
+import type { RunRef } from '../../sessions/stored.js';
+import { framesAfter } from '../active/journal.js';
+import { ActiveRuns, TICK_MS } from '../active/active-runs.js';
+
+/** A cursor past any event, for those who only wait for the end. */
+export const AFTER_ALL = 2 ** 31 - 1;
+
+/** The events after the cursor have expired. */
+export class JournalExpired extends Error {}
+
+/** While the store is away the run may be too, so a follower waits rather than fails. */
+function waitOutOutage(error: unknown): JournalRead {
+  if (error instanceof StoreUnavailableError) return { chunks: [] };
+  throw error;
+}
+
+/** Reads a run from any point, on whichever replica it runs or ran. */
+@Injectable()
+export class RunFollower implements OnModuleInit, OnApplicationShutdown {
+  private readonly sleepers = new Map<string, (() => void)[]>();
+  private poller?: NodeJS.Timeout;
+
+  constructor(
+    private readonly repository: SessionRepository,
+    private readonly activeRuns: ActiveRuns,
+  ) {}
+
+  onModuleInit(): void {
+    // One timer for all, so that their reads share a statement.
+    this.poller = setInterval(
+      () => [...this.sleepers.keys()].forEach((threadPk) => this.wake(threadPk)),
+      TICK_MS,
+    ).unref();
+    this.repository.journal.onWake((threadPk) => this.wake(threadPk));
+  }
+
+  onApplicationShutdown(): void {
+    clearInterval(this.poller);
+  }
+
+  /** Exactly the events after the cursor, and then the closing event, even if the cursor is past it. */
+  follow(run: RunRef, after: number, reader?: StreamReader): Observable<AguiFrame> {
+    return new Observable((subscriber) => {
+      this.pump(run, after, subscriber, reader).catch((error: unknown) => subscriber.error(error));
+    });
+  }
+
+  private async pump(
+    run: RunRef,
+    after: number,
+    subscriber: Subscriber<AguiFrame>,
+    reader?: StreamReader,
+  ): Promise<void> {
+    while (!subscriber.closed) {
+      const live = this.activeRuns.find(run);
+      if (live && after >= live.writer.journal.written) {
+        const isWanted = (frame: AguiFrame): boolean => frame.id! > after || isClosing(frame.event);
+        // Only a cursor that is ahead of the run has live events to skip.
+        const frames = live.follow(after);
+        return void (after > live.writer.journal.lastEvent ? frames.pipe(filter(isWanted)) : frames).subscribe(
+          subscriber,
+        );
+      }
+      const read = await this.repository.journal.read(run, after).catch(waitOutOutage);
+      for (const chunk of read?.chunks ?? []) {
+        if (chunk.lastEvent - chunk.events.length > after) throw new JournalExpired();
+        for (const frame of framesAfter(chunk, after)) subscriber.next(frame);
+        after = Math.max(after, chunk.lastEvent);
+        await setImmediate();
+        await reader?.caughtUp?.();
+      }
+      if (!read || (read.closing && after + 1 >= read.closing.lastEvent)) {
+        const gone = errorEvent(runFailure('thread_not_found'));
+        subscriber.next(new AguiFrame(read?.closing?.event ?? gone, read?.closing?.lastEvent));
+        return subscriber.complete();
+      }
+      if (read.chunks.length) continue;
+      if (read.closing) throw new JournalExpired();
+      await this.sleep(run.threadPk);
+    }
+  }
+
+  private sleep(threadPk: string): Promise<void> {
+    return new Promise((resolve) => this.sleepers.set(threadPk, [...(this.sleepers.get(threadPk) ?? []), resolve]));
+  }
+
+  private wake(threadPk: string): void {
+    for (const resolve of this.sleepers.get(threadPk) ?? []) resolve();
+    this.sleepers.delete(threadPk);
+  }
+}

@@ -1,0 +1,105 @@
+import { Injectable } from '@nestjs/common';
+import { InterceptorsService } from '../agents/interceptors.service.js';
+import { decisionOf, editsOf, withEdits } from '../approvals/decision-view.js';
+import { withExpiry } from '../approvals/decisions.js';
+import { completeCaller } from '../auth/caller.js';
+import { validated } from '../config/validate.js';
+import { readState } from '../history/states.js';
+import { ThreadCache } from '../history/thread-cache.js';
+import type { AguiUser } from '../interfaces/user.js';
+import { AguiException, refusal } from '../protocol/errors.js';
+import type { DataSubject, ExportedThread } from '../protocol/views.js';
+import { RunsService } from '../runs/runs.service.js';
+import { SessionRepository } from '../sessions/session.repository.js';
+import { latestOf, messagesOf, type ThreadKey } from '../sessions/stored.js';
+import type { OwnerFilter } from '../sessions/thread.store.js';
+import { DataSubjectDto } from './thread.dto.js';
+import { summaryOf } from './threads.service.js';
+
+/** What an operator owes a user or a tenant. No route leads here: the app decides who may ask. */
+@Injectable()
+export class PrivacyService {
+  constructor(
+    private readonly repository: SessionRepository,
+    private readonly runsService: RunsService,
+    private readonly cache: ThreadCache,
+    private readonly interceptors: InterceptorsService,
+  ) {}
+
+  async erase(subject: DataSubject): Promise<{ threads: number }> {
+    const owners = ownersOf(subject);
+    const threads = await this.runsService.whileStopped(
+      ({ tenant, userId }) => tenant === owners.tenant && userId === (owners.userId ?? userId),
+      () => this.repository.runs.running(owners),
+      () => this.repository.threads.erase(owners),
+    );
+    // Second, because a run can add a usage record for as long as its thread exists.
+    await this.repository.usage.anonymise(owners);
+    this.cache.forgetAll();
+    return { threads };
+  }
+
+  async *export(subject: DataSubject): AsyncIterable<ExportedThread> {
+    const owners = ownersOf(subject);
+    const { threads } = this.repository;
+    for (let keys = await threads.keys(owners); keys.length; keys = await threads.keys(owners, keys.at(-1))) {
+      for (const key of keys) {
+        const thread = await this.exportThread(key).catch(skipIfDeleted);
+        if (thread) yield thread;
+      }
+    }
+  }
+
+  private async exportThread(key: ThreadKey): Promise<ExportedThread | undefined> {
+    const { threads, runs } = this.repository;
+    const stored = await runs.load(key);
+    if (!stored) return undefined;
+    const { threadPk } = stored;
+    const state = async (digest?: string): Promise<unknown> => JSON.parse(await readState(threads, threadPk, digest));
+    const owner = { tenant: key.tenant || undefined, userId: key.userId };
+    const caller = completeCaller({ user: { id: owner.userId, tenant: owner.tenant } as AguiUser });
+    const interrupts = await this.interceptors.shown(caller, key.threadId, stored.interrupts.map(withExpiry));
+    const edits = editsOf(interrupts);
+
+    const exported: ExportedThread['runs'] = [];
+    for (const { seq, ...summary } of await runs.list(threadPk)) {
+      const run = stored.runs[seq - 1];
+      if (!run) break;
+      const left = latestOf(run).stateDigest;
+      const changed = left !== (run.parent && latestOf(stored.runs[run.parent.seq - 1]).stateDigest);
+      exported.push({
+        ...summary,
+        messages: withEdits(messagesOf(run), edits),
+        ...(changed && { state: await state(left) }),
+      });
+    }
+    const newestState = await state(latestOf(stored.runs.at(-1)!).stateDigest);
+    // Read last, so that a thread which was deleted meanwhile is left out whole.
+    const thread = await threads.find(key);
+    if (thread?.head.threadPk !== threadPk) return undefined;
+    return {
+      ...owner,
+      ...summaryOf(thread),
+      state: newestState,
+      runs: exported,
+      interrupts: interrupts.map((entry) => ({
+        runId: stored.runs[entry.seq - 1].runId!,
+        interrupt: entry.interrupt,
+        ...decisionOf(entry),
+        answer: entry.answer?.payload,
+      })),
+    };
+  }
+}
+
+function skipIfDeleted(error: unknown): undefined {
+  if (error instanceof AguiException && error.code === 'thread_not_found') return undefined;
+  throw error;
+}
+
+function ownersOf(subject: DataSubject): OwnerFilter {
+  const { tenant, userId } = validated(new DataSubjectDto(), subject);
+  // A user id that came out undefined by mistake must not widen the subject to the whole tenant.
+  if (!userId && (!tenant || 'userId' in subject)) throw refusal('invalid_input', 'Name a userId, or only a tenant.');
+  return { tenant: tenant ?? '', userId };
+}

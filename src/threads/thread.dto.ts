@@ -1,0 +1,52 @@
+import {
+  Allow,
+  IsArray,
+  IsBoolean,
+  IsDate,
+  IsIn,
+  IsInt,
+  IsOptional,
+  IsString,
+  Matches,
+  Max,
+  MaxLength,
+  Min,
+} from 'class-validator';
+import type { ThreadChanges, ThreadListQuery, ThreadQuery, UsageQuery } from '../protocol/views.js';
+
+const Printable = (): PropertyDecorator =>
+  Matches(/^[^\p{Cc}\p{Cs}]*$/u, { message: '$property must be text without control characters' });
+const Cursor = (pattern: RegExp): PropertyDecorator =>
+  Matches(pattern, { message: '$property must be the nextCursor of the previous page' });
+
+export class ThreadListDto implements ThreadListQuery {
+  @IsOptional() @Printable() agent?: string;
+  @IsIn([true, false, 'all']) archived: boolean | 'all' = false;
+  @Max(200) @Min(1) @IsInt() limit: number = 50;
+  @IsOptional() @Cursor(/^\d{1,14}-[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/) cursor?: string;
+}
+
+export class ThreadQueryDto implements ThreadQuery {
+  @IsOptional() @Printable() runId?: string;
+  @IsOptional() @Max(10_000) @Min(1) @IsInt() limit?: number;
+  @IsOptional() @Cursor(/^\d{1,9}-\d{1,9}$/) cursor?: string;
+}
+
+export class ThreadChangesDto implements ThreadChanges {
+  @IsOptional() @MaxLength(256) @Printable() @IsString() title?: string;
+  @IsOptional() @IsBoolean() archived?: boolean;
+  @Allow() state?: unknown;
+}
+
+export class DataSubjectDto {
+  @IsOptional() @Printable() @IsString() tenant?: string;
+  @IsOptional() @Printable() @IsString() userId?: string;
+}
+
+export class UsageQueryDto extends DataSubjectDto implements UsageQuery {
+  @IsOptional() @Printable() agent?: string;
+  @IsOptional() @IsDate() from?: Date;
+  @IsOptional() @IsDate() to?: Date;
+  @IsOptional() @IsIn(['tenant', 'userId', 'agent'], { each: true }) @IsArray() groupBy?: UsageQuery['groupBy'];
+  @IsOptional() @IsIn(['hour', 'day', 'month']) period?: UsageQuery['period'];
+}

@@ -1,0 +1,146 @@
+import { randomUUID } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import { InterceptorsService } from '../agents/interceptors.service.js';
+import { AguiSettings } from '../config/options.js';
+import { BranchReader } from '../history/branch-reader.js';
+import { stateOf } from '../history/states.js';
+import { ThreadCache } from '../history/thread-cache.js';
+import type { AguiCaller } from '../interfaces/user.js';
+import { partsOf } from '../protocol/attachments.js';
+import { refusal, threadNotFound } from '../protocol/errors.js';
+import type { RunSummary, ThreadList, ThreadSummary, ThreadView } from '../protocol/views.js';
+import { RunsService } from '../runs/runs.service.js';
+import { SessionRepository } from '../sessions/session.repository.js';
+import {
+  keyText,
+  latestOf,
+  messagesOf,
+  type StoredThread,
+  type ThreadKey,
+  type ThreadOwner,
+} from '../sessions/stored.js';
+import type { ThreadChangesDto, ThreadListDto, ThreadQueryDto } from './thread.dto.js';
+
+export interface AguiAttachment {
+  mimeType: string;
+  bytes: Buffer;
+}
+
+/** Reads and changes a user's threads. Every query goes by the owner's key, so no other user's can be met. */
+@Injectable()
+export class ThreadsService {
+  constructor(
+    private readonly repository: SessionRepository,
+    private readonly branches: BranchReader,
+    private readonly cache: ThreadCache,
+    private readonly runsService: RunsService,
+    private readonly interceptors: InterceptorsService,
+    private readonly settings: AguiSettings,
+  ) {}
+
+  async list(owner: ThreadOwner, { agent, archived, limit, cursor }: ThreadListDto): Promise<ThreadList> {
+    const [, time, threadPk] = /^(\d+)-(.*)/.exec(cursor ?? '') ?? [];
+    const found = await this.repository.threads.list(owner, {
+      agent,
+      archived: archived === 'all' ? [false, true] : [archived],
+      limit: limit + 1,
+      before: cursor ? { updatedAt: new Date(Number(time)).toISOString(), threadPk } : undefined,
+    });
+    const last = found.length > limit ? found[limit - 1] : undefined;
+    return {
+      threads: found.slice(0, limit).map(summaryOf),
+      nextCursor: last && `${Date.parse(last.updatedAt)}-${last.head.threadPk}`,
+    };
+  }
+
+  async get(
+    caller: Required<AguiCaller>,
+    key: ThreadKey,
+    { runId, limit, cursor }: ThreadQueryDto,
+  ): Promise<ThreadView> {
+    const thread = await this.find(key);
+    const end = runId === undefined ? thread.head : await this.runsService.find(key, runId);
+    const [seq, cut] = cursor?.split('-').map(Number) ?? [];
+    const page = await this.branches.read(caller, key.threadId, end, {
+      limit,
+      from: cursor ? { seq, cut } : undefined,
+    });
+    return {
+      ...summaryOf(thread),
+      messages: page.messages,
+      ...page.details,
+      state: JSON.parse(page.stateJson),
+      interrupts: page.interrupts,
+      pendingToolCallIds: page.pendingToolCallIds,
+      activeRunId: page.tip.status === 'running' ? page.tip.runId : undefined,
+      nextCursor: page.older && `${page.older.seq}-${page.older.cut}`,
+    };
+  }
+
+  async update(caller: Required<AguiCaller>, key: ThreadKey, changes: ThreadChangesDto): Promise<ThreadSummary> {
+    const intercepted = async (kind: 'state' | 'title'): Promise<unknown> =>
+      changes[kind] === undefined
+        ? undefined
+        : this.interceptors.interceptValue(caller, key.threadId, kind, changes[kind]);
+    const [state, title] = [await intercepted('state'), (await intercepted('title')) as string | undefined];
+    if (state !== undefined) await this.replaceState(key, state);
+    const thread = await this.repository.threads.update(key, { title, archived: changes.archived });
+    if (!thread) throw threadNotFound();
+    return summaryOf(thread);
+  }
+
+  async delete(key: ThreadKey): Promise<void> {
+    const newest = await this.runsService.find(key);
+    await this.runsService.whileStopped(
+      (other) => keyText(other) === keyText(key),
+      async () => (newest.running ? [newest] : []),
+      () => this.repository.threads.delete(key),
+    );
+    this.cache.forget(key);
+  }
+
+  async runs(key: ThreadKey): Promise<RunSummary[]> {
+    const runs = await this.repository.runs.list((await this.find(key)).head.threadPk);
+    return runs.map(({ seq: _seq, ...summary }) => summary);
+  }
+
+  async attachment(key: ThreadKey, messageId: string, index: number): Promise<AguiAttachment> {
+    const { tree, newer } = await this.cache.load(key);
+    if (!tree.size && !newer.length) throw threadNotFound();
+    const message =
+      newer.flatMap(messagesOf).findLast(({ id }) => id === messageId) ?? tree.message(messageId)?.message;
+    const part = partsOf(message)[index];
+    if (!part || part.type === 'text' || part.source.type !== 'data') {
+      throw refusal('attachment_not_found', 'There is no such attachment.');
+    }
+    return { mimeType: part.source.mimeType, bytes: Buffer.from(part.source.value, 'base64') };
+  }
+
+  private async find(key: ThreadKey): Promise<StoredThread> {
+    const thread = await this.repository.threads.find(key);
+    if (!thread) throw threadNotFound();
+    return thread;
+  }
+
+  /** Finished runs never change, so the new state is an entry of its own at the end of the newest branch. */
+  private async replaceState(key: ThreadKey, value: unknown): Promise<void> {
+    const { runs } = this.repository;
+    const state = stateOf(value, this.settings.limits.stateBytes);
+    for (let isStored = false; !isStored;) {
+      const { head, agent } = await this.find(key);
+      const parent = { seq: head.seq };
+      const [newest] = await runs.branch(head.threadPk, parent, 0);
+      if (!newest) throw threadNotFound();
+      if (newest.status === 'running')
+        throw refusal('thread_busy', 'The state cannot be replaced while a run is in progress.');
+      const { pendingToolCallIds } = latestOf(newest);
+      const input = { requestDigest: '', messages: [], pendingToolCallIds, stateDigest: state?.digest };
+      const lease = { threadPk: head.threadPk, seq: head.seq + 1, uid: randomUUID(), token: randomUUID() };
+      isStored = await runs.begin({ key, lease, headUid: head.uid, agent, parent, input, state, interrupts: [] });
+    }
+  }
+}
+
+export function summaryOf({ head: _head, ...summary }: StoredThread): ThreadSummary {
+  return summary;
+}

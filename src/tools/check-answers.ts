@@ -1,0 +1,52 @@
+import { isApproval, isModuleCall } from '../approvals/decisions.js';
+import { offersEdit, type Approval } from '../protocol/approval.js';
+import { refusal } from '../protocol/errors.js';
+import { isRecord } from '../protocol/json.js';
+import { approvalSchema, checkValue } from '../protocol/json-schema.js';
+import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
+import type { ToolRunner } from './tool-runner.js';
+
+const NOT_EDITABLE = 'the arguments of this call cannot be edited';
+
+/** Refuses a bad answer before anything is stored, so that it can be corrected. */
+export async function checkAnswers(answered: StoredInterrupt[], tools: ToolRunner): Promise<void> {
+  for (const entry of answered) {
+    if (entry.answer?.status !== 'resolved') continue;
+    const problem = await problemOf(entry, entry.answer.payload, tools);
+    if (problem)
+      throw refusal('invalid_answer', `resume: the payload for ${entry.interrupt.id} does not fit (${problem}).`);
+  }
+}
+
+async function problemOf(entry: StoredInterrupt, payload: unknown, tools: ToolRunner): Promise<string | undefined> {
+  if (!isApproval(entry)) return schemaProblem(entry, payload);
+  const present = isRecord(payload)
+    ? Object.fromEntries(Object.entries(payload).filter(([, value]) => value !== null))
+    : payload;
+  const problem = isModuleCall(entry)
+    ? (await checkValue(approvalSchema(), present)).problem
+    : await schemaProblem(entry, present);
+  const { approved, editedArgs } = (present ?? {}) as Approval;
+  if (problem || !approved || editedArgs === undefined) return problem;
+  const editProblem = isRecord(editedArgs) ? await checkEdit(entry, editedArgs, tools) : 'expected an object';
+  return editProblem && `editedArgs: ${editProblem}`;
+}
+
+async function schemaProblem({ interrupt }: StoredInterrupt, payload: unknown): Promise<string | undefined> {
+  if (!interrupt.responseSchema) return undefined;
+  const unusable = { problem: 'the responseSchema cannot be evaluated, so this interrupt can only be cancelled' };
+  return (await checkValue(interrupt.responseSchema, payload).catch(() => unusable)).problem;
+}
+
+/** An edit is applied or refused. It is never accepted and then ignored. */
+async function checkEdit(
+  { continuation, interrupt }: StoredInterrupt,
+  editedArgs: object,
+  tools: ToolRunner,
+): Promise<string | undefined> {
+  if (continuation.kind === 'tool')
+    return continuation.editable === false ? NOT_EDITABLE : tools.checkEdit(continuation.toolName, editedArgs);
+  if (continuation.kind === 'framework-tool')
+    return continuation.parameters ? (await checkValue(continuation.parameters, editedArgs)).problem : NOT_EDITABLE;
+  return offersEdit(interrupt) ? undefined : NOT_EDITABLE;
+}
