@@ -1,9 +1,15 @@
-import { Module, type DynamicModule, type FactoryProvider, type ModuleMetadata, type Provider } from '@nestjs/common';
+import { Module, type DynamicModule, type ModuleMetadata, type Provider, type Type } from '@nestjs/common';
 import { DiscoveryModule } from '@nestjs/core';
 import { AgentRegistry } from './agents/agent.registry.js';
 import { ProviderResolver } from './auth/provider-resolver.js';
+import {
+  checkOptionsSource,
+  ConfigurableModule,
+  GIVEN_OPTIONS,
+  type OptionsSource,
+} from './config/module-definition.js';
 import { AguiSettings, RouteOptions, type AguiOptions } from './config/options.js';
-import { failBoot, resolveSettings, splitOptions } from './config/settings.js';
+import { resolveSettings, splitOptions } from './config/settings.js';
 import { BodyGate } from './http/body-gate.js';
 import { controllersFor } from './http/controllers.js';
 import { OpenStreams } from './http/open-streams.js';
@@ -25,17 +31,17 @@ import { PostgresRepository } from './sessions/postgres/postgres.repository.js';
 import { SessionRepository } from './sessions/session.repository.js';
 
 /** `imports` are for the classes that the module creates itself, and for `inject`. */
-type StaticOptions = Partial<RouteOptions> & Pick<ModuleMetadata, 'imports'>;
+type StaticOptions = Partial<RouteOptions> & Pick<ModuleMetadata, 'imports'> & { repository?: Type<SessionRepository> };
 
 export type AguiModuleOptions = AguiOptions & StaticOptions;
-export type AguiModuleAsyncOptions = Pick<FactoryProvider<AguiOptions>, 'useFactory' | 'inject'> & StaticOptions;
+export type AguiModuleAsyncOptions = OptionsSource & StaticOptions;
 
-const POSTGRES_REPOSITORY: Provider = {
+const postgresRepository = (Repository: Type): Provider => ({
   provide: SessionRepository,
   inject: [AguiSettings],
-  useFactory: async ({ database, timing }: AguiSettings) =>
-    new PostgresRepository(await Database.open(database), timing.leaseMs),
-};
+  useFactory: async ({ database, timing }: AguiSettings): Promise<unknown> =>
+    new Repository(await Database.open(database), timing.leaseMs),
+});
 
 @Module({
   imports: [DiscoveryModule],
@@ -60,35 +66,29 @@ const POSTGRES_REPOSITORY: Provider = {
   ],
   exports: [AguiService, OpenStreams, ProviderResolver],
 })
-export class AguiModule {
-  static forRoot(options: AguiModuleOptions): DynamicModule {
+export class AguiModule extends ConfigurableModule {
+  static override forRoot(options: AguiModuleOptions): DynamicModule {
     const [routes, { imports, ...rest }] = splitOptions(options ?? {});
-    return this.assemble(routes, { imports, useFactory: () => rest });
+    return this.forRootAsync({ ...routes, imports, useFactory: () => rest });
   }
 
-  static forRootAsync(options: AguiModuleAsyncOptions): DynamicModule {
-    const [routes, { imports, useFactory, inject, ...rest }] = splitOptions(options);
-    failBoot(
-      Object.keys(rest).map((key) => `${key} cannot sit beside useFactory; if it is an option, return it from there`),
-    );
-    return this.assemble(routes, { imports, useFactory, inject });
-  }
-
-  private static assemble(
-    routes: RouteOptions,
-    { imports, useFactory, inject }: AguiModuleAsyncOptions,
-  ): DynamicModule {
-    const settings = async (...injected: unknown[]): Promise<AguiSettings> =>
-      resolveSettings(await useFactory(...injected), routes);
+  static override forRootAsync(options: AguiModuleAsyncOptions): DynamicModule {
+    const [routes, source] = splitOptions(options);
+    checkOptionsSource(source);
+    const { imports, providers = [] } = super.forRootAsync(source);
+    const repository = routes.repository ?? PostgresRepository;
+    const usesDatabase = repository === PostgresRepository || repository.prototype instanceof PostgresRepository;
+    const settings = (given: AguiOptions): AguiSettings => resolveSettings(given, routes, usesDatabase);
     return {
       module: AguiModule,
       global: true,
       imports,
       controllers: controllersFor(routes),
       providers: [
+        ...providers,
         { provide: RouteOptions, useValue: routes },
-        { provide: AguiSettings, useFactory: settings, inject },
-        routes.repository ? { provide: SessionRepository, useClass: routes.repository } : POSTGRES_REPOSITORY,
+        { provide: AguiSettings, useFactory: settings, inject: [GIVEN_OPTIONS] },
+        usesDatabase ? postgresRepository(repository) : { provide: SessionRepository, useClass: repository },
       ],
       exports: [RouteOptions, AguiSettings, SessionRepository],
     };

@@ -7,6 +7,7 @@ export type { AguiOutput, AguiQuestion, AguiRun, AguiState, ToolOutcome } from '
 export { AguiModule, type AguiModuleAsyncOptions, type AguiModuleOptions } from './agui.module.js';
 export type { AguiAuthoriser, AguiCaller, AguiUser, AguiUserLike } from './interfaces/user.js';
 export { aguiConfig } from './config/agui.config.js';
+export type { AguiOptionsFactory } from './config/module-definition.js';
 export type { AguiOptions } from './config/options.js';
 export { AguiException, AguiRunError } from './protocol/errors.js';
 export { AguiFrame } from './protocol/frame.js';

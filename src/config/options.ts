@@ -17,7 +17,6 @@ import {
 import type { DataSource } from 'typeorm';
 import type { AguiInterceptor } from '../interfaces/interceptor.js';
 import type { AguiAuthoriser, AguiUserLike } from '../interfaces/user.js';
-import type { SessionRepository } from '../sessions/session.repository.js';
 
 export const WHEN_BUSY = ['reject', 'enqueue', 'supersede'] as const;
 export const ON_DISCONNECT = ['cancel', 'continue'] as const;
@@ -144,8 +143,8 @@ export class RouteOptions {
   @satisfies('guards', hasMethod('canActivate'), true)
   guards: (Type<CanActivate> | CanActivate)[] = [];
   @IsArray() @satisfies('decorators', isFunction, true) controllerDecorators: ClassDecorator[] = [];
-  /** A store of the app's own, in place of `database`. */
-  @IsOptional() @satisfies('a class', isFunction) repository?: Type<SessionRepository>;
+  /** A store of the app's own. It replaces `database`, unless it extends `PostgresRepository`. */
+  @IsOptional() @satisfies('a class', isFunction) repository?: Type;
 }
 
 type Groups = 'state' | 'clientContext' | 'clientTools' | 'database' | 'limits' | 'retention' | 'shutdown' | 'timing';

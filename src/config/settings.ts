@@ -1,7 +1,10 @@
-import { AguiSettings, RouteOptions, type AguiOptions, type FeatureOptions } from './options.js';
+import { Logger } from '@nestjs/common';
+import { isRecord } from '../protocol/json.js';
+import { AguiSettings, RouteOptions, type AguiOptions, type DatabaseOptions, type FeatureOptions } from './options.js';
 import { fieldsOf, fillAndValidate } from './validate.js';
 
 const EMBEDDED_DIRECTORY = '.agui';
+const LOCAL_ENVIRONMENTS = ['', 'development', 'test'];
 
 export function failBoot(problems: string[]): void {
   if (problems.length) throw new Error(`AguiModule cannot start:\n${problems.map((line) => `- ${line}`).join('\n')}`);
@@ -21,10 +24,14 @@ export function splitOptions<T extends object>(options: T): [RouteOptions, T] {
   return [routes, Object.fromEntries(entries.filter(([key]) => !names.includes(key))) as T];
 }
 
-export function resolveSettings(options: AguiOptions, routes: RouteOptions): AguiSettings {
+/** Validates the options and adds their defaults. `usesDatabase` is false for a repository with its own storage. */
+export function resolveSettings(options: AguiOptions, routes: RouteOptions, usesDatabase: boolean): AguiSettings {
+  if (!isRecord(options as unknown)) failBoot(['useFactory or createAguiOptions must return an object of options']);
   const settings = new AguiSettings();
   // An unset variable often arrives as an empty one.
-  if (options.database?.url === '') options = { ...options, database: { ...options.database, url: undefined } };
+  const url = options.database?.url;
+  if (typeof url === 'string')
+    options = { ...options, database: { ...options.database, url: url.trim() || undefined } };
   const misplaced = fieldsOf(routes).filter((key) => key in options);
   failBoot(misplaced.map((key) => `${key} shapes the routes, so it goes beside useFactory, not in its result`));
   failBoot(fillAndValidate(settings, options));
@@ -34,12 +41,22 @@ export function resolveSettings(options: AguiOptions, routes: RouteOptions): Agu
     problems.push('set either authoriser (bearer token to user) or user (the user that your guards resolved)');
   }
   const { database } = settings;
-  const chosen = [database.url, database.dataSource, database.embedded, routes.repository].filter(Boolean).length;
-  if (chosen > 1) problems.push('set only one of database.url, database.dataSource, database.embedded and repository');
-  if (chosen === 0 && process.env.NODE_ENV === 'production') {
-    problems.push('database.url is missing; in production the embedded database must be named with database.embedded');
+  const chosen = [database.url, database.dataSource, database.embedded].filter(Boolean).length;
+  if (chosen > 1) problems.push('set only one of database.url, database.dataSource and database.embedded');
+  if (chosen > 0 && !usesDatabase) {
+    problems.push('set only one of database and repository, unless the repository extends PostgresRepository');
   }
-  if (chosen === 0) database.embedded = EMBEDDED_DIRECTORY;
   failBoot(problems);
+  if (chosen === 0 && usesDatabase) fallBackToEmbedded(database);
   return settings;
+}
+
+/** Only on a developer's machine: a deployment that lost its URL would keep threads on a disk that goes with it. */
+function fallBackToEmbedded(database: DatabaseOptions): void {
+  const environment = process.env.NODE_ENV?.trim() ?? '';
+  if (!LOCAL_ENVIRONMENTS.includes(environment.toLowerCase())) {
+    failBoot([`database.url is missing, and NODE_ENV is "${environment}"; set it, or choose database.embedded`]);
+  }
+  database.embedded = EMBEDDED_DIRECTORY;
+  new Logger('AguiModule').warn(`database.url is not set, so threads are kept in the folder ${EMBEDDED_DIRECTORY}.`);
 }
