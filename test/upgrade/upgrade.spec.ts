@@ -1,0 +1,176 @@
+import { frames } from '../support/sse.js';
+import { executions, frameworks, startUpgradeApp, type UpgradeApp } from './app.js';
+import { files, oddText, waiting } from './conversations.js';
+import { signature } from './model.js';
+import { readAll } from './read-all.js';
+import { released, releasedDatabase } from './released-database.js';
+import { alice, openTab } from './tab.js';
+
+// Today's code on what release 0.1.0 stored. generate.js says where the fixtures come from.
+
+let app: UpgradeApp;
+let upgraded: Record<string, any>;
+
+const names = Object.keys(frameworks);
+const before = (kind: string, threadId: string) => released[`${kind} ${alice} ${threadId}`];
+const read = (threadId: string) => app.json(`/threads/${threadId}`, { user: alice });
+/** A tab that was loaded before the upgrade, and stayed open. */
+const oldTab = (threadId: string) => openTab(app, before('thread', threadId));
+const lastRequest = () => app.provider.requests.at(-1)!;
+const heard = { ended: 'success', text: 'Heard: Thanks.' };
+
+/** An answer of the release as a pattern, with the few things that may differ left open. */
+function expected(name: string) {
+  return JSON.parse(JSON.stringify(released[name]), function (key, value) {
+    // Whoever ends the killed replica's run picks the time, and the id of the missing result.
+    const isRecovered = key === 'finishedAt' || (this.toolCallId === 'call_cut' && /^(id|messageId)$/.test(key));
+    if (name.endsWith(' lost') && isRecovered) return expect.any(String);
+    if (name.endsWith('-edited') && key === 'arguments') return expect.stringMatching(/-edited|another-order/);
+    if (name === `branches ${alice} replaced` && key === 'interrupts') return expect.any(Array);
+    return value;
+  });
+}
+
+/** Approves or answers what the thread's first run asked, as a tab that missed the first answer would. */
+async function answerAgain(threadId: string, payload: unknown) {
+  const [{ runId, agent }] = before('runs', threadId);
+  const replay = await frames(await app.fetch(`/threads/${threadId}/runs/${runId}/events`, { user: alice }));
+  const [{ id }] = replay.at(-1)!.event.outcome.interrupts;
+  const { messages } = before('branches', threadId)[0] ?? before('thread', threadId);
+  const resume = [{ interruptId: id, status: 'resolved', payload }];
+  const response = await app.post(agent, { threadId, messages, resume }, { user: alice });
+  await response.text();
+  return response.status;
+}
+
+/** The provider outlives an upgrade: it knows its signature, and wants it back with each call that it signed. */
+async function remindProvider() {
+  const ids = new Set(JSON.stringify(released).match(/(?<=")call_[a-z]+_[\w-]+(?=")/g));
+  const { script } = app.provider;
+  app.provider.script = () => ({
+    reasoning: { text: 'Signed.', signature },
+    calls: [...ids].map((id) => ({ id, name: 'lookup' })),
+  });
+  const body = JSON.stringify({ model: 'mock', input: [{ role: 'user', content: 'Sign.' }] });
+  const response = await fetch(`${app.provider.url}/responses`, { method: 'POST', body });
+  expect(await response.text()).toContain(signature);
+  app.provider.script = script;
+}
+
+beforeAll(async () => {
+  app = await startUpgradeApp(await releasedDatabase());
+  upgraded = await readAll(app);
+  await remindProvider();
+  // So does a remote agent, which remembers its paused subagent by the id of the call.
+  await openTab(app, { threadId: 'reminder', agent: 'remote-team' }, 'dave').say('Use researcher on remote-nested.');
+}, 180_000);
+afterAll(() => app.close());
+beforeEach(() => void (executions.length = 0));
+afterEach(() => expect(app.provider.requests.splice(0).flatMap(({ refusal }) => refusal ?? [])).toEqual([]));
+
+describe('what was stored', () => {
+  test('is all there, and nothing else', () => {
+    expect(Object.keys(upgraded)).toEqual(Object.keys(released));
+  });
+
+  test.each(['list', 'thread', 'branches', 'runs', 'replays', 'attachments', 'export', 'usage'])(
+    'reads as it did: %s',
+    (kind) => {
+      const answers = Object.keys(released).filter((name) => name.startsWith(`${kind} `));
+      expect(answers).not.toEqual([]);
+      for (const name of answers) {
+        expect({ [name]: upgraded[name] }).toMatchObject({ [name]: expected(name) });
+        expect(upgraded[name].state).toEqual(released[name].state);
+      }
+    },
+  );
+});
+
+describe('a thread goes on', () => {
+  test.each(waiting)('$threadId: the answer runs the call once', async ({ threadId, answer, executes }) => {
+    const tab = oldTab(threadId);
+    expect(await tab.answer(before('thread', threadId), answer)).toMatchObject({ ended: 'success' });
+    expect(executions).toEqual([executes]);
+    // An ADK workflow has no model, and asks anew on each turn.
+    if (threadId === 'adk-own-question') return;
+    expect(tab.client.messages.at(-1)!.content).toContain(executes.replace(':', ' did '));
+    expect(await tab.say('Thanks.')).toMatchObject(heard);
+    await answerAgain(threadId, answer);
+    expect(executions).toEqual([executes]);
+  });
+
+  test("an agent's own question is answered", async () => {
+    const run = await oldTab('agent-question').answer(before('thread', 'agent-question'), { day: 'Friday' });
+    expect(run).toMatchObject({ ended: 'success', text: 'Result: Friday' });
+  });
+
+  test.each(['bare', ...names])('%s: a pending frontend call takes its result', async (name) => {
+    const tab = oldTab(`${name}-frontend`);
+    const [toolCallId] = before('thread', `${name}-frontend`).pendingToolCallIds;
+    tab.client.addMessage({ id: 'result', role: 'tool', toolCallId, content: 'Highlighted' });
+    expect(await tab.run()).toMatchObject({ ended: 'success', text: expect.stringContaining('Highlighted') });
+  });
+
+  test.each(names)('%s: the model gets the earlier turns, with their file and signature', async (name) => {
+    expect(await oldTab(`${name}-done`).say('Thanks.')).toMatchObject(heard);
+    const result = expect.stringContaining(`lookup did ${name}-done`);
+    expect(lastRequest().messages).toMatchObject([
+      { role: 'user', text: 'See this.', attachments: [{ url: `data:image/png;base64,${files[0].source.value}` }] },
+      { role: 'assistant', text: 'Heard: See this.' },
+      { role: 'user', text: `Use lookup on ${name}-done.` },
+      { role: 'assistant', calls: [{ name: 'lookup' }], signatures: [signature] },
+      { role: 'tool', text: result },
+      { role: 'assistant', text: result },
+      { role: 'user', text: 'Thanks.' },
+    ]);
+    expect(executions).toEqual([]);
+  });
+
+  test.each([
+    ...names.map((name) => `${name}-spent`),
+    ...['approved', 'edited', 'denied', 'expired'].flatMap((decision) => [`bare-${decision}`, `openai-${decision}`]),
+  ])('%s: a spent approval runs nothing, answered again or regenerated', async (threadId) => {
+    const [paused] = before('branches', threadId);
+    expect([200, 409]).toContain(await answerAgain(threadId, { approved: true }));
+    expect(await oldTab(threadId).say('Thanks.')).toMatchObject(heard);
+    if (!/denied|expired/.test(threadId)) {
+      const regenerated = await openTab(app, { ...paused, messages: paused.messages.slice(0, 1) }).run();
+      expect(regenerated).toMatchObject({ ended: 'success', text: expect.stringContaining(' did ') });
+    }
+    expect(executions).toEqual([]);
+  });
+
+  test.each([
+    'failed',
+    'stopped',
+    'lost',
+    'answered',
+    'attachments',
+    'state',
+    'patched',
+    'archived',
+    'odd-text',
+    'odd-reason',
+    'bare-tool-failed',
+    'openai-tool-failed',
+    'bare-branches',
+    'langgraph-branches',
+  ])('%s: a further turn adds to what was there', async (threadId) => {
+    const { messages, state } = expected(`thread ${alice} ${threadId}`);
+    expect(await oldTab(threadId).say('Thanks.')).toMatchObject(heard);
+    const thread = await read(threadId);
+    expect(thread.messages).toMatchObject([...messages, { content: 'Thanks.' }, { content: heard.text }]);
+    expect([thread.state, executions]).toEqual([state, []]);
+  });
+
+  test('LangGraph continues a replaced branch from its own checkpoint', async () => {
+    await openTab(app, before('branches', 'langgraph-branches')[1]).say('Thanks.');
+    const said = lastRequest().messages.map(({ text }) => text);
+    expect(said).toEqual(['One.', 'Heard: One.', 'Two.', 'Heard: Two.', 'Thanks.']);
+  });
+
+  test('a checkpoint gives the model odd text as it was typed', async () => {
+    await oldTab('odd-text-langgraph').say('Thanks.');
+    expect(lastRequest().messages[0].text).toBe(oddText);
+  });
+});
