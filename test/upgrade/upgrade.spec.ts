@@ -91,10 +91,10 @@ describe('a thread goes on', () => {
     const tab = oldTab(threadId);
     expect(await tab.answer(before('thread', threadId), answer)).toMatchObject({ ended: 'success' });
     expect(executions).toEqual([executes]);
-    // An ADK workflow has no model, and asks anew on each turn.
-    if (threadId === 'adk-own-question') return;
-    expect(tab.client.messages.at(-1)!.content).toContain(executes.replace(':', ' did '));
-    expect(await tab.say('Thanks.')).toMatchObject(heard);
+    // The ADK workflow has no model, so it says nothing, and asks anew on each turn.
+    const hasModel = threadId !== 'adk-own-question';
+    if (hasModel) expect(tab.client.messages.at(-1)!.content).toContain(executes.replace(':', ' did '));
+    expect(await tab.say('Thanks.')).toMatchObject(hasModel ? heard : { ended: 'interrupt' });
     await answerAgain(threadId, answer);
     expect(executions).toEqual([executes]);
   });
@@ -163,13 +163,13 @@ describe('a thread goes on', () => {
     expect([thread.state, executions]).toEqual([state, []]);
   });
 
-  test('LangGraph continues a replaced branch from its own checkpoint', async () => {
+  test('a replaced branch goes on, without what replaced it', async () => {
     await openTab(app, before('branches', 'langgraph-branches')[1]).say('Thanks.');
     const said = lastRequest().messages.map(({ text }) => text);
     expect(said).toEqual(['One.', 'Heard: One.', 'Two.', 'Heard: Two.', 'Thanks.']);
   });
 
-  test('a checkpoint gives the model odd text as it was typed', async () => {
+  test('the model gets odd text as it was typed', async () => {
     await oldTab('odd-text-langgraph').say('Thanks.');
     expect(lastRequest().messages[0].text).toBe(oddText);
   });
