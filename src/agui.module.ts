@@ -69,7 +69,7 @@ const postgresRepository = (Repository: Type): Provider => ({
 export class AguiModule extends ConfigurableModule {
   static override forRoot(options: AguiModuleOptions): DynamicModule {
     const [routes, { imports, ...rest }] = splitOptions(options ?? {});
-    return this.forRootAsync({ ...routes, imports, useFactory: () => rest });
+    return this.forRootAsync(Object.assign(routes, { imports, useFactory: () => rest }));
   }
 
   static override forRootAsync(options: AguiModuleAsyncOptions): DynamicModule {

@@ -2,6 +2,7 @@ import type { AgentCapabilities } from '@ag-ui/core';
 import { Injectable, type OnModuleInit, type Type } from '@nestjs/common';
 import { DiscoveryService } from '@nestjs/core';
 import { guardsOf, type GuardCheck } from '../auth/guards.js';
+import type { NestModule } from '../auth/module-lookup.js';
 import { ProviderResolver, type Locator } from '../auth/provider-resolver.js';
 import type { AguiCaller } from '../interfaces/user.js';
 import { AguiSettings, RouteOptions, WHEN_BUSY, type WhenBusy } from '../config/options.js';
@@ -28,6 +29,7 @@ export interface ServedAgent {
 interface Declared {
   type: Type<AguiAgentMethods>;
   options: AguiAgentOptions;
+  module: NestModule;
   locate: Locator<AguiAgentMethods>;
 }
 
@@ -50,6 +52,10 @@ export class AgentRegistry implements OnModuleInit {
       const { name } = agent.options;
       if (this.settings.agents?.includes(name) ?? true) this.agents.set(name, await this.serve(agent));
     }
+  }
+
+  has(name: string): boolean {
+    return this.agents.has(name);
   }
 
   async visibleTo(caller: Required<AguiCaller>): Promise<string[]> {
@@ -76,7 +82,12 @@ export class AgentRegistry implements OnModuleInit {
       );
       if (!type || provider.isAlias) return [];
       const options = Reflect.getMetadata(AGENT_METADATA, type) as AguiAgentOptions;
-      return { type: type as Type, options, locate: this.resolver.locatorOf<AguiAgentMethods>(provider) };
+      return {
+        type: type as Type,
+        options,
+        module: provider.host!,
+        locate: this.resolver.locatorOf<AguiAgentMethods>(provider),
+      };
     });
   }
 
@@ -100,17 +111,19 @@ export class AgentRegistry implements OnModuleInit {
     ];
   }
 
-  private async serve({ type, options, locate }: Declared): Promise<ServedAgent> {
+  private async serve({ type, options, module, locate }: Declared): Promise<ServedAgent> {
     const { resolver, settings } = this;
     const { name } = options;
-    const adapter = options.adapter && (await (await resolver.locate<AguiAdapter>(options.adapter))({}));
+    const adapter = options.adapter && (await (await resolver.locate<AguiAdapter>(options.adapter, module))({}));
     await adapter?.prepare?.(options.options);
 
     const clientContext = isEnabled(settings.clientContext, name);
-    const tools = await toolsOf(type, locate, resolver);
+    const tools = await toolsOf(type, locate, resolver, module);
     for (const holder of new Set(options.tools).values()) {
       if (holder === type) continue;
-      const found = await toolsOf(holder, await resolver.locate(holder), resolver);
+      // A tool's guards belong to the module that provides the tool.
+      const host = resolver.providerOf(holder, module)?.host ?? module;
+      const found = await toolsOf(holder, await resolver.locate(holder, module), resolver, host);
       if (!found.length) failBoot([`the agent "${name}" lists ${holder.name}, which has no @AguiTool method`]);
       tools.push(...found);
     }
@@ -125,7 +138,7 @@ export class AgentRegistry implements OnModuleInit {
       locate,
       adapter,
       clientContext,
-      guard: await guardsOf(resolver, type, methods[adapter ? 'create' : 'run']),
+      guard: await guardsOf(resolver, module, type, methods[adapter ? 'create' : 'run']),
       options: options.options,
       tools: byName,
       capabilities: capabilitiesOf(options, adapter, tools, settings),

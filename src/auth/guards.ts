@@ -2,6 +2,7 @@ import type { CanActivate, ExecutionContext, Type } from '@nestjs/common';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
 import { isObservable, lastValueFrom } from 'rxjs';
 import { refusal } from '../protocol/errors.js';
+import type { NestModule } from './module-lookup.js';
 import type { Locator, ProviderResolver } from './provider-resolver.js';
 import type { AguiCaller } from '../interfaces/user.js';
 
@@ -20,11 +21,16 @@ export async function runGuards(guards: Locator<CanActivate>[], context: Executi
 }
 
 /** The `@UseGuards` of a class and one of its methods, to be run as Nest runs a route's. */
-export async function guardsOf(resolver: ProviderResolver, type: Type, handler: Handler): Promise<GuardCheck> {
+export async function guardsOf(
+  resolver: ProviderResolver,
+  module: NestModule,
+  type: Type,
+  handler: Handler,
+): Promise<GuardCheck> {
   const declared = [type, handler].flatMap(
     (target) => (Reflect.getMetadata('__guards__', target) ?? []) as (Type<CanActivate> | CanActivate)[],
   );
-  const guards = await Promise.all(declared.map((guard) => resolver.locate(guard)));
+  const guards = await Promise.all(declared.map((guard) => resolver.locate(guard, module)));
   return async ({ request, response }) => {
     if (guards.length) await runGuards(guards, new ExecutionContextHost([request, response], type, handler));
   };

@@ -3,6 +3,7 @@ import { MetadataScanner } from '@nestjs/core';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { AguiRun } from '../interfaces/run.js';
 import { guardsOf, type GuardCheck } from '../auth/guards.js';
+import type { NestModule } from '../auth/module-lookup.js';
 import type { Locator, ProviderResolver } from '../auth/provider-resolver.js';
 import { failBoot } from '../config/settings.js';
 import { toJsonSchema, type JsonSchema } from '../protocol/json-schema.js';
@@ -25,7 +26,12 @@ export interface ServerTool {
 type Methods = Record<string, (...args: unknown[]) => unknown>;
 
 /** The `@AguiTool` methods of a class. */
-export async function toolsOf(type: Type, locate: Locator<unknown>, resolver: ProviderResolver): Promise<ServerTool[]> {
+export async function toolsOf(
+  type: Type,
+  locate: Locator<unknown>,
+  resolver: ProviderResolver,
+  module: NestModule,
+): Promise<ServerTool[]> {
   const prototype = type.prototype as Methods;
   const tools: ServerTool[] = [];
   for (const method of new MetadataScanner().getAllMethodNames(prototype)) {
@@ -40,7 +46,7 @@ export async function toolsOf(type: Type, locate: Locator<unknown>, resolver: Pr
       schema,
       parameters: options.jsonSchema ?? describe(schema, where),
       needsApproval,
-      guard: await guardsOf(resolver, type, prototype[method]),
+      guard: await guardsOf(resolver, module, type, prototype[method]),
       invoke: async (args, run, call, request) => ((await locate(request)) as Methods)[method](args, run, call),
     });
   }
