@@ -1,1 +1,2 @@
-export { JwtAuthoriser, type JwtOptions, type JwtUser } from './jwt.authoriser.js';
+export { JwtAuthoriser, type JwtUser } from './jwt.authoriser.js';
+export type { JwtOptions } from './jwt.options.js';

@@ -1,76 +1,99 @@
-import { Logger } from '@nestjs/common';
-import { errors, jwtVerify, type JWTPayload, type JWTVerifyGetKey } from 'jose';
+import { errors, type JWTPayload } from 'jose';
 import { isRecord, type AguiAuthoriser, type AguiUser } from '../../../src/index.js';
-import { signingKeys, type KeySource } from './signing-keys.js';
-
-export interface JwtOptions extends KeySource {
-  audience: string | string[];
-  /** Claim names, or dotted paths such as `realm_access.roles`. With `tenant`, a token must have that claim. */
-  claims?: { id?: string; tenant?: string; roles?: string };
-  /** Default: 30. */
-  clockToleranceSeconds?: number;
-}
+import { checkOptions, TENANT_PLACEHOLDER, type JwtOptions } from './jwt.options.js';
+import { SigningKeys } from './signing-keys.js';
+import { ThrottledLog } from './throttled-log.js';
 
 export interface JwtUser extends AguiUser {
   roles: string[];
   claims: JWTPayload;
 }
 
-const FAILURE_LOG_INTERVAL_MS = 10_000;
+const TENANT_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /** Accepts the access tokens of one OpenID Connect provider. */
 export class JwtAuthoriser implements AguiAuthoriser {
-  private readonly keys: JWTVerifyGetKey;
-  private loggedAt = -Infinity;
+  private readonly keys: SigningKeys;
+  private readonly log = new ThrottledLog();
 
   constructor(private readonly options: JwtOptions) {
-    const audiences = [options.audience].flat();
-    if (!options.issuer || !audiences.length || !audiences.every(Boolean)) {
-      throw new Error(
-        'JwtAuthoriser needs an issuer and an audience; without them, tokens made for other apps would pass.',
-      );
-    }
-    if (!URL.canParse(options.jwksUri ?? options.issuer))
-      throw new Error('JwtAuthoriser needs a URL as its jwksUri or issuer.');
-    if (Object.values(options.claims ?? {}).includes(''))
-      throw new Error('JwtAuthoriser was given an empty claim name.');
-    this.keys = signingKeys(options);
+    checkOptions(options);
+    // Entra publishes the keys of all tenants under "common".
+    this.keys = new SigningKeys({ ...options, issuer: options.issuer.replace(TENANT_PLACEHOLDER, 'common') });
   }
 
   async authorise(token: string): Promise<JwtUser | null> {
-    const claims = await this.verify(token);
-    if (!claims) return null;
-    const { id: idClaim = 'sub', roles: rolesClaim = 'roles', tenant: tenantClaim } = this.options.claims ?? {};
-    const id = nameIn(claims, idClaim);
-    const tenant = tenantClaim && nameIn(claims, tenantClaim);
-    if (!id || (tenantClaim && !tenant)) return null;
-    const listed = claimAt(claims, rolesClaim);
-    const roles = typeof listed === 'string' ? listed.split(/\s+/) : [listed].flat();
-    return {
-      id,
-      tenant,
-      claims,
-      roles: roles.filter((role): role is string => typeof role === 'string' && role !== ''),
-    } as JwtUser;
-  }
-
-  private async verify(token: string): Promise<JWTPayload | undefined> {
-    const { issuer, audience, clockToleranceSeconds: clockTolerance = 30 } = this.options;
     try {
-      return (await jwtVerify(token, this.keys, { issuer, audience, clockTolerance, requiredClaims: ['exp'] })).payload;
+      return this.userOf(await this.verify(token));
     } catch (error) {
-      if (error instanceof errors.JOSEError) return undefined;
-      this.report(error as Error);
+      if (error instanceof errors.JOSEError) {
+        const reason = reasonOf(error);
+        this.log.write('warn', reason, `A token was refused: ${reason}.`);
+        return null;
+      }
+      // Nest does not log an HttpException.
+      this.log.write(
+        'error',
+        'keys',
+        `Cannot get the keys of ${this.options.issuer}: ${String((error as Error).cause)}`,
+      );
       throw error;
     }
   }
 
-  /** Nest does not log an HttpException, and every request meets the same one. */
-  private report({ cause }: Error): void {
-    if (Date.now() - this.loggedAt < FAILURE_LOG_INTERVAL_MS) return;
-    this.loggedAt = Date.now();
-    new Logger(JwtAuthoriser.name).error(`Cannot get the keys of ${this.options.issuer}: ${String(cause)}`);
+  private async verify(token: string): Promise<JWTPayload> {
+    const { issuer, audience, clientId, tenants, clockToleranceSeconds: clockTolerance = 30 } = this.options;
+    const checks = { issuer: tenants ? undefined : issuer, audience, clockTolerance, requiredClaims: ['exp'] };
+    const { payload, protectedHeader } = await this.keys.verify(token, checks);
+    if (clientId) checkClaim(payload, 'client_id', [clientId].flat().includes(payload.client_id as string));
+    // Without an audience, only this says that the token is meant for an API.
+    if (!audience) checkClaim(payload, 'token_use', payload.token_use === 'access');
+    if (tenants) await this.checkTenant(payload, tenants, protectedHeader.kid);
+    return payload;
   }
+
+  private async checkTenant(claims: JWTPayload, tenants: string[] | 'any', kid: string | undefined): Promise<void> {
+    const tid = nameIn(claims, 'tid') ?? '';
+    const isListed = tenants === 'any' || tenants.some((listed) => listed.trim().toLowerCase() === tid);
+    checkClaim(claims, 'tid', TENANT_ID.test(tid) && isListed);
+    const isTokenIssuer = (issuer: string): boolean => issuer.replace(TENANT_PLACEHOLDER, tid) === claims.iss;
+    checkClaim(claims, 'iss', isTokenIssuer(this.options.issuer));
+    const key = kid && (await this.keys.published(kid));
+    if (!key || (key.issuer && !isTokenIssuer(key.issuer))) throw new errors.JWKSNoMatchingKey();
+  }
+
+  private userOf(claims: JWTPayload): JwtUser {
+    const names = this.options.claims ?? {};
+    const required = (claim: string): string => {
+      const name = nameIn(claims, claim);
+      checkClaim(claims, claim, Boolean(name));
+      return name!;
+    };
+    const tenantClaim = this.options.tenants ? 'tid' : names.tenant;
+    const listed = claimAt(claims, names.roles ?? 'roles');
+    const roles = typeof listed === 'string' ? listed.split(/\s+/) : [listed].flat();
+    return {
+      id: required(names.id ?? 'sub'),
+      tenant: tenantClaim && required(tenantClaim),
+      claims,
+      roles: roles.filter((role): role is string => typeof role === 'string' && role !== ''),
+    } as JwtUser;
+  }
+}
+
+function checkClaim(claims: JWTPayload, claim: string, isValid: boolean): void {
+  if (isValid) return;
+  const reason = claimAt(claims, claim) === undefined ? 'missing' : 'check_failed';
+  throw new errors.JWTClaimValidationFailed(`unexpected "${claim}" claim`, claims, claim, reason);
+}
+
+/** Not the error's message, which can quote the token. */
+function reasonOf(error: errors.JOSEError): string {
+  if (error instanceof errors.JWTExpired) return 'it has expired';
+  if (error instanceof errors.JWKSNoMatchingKey) return 'its issuer publishes no such key';
+  if (error instanceof errors.JWSSignatureVerificationFailed) return 'its signature is wrong';
+  if (!(error instanceof errors.JWTClaimValidationFailed)) return `it is not a supported JWT (${error.code})`;
+  return `its "${error.claim}" claim ${error.reason === 'missing' ? 'is missing' : 'has a value that is not accepted'}`;
 }
 
 function claimAt(claims: JWTPayload, path: string): unknown {
