@@ -1,17 +1,32 @@
 import type { IncomingMessage } from 'node:http';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { ApplicationConfig, DiscoveryService, HttpAdapterHost, type AbstractHttpAdapter } from '@nestjs/core';
-import { ownRouteMatcher } from './own-routes.js';
+import { AgentRegistry } from '../agents/agent.registry.js';
+import { appTakes, type Layer } from './express-layers.js';
+import { ownRoutes, type OwnRoute } from './own-routes.js';
 
 const DEFERRED_TYPE = 'application/x-agui-deferred';
 const sentTypes = new WeakMap<IncomingMessage, string | undefined>();
 
+interface FastifyRequest {
+  raw: IncomingMessage;
+  routeOptions: { url?: string };
+}
+
 interface Fastify {
-  addHook(name: 'onRequest', hook: (request: { raw: IncomingMessage }, reply: unknown, done: () => void) => void): void;
+  addHook(
+    name: 'preParsing',
+    hook: (request: FastifyRequest, reply: unknown, payload: unknown, done: () => void) => void,
+  ): void;
   addContentTypeParser(
     type: string,
     parse: (request: unknown, payload: unknown, done: (error: null) => void) => void,
   ): void;
+}
+
+function disguiseContentType(request: IncomingMessage): void {
+  sentTypes.set(request, request.headers['content-type']);
+  request.headers['content-type'] = DEFERRED_TYPE;
 }
 
 /** Undoes the gate's disguise. */
@@ -25,12 +40,13 @@ export function restoreContentType(request: IncomingMessage): void {
  */
 @Injectable()
 export class BodyGate implements OnModuleInit {
-  private isOwn?: ReturnType<typeof ownRouteMatcher>;
+  private routes: OwnRoute[] = [];
 
   constructor(
     host: HttpAdapterHost,
     private readonly discovery: DiscoveryService,
     private readonly application: ApplicationConfig,
+    private readonly agents: AgentRegistry,
   ) {
     // Here, because Nest installs its parser before any module's middleware. A test module has no adapter yet.
     if (host.httpAdapter) this.install(host.httpAdapter);
@@ -38,21 +54,38 @@ export class BodyGate implements OnModuleInit {
   }
 
   onModuleInit(): void {
-    this.isOwn = ownRouteMatcher(this.discovery.getControllers(), this.application);
+    this.routes = ownRoutes(this.discovery.getControllers(), this.application);
   }
 
   private install(adapter: AbstractHttpAdapter): void {
-    const disguise = (request: IncomingMessage, next: () => void): void => {
-      if (this.isOwn?.(request.method, request.url)) {
-        sentTypes.set(request, request.headers['content-type']);
-        request.headers['content-type'] = DEFERRED_TYPE;
-      }
+    if (adapter.getType() === 'fastify') return this.installOnFastify(adapter.getInstance<Fastify>());
+    const express = adapter.getInstance<{ router: { stack: Layer[] } }>();
+    adapter.use((request: IncomingMessage, _: unknown, next: () => void) => {
+      if (this.isOwnOnExpress(request, express.router.stack)) disguiseContentType(request);
       next();
-    };
-    if (adapter.getType() !== 'fastify')
-      return void adapter.use((request: IncomingMessage, _: unknown, next: () => void) => disguise(request, next));
-    const fastify = adapter.getInstance<Fastify>();
-    fastify.addHook('onRequest', (request, _, done) => disguise(request.raw, done));
+    });
+  }
+
+  /** Fastify has chosen the route, and run the app's middleware, before it parses. */
+  private installOnFastify(fastify: Fastify): void {
+    fastify.addHook('preParsing', ({ raw, routeOptions: { url = '' } }, _reply, _payload, done) => {
+      if (this.routes.some(({ method, template }) => method === raw.method && template.test(url)))
+        disguiseContentType(raw);
+      done();
+    });
     fastify.addContentTypeParser(DEFERRED_TYPE, (_request, _payload, done) => done(null));
+  }
+
+  /** Express parses before it routes. The app's `POST /agui/feedback` looks like a run, and must keep its body. */
+  private isOwnOnExpress({ method = '', url = '' }: IncomingMessage, stack: Layer[]): boolean {
+    const [path] = url.split('?', 1);
+    const match = this.routes.find((route) => route.method === method && route.pattern.test(path))?.pattern.exec(path);
+    if (!match) return false;
+    let otherPath = path;
+    for (const [start, end] of match.indices!.slice(1).toReversed()) {
+      // An agent's name stays: middleware that is mounted on it is there for its runs, and passes them on.
+      if (!this.agents.has(path.slice(start, end))) otherPath = `${otherPath.slice(0, start)}~${otherPath.slice(end)}`;
+    }
+    return !appTakes(stack, method, path, otherPath);
   }
 }

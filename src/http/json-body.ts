@@ -20,14 +20,18 @@ class JsonBodyPipe implements PipeTransform<() => Request> {
     const request = getRequest();
     const raw = request.raw ?? request;
     restoreContentType(raw);
-    // A serverless host hands over a request whose body it has read.
-    if (raw.readableEnded) return request.body;
     const charset = jsonCharset(raw);
-    const bytes = await this.read(raw);
-    return bytes.length ? parseBoundedJson(decode(bytes, charset), this.settings.limits) : undefined;
+    // A serverless host, or a parser of the app's that takes every content type, has read the body already.
+    const body = raw.readableEnded ? (request.body ?? (raw as Request).body) : await this.read(raw);
+    if (typeof body !== 'string' && !Buffer.isBuffer(body)) return body;
+    if (!body.length) return undefined;
+    return parseBoundedJson(typeof body === 'string' ? body : decode(body, charset), this.settings.limits);
   }
 
   private async read(request: IncomingMessage): Promise<Buffer> {
+    if ((request.headers['content-encoding'] ?? 'identity').toLowerCase() !== 'identity') {
+      throw refusal('unsupported_media_type', 'Send the body without a Content-Encoding.');
+    }
     const limit = this.settings.limits.bodyBytes;
     try {
       return await readRawBody(request, { limit, length: request.headers['content-length'] });
@@ -47,9 +51,6 @@ function jsonCharset({ headers }: IncomingMessage): string {
   const type = headers['content-type'] ?? '';
   if (!/^application\/([\w.-]+\+)?json\s*(;|$)/i.test(type)) {
     throw refusal('unsupported_media_type', 'Send the body with "Content-Type: application/json".');
-  }
-  if ((headers['content-encoding'] ?? 'identity').toLowerCase() !== 'identity') {
-    throw refusal('unsupported_media_type', 'Send the body without a Content-Encoding.');
   }
   return (type.includes(';') && new MIMEType(type).params.get('charset')) || 'utf-8';
 }
@@ -74,6 +75,8 @@ const RequestGetter = createParamDecorator(
 export function JsonBody(): ParameterDecorator {
   return (target, key, index) => {
     Reflect.defineMetadata(READS_BODY, true, target, key!);
+    // Also on the method, from where Nest copies it to the route's handler.
+    Reflect.defineMetadata(READS_BODY, true, Reflect.get(target, key!) as object);
     RequestGetter(JsonBodyPipe)(target, key, index);
   };
 }

@@ -3,35 +3,30 @@ import { MetadataScanner, type ApplicationConfig, type DiscoveryService } from '
 
 export const READS_BODY = 'agui:reads-body';
 
-interface Route {
+/** A route that uses `@JsonBody()`. */
+export interface OwnRoute {
   method: string;
-  path: string;
-  readsBody: boolean;
+  /** Matches a request's path, and captures its parameters. */
+  pattern: RegExp;
+  /** Matches the path that the route is registered with, such as `/api/agui/:agent`. */
+  template: RegExp;
 }
 
 type Controller = ReturnType<DiscoveryService['getControllers']>[number];
 
-/** Tells whether a request goes to a route that uses `@JsonBody()`, before Nest has routed it. */
-export function ownRouteMatcher(
-  controllers: Controller[],
-  application: ApplicationConfig,
-): (method?: string, url?: string) => boolean {
-  const routes = controllers
+/** Those with the fewest parameters come first, since they describe a request best. */
+export function ownRoutes(controllers: Controller[], application: ApplicationConfig): OwnRoute[] {
+  return controllers
     .flatMap(routesOf)
-    .map((route) => ({ ...route, pattern: patternOf(route.path, application) }));
-  const matches = (route: (typeof routes)[number], method = '', url = ''): boolean =>
-    route.method === method && route.pattern.test(url);
-  const own = routes.filter(({ readsBody }) => readsBody);
-  // The app's `POST /agui/feedback` looks like the run route of an agent, and must keep its body.
-  const lookalikes = routes.filter(
-    ({ readsBody, method, path }) =>
-      !readsBody && !/:[^/]*$/.test(path) && own.some((route) => matches(route, method, path)),
-  );
-  return (method, url) =>
-    own.some((route) => matches(route, method, url)) && !lookalikes.some((route) => matches(route, method, url));
+    .sort((a, b) => a.path.split(':').length - b.path.split(':').length)
+    .map(({ method, path }) => ({
+      method,
+      pattern: patternOf(path, application, '([^/]+)'),
+      template: patternOf(path, application, ':\\w+'),
+    }));
 }
 
-function routesOf({ metatype, host }: Controller): Route[] {
+function routesOf({ metatype, host }: Controller): { method: string; path: string }[] {
   const read = <T>(key: unknown, target: object): T | undefined => Reflect.getMetadata(key, target) as T | undefined;
   const paths = (target: object): string[] => [read<string | string[]>('path', target) ?? []].flat();
   const prototype = metatype!.prototype as Record<string, object>;
@@ -41,20 +36,20 @@ function routesOf({ metatype, host }: Controller): Route[] {
   );
   const mount = read<string>(mountKey, host!.metatype) ?? '';
   return new MetadataScanner().getAllMethodNames(prototype).flatMap((name) => {
+    if (!Reflect.hasMetadata(READS_BODY, prototype, name)) return [];
     const method = RequestMethod[read<RequestMethod>('method', prototype[name])!];
-    const readsBody = Reflect.hasMetadata(READS_BODY, prototype, name);
     const full = paths(metatype!).flatMap((base) => paths(prototype[name]).map((path) => `/${mount}/${base}/${path}`));
-    return full.map((path) => ({ method, readsBody, path: path.replace(/\/+/g, '/') }));
+    return full.map((path) => ({ method, path: path.replace(/\/+/g, '/') }));
   });
 }
 
-function patternOf(path: string, application: ApplicationConfig): RegExp {
+function patternOf(path: string, application: ApplicationConfig, parameter: string): RegExp {
   const source = (route: string): string =>
     route
       .split('/')
-      .map((segment) => segment && (segment.startsWith(':') ? '/[^/?]+' : `/${segment.replace(/\W/g, '\\$&')}`))
+      .map((segment) => segment && (segment.startsWith(':') ? `/${parameter}` : `/${segment.replace(/\W/g, '\\$&')}`))
       .join('');
   const versioning = application.getVersioning() as { prefix?: string | false } | undefined;
-  const version = versioning ? `(/${versioning.prefix === false ? '' : (versioning.prefix ?? 'v')}[^/?]+)?` : '';
-  return new RegExp(`^(${source(application.getGlobalPrefix())})?${version}${source(path)}/?(\\?|$)`, 'i');
+  const version = versioning ? `(?:/${versioning.prefix === false ? '' : (versioning.prefix ?? 'v')}[^/]+)?` : '';
+  return new RegExp(`^(?:${source(application.getGlobalPrefix())})?${version}${source(path)}/?$`, 'di');
 }
