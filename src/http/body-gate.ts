@@ -82,7 +82,7 @@ export class BodyGate implements OnModuleInit {
     const match = this.routes.find((route) => route.method === method && route.pattern.test(path))?.pattern.exec(path);
     if (!match) return false;
     let otherPath = path;
-    for (const [start, end] of match.indices!.slice(1).toReversed()) {
+    for (const [start, end] of match.indices!.slice(1).toReversed() as [number, number][]) {
       // An agent's name stays: middleware that is mounted on it is there for its runs, and passes them on.
       if (!this.agents.has(path.slice(start, end))) otherPath = `${otherPath.slice(0, start)}~${otherPath.slice(end)}`;
     }

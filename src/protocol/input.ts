@@ -17,6 +17,8 @@ const pruneUserMessage = prunerFor(UserMessageSchema);
 
 const LISTS = { messages: MessageSchema, tools: ToolSchema, context: ContextSchema, resume: ResumeEntrySchema };
 const LONG_LIST = 2000;
+/** Makes zod 4.6 stop at the first problem of a list, at any depth. */
+const FIRST_PROBLEM: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
 const IGNORED = { id: '', role: 'system', content: '' };
 
 /** Control characters and lone surrogates, which neither a URL nor a text column gives back as they came. */
@@ -32,7 +34,7 @@ export function parseRunInput(body: unknown, maxIdLength: number): RunAgentInput
   const pruned = prune(withoutRefused(body)) as Record<string, unknown>;
   if (body.messages === null || (body.messages === undefined && pruned.resume)) pruned.messages = [];
   checkLongLists(pruned);
-  const { data, error } = RunAgentInputSchema.safeParse(pruned);
+  const { data, error } = RunAgentInputSchema.safeParse(pruned, FIRST_PROBLEM);
   if (error) throw refusal('invalid_input', describe(error.issues[0]));
   const input = data as RunAgentInput;
 
@@ -47,13 +49,13 @@ export function parseRunInput(body: unknown, maxIdLength: number): RunAgentInput
   return input;
 }
 
-/** Validation collects every problem, which takes seconds for a long list of junk. This stops at the first. */
+/** The schemas use the app's zod. An older one collects every problem, which takes seconds for a long list of junk. */
 function checkLongLists(input: Record<string, unknown>): void {
   for (const [field, schema] of Object.entries(LISTS)) {
     const list = input[field];
     if (!Array.isArray(list) || list.length < LONG_LIST) continue;
     for (const [index, entry] of list.entries()) {
-      const issue = schema.safeParse(entry).error?.issues[0];
+      const issue = schema.safeParse(entry, FIRST_PROBLEM).error?.issues[0];
       if (issue) throw refusal('invalid_input', describe(issue, [field, index]));
     }
   }
@@ -71,7 +73,7 @@ function withoutRefused(body: Record<string, unknown>): object {
       typeof message.content === 'string'
     )
       return false;
-    const { data } = UserMessageSchema.safeParse(pruneUserMessage(message));
+    const { data } = UserMessageSchema.safeParse(pruneUserMessage(message), FIRST_PROBLEM);
     return !data || data.content.length !== (message.content as unknown[]).length;
   };
   return {
