@@ -12,6 +12,19 @@ export const withOidc = AguiModule.forRoot({
   }),
 });
 
+export const cognito = new JwtAuthoriser({
+  issuer: 'https://cognito-idp.eu-west-1.amazonaws.com/eu-west-1_example',
+  clientId: 'your-app-client-id',
+  claims: { roles: 'cognito:groups' },
+});
+
+export const entra = new JwtAuthoriser({
+  issuer: 'https://login.microsoftonline.com/{tenantid}/v2.0',
+  audience: 'your-application-id',
+  tenants: ['00000000-0000-0000-0000-000000000001'],
+  claims: { id: 'oid' },
+});
+
 export const withPassport: AguiModuleOptions = {
   guards: [AuthGuard('jwt')],
   user: (request: { user: { sub: string; org?: string } }): AguiUser => ({
