@@ -1,6 +1,8 @@
 import { Module, type DynamicModule, type ModuleMetadata, type Provider, type Type } from '@nestjs/common';
 import { DiscoveryModule } from '@nestjs/core';
 import { AgentRegistry } from './agents/agent.registry.js';
+import { InterceptorsService } from './agents/interceptors.service.js';
+import { AguiService } from './api/agui.service.js';
 import { ProviderResolver } from './auth/provider-resolver.js';
 import {
   checkOptionsSource,
@@ -10,25 +12,25 @@ import {
 } from './config/module-definition.js';
 import { AguiSettings, RouteOptions, type AguiOptions } from './config/options.js';
 import { resolveSettings, splitOptions } from './config/settings.js';
+import { BranchReader } from './history/branch-reader.js';
+import { ThreadCache } from './history/thread-cache.js';
 import { BodyGate } from './http/body-gate.js';
 import { controllersFor } from './http/controllers.js';
 import { OpenStreams } from './http/open-streams.js';
-import { Admission } from './runs/admission/admission.js';
-import { WaitingRoom } from './runs/admission/waiting-room.js';
-import { AguiService } from './runs/agui.service.js';
-import { LiveRuns } from './runs/execution/live-runs.js';
-import { Housekeeping } from './runs/housekeeping.js';
-import { ThreadCache } from './runs/planning/thread-cache.js';
-import { Recovery } from './runs/recovery.js';
-import { RunFollower } from './runs/run-follower.js';
-import { RunRequests } from './runs/admission/run-requests.js';
-import { BranchReader } from './runs/threads/branch-reader.js';
-import { DataDuties } from './runs/threads/data-duties.js';
-import { ThreadStreams } from './runs/threads/thread-streams.js';
-import { Threads } from './runs/threads/threads.js';
+import { ActiveRuns } from './runs/active/active-runs.js';
+import { RunQueue } from './runs/active/run-queue.js';
+import { RunRequestValidator } from './runs/command/run-request.validator.js';
+import { RunExecutor } from './runs/execution/run.executor.js';
+import { MaintenanceService } from './runs/maintenance/maintenance.service.js';
+import { RecoveryService } from './runs/maintenance/recovery.service.js';
+import { RunsService } from './runs/runs.service.js';
+import { RunFollower } from './runs/streaming/run-follower.js';
+import { ThreadStreams } from './runs/streaming/thread-streams.js';
 import { Database } from './sessions/postgres/database.js';
 import { PostgresRepository } from './sessions/postgres/postgres.repository.js';
 import { SessionRepository } from './sessions/session.repository.js';
+import { PrivacyService } from './threads/privacy.service.js';
+import { ThreadsService } from './threads/threads.service.js';
 
 /** `imports` are for the classes that the module creates itself, and for `inject`. */
 type StaticOptions = Partial<RouteOptions> & Pick<ModuleMetadata, 'imports'> & { repository?: Type<SessionRepository> };
@@ -36,33 +38,34 @@ type StaticOptions = Partial<RouteOptions> & Pick<ModuleMetadata, 'imports'> & {
 export type AguiModuleOptions = AguiOptions & StaticOptions;
 export type AguiModuleAsyncOptions = OptionsSource & StaticOptions;
 
-const postgresRepository = (Repository: Type): Provider => ({
-  provide: SessionRepository,
+const DATABASE: Provider = {
+  provide: Database,
   inject: [AguiSettings],
-  useFactory: async ({ database, timing }: AguiSettings): Promise<unknown> =>
-    new Repository(await Database.open(database), timing.leaseMs),
-});
+  useFactory: ({ database }: AguiSettings) => Database.open(database),
+};
 
 @Module({
   imports: [DiscoveryModule],
   providers: [
-    Admission,
+    ActiveRuns,
     AgentRegistry,
     AguiService,
     BodyGate,
     BranchReader,
-    DataDuties,
-    Housekeeping,
-    LiveRuns,
+    InterceptorsService,
+    MaintenanceService,
     OpenStreams,
+    PrivacyService,
     ProviderResolver,
-    Recovery,
+    RecoveryService,
+    RunExecutor,
     RunFollower,
-    RunRequests,
+    RunQueue,
+    RunRequestValidator,
+    RunsService,
     ThreadCache,
-    Threads,
+    ThreadsService,
     ThreadStreams,
-    WaitingRoom,
   ],
   exports: [AguiService, OpenStreams, ProviderResolver],
 })
@@ -88,7 +91,8 @@ export class AguiModule extends ConfigurableModule {
         ...providers,
         { provide: RouteOptions, useValue: routes },
         { provide: AguiSettings, useFactory: settings, inject: [GIVEN_OPTIONS] },
-        usesDatabase ? postgresRepository(repository) : { provide: SessionRepository, useClass: repository },
+        ...(usesDatabase ? [DATABASE] : []),
+        { provide: SessionRepository, useClass: repository },
       ],
       exports: [RouteOptions, AguiSettings, SessionRepository],
     };
