@@ -16,6 +16,7 @@ const USAGE = `Usage: nestjs-agui migrate [status | revert] [options]
 
   --url <url>      Default: AGUI_DATABASE_URL, then DATABASE_URL, also from ./.env
   --schema <name>  Default: AGUI_DATABASE_SCHEMA, then the connection's search path
+  --ssl-ca <file>  Connect over TLS, and trust this certificate authority
   --sql            Print the SQL instead of running it; without a URL, for an empty database`;
 
 export interface CommandResult {
@@ -27,7 +28,7 @@ const ok = (output: string): CommandResult => ({ output, exitCode: 0 });
 
 export async function migrateCommand(args: string[]): Promise<CommandResult> {
   const [text, flag] = [{ type: 'string' }, { type: 'boolean' }] as const;
-  const options = { url: text, schema: text, sql: flag, yes: flag, help: { ...flag, short: 'h' } };
+  const options = { url: text, schema: text, 'ssl-ca': text, sql: flag, yes: flag, help: { ...flag, short: 'h' } };
   const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
   const [command, action = 'up', ...extra] = positionals;
   if (values.help) return ok(USAGE);
@@ -60,13 +61,14 @@ export async function migrateCommand(args: string[]): Promise<CommandResult> {
   }
 }
 
-function databaseOptions(flags: { url?: string; schema?: string }): DatabaseOptions {
+function databaseOptions(flags: { url?: string; schema?: string; 'ssl-ca'?: string }): DatabaseOptions {
   const file = existsSync('.env') ? parse(readFileSync('.env')) : {};
   const environment: NodeJS.ProcessEnv = { ...file, ...process.env };
   const { database } = optionsFromEnvironment(environment);
   const url = flags.url ?? database?.url ?? (environment.DATABASE_URL?.trim() || undefined);
+  const ssl = flags['ssl-ca'] ? { ca: readFileSync(flags['ssl-ca'], 'utf8') } : database?.ssl;
   const options = new DatabaseOptions();
-  const problems = fillAndValidate(options, { ...database, url, schema: flags.schema ?? database?.schema });
+  const problems = fillAndValidate(options, { ...database, url, ssl, schema: flags.schema ?? database?.schema });
   if (problems.length) throw new Error(problems.join('; '));
   return options;
 }

@@ -1,17 +1,17 @@
 import { AsyncResource } from 'node:async_hooks';
-import { AguiException } from '../../protocol/errors.js';
+import { StoreUnavailableError } from '../errors.js';
+import { PAYLOAD_SEPARATOR } from '../payload-codec.js';
 import type { Sql } from './sql.js';
 
-/** `payload` is JSON, or lines of it. */
-type ColumnType = 'text' | 'bigint' | 'integer' | 'uuid' | 'boolean' | 'payload';
-export type Columns<T> = Record<string, [ColumnType, (item: T) => string | number | boolean | undefined]>;
+/** A `payload` comes from the codec, or is JSON. Payloads are joined by a separator instead of being escaped. */
+type ColumnType = 'text' | 'bigint' | 'integer' | 'uuid' | 'payload';
+export type Columns<T> = Record<string, [ColumnType, (item: T) => string | number | undefined]>;
 
-/** JSON never holds this character raw, so payloads can be joined by it instead of being escaped again. */
-const SEPARATOR = '\x1e';
 const MAX_ITEMS = 500;
 const CROWD = 4;
 const LINGER_MS = 5;
-const MAX_CHARACTERS = 8 * 2 ** 20;
+/** A statement takes no more items once it has this much, and an item of this size travels alone. */
+const MAX_CHARACTERS = 2 ** 20;
 
 interface Waiting<Row> {
   values: unknown[];
@@ -20,14 +20,9 @@ interface Waiting<Row> {
   reject(error: unknown): void;
 }
 
-/**
- * Lets callers that arrive together share one statement and one commit. The statement reads them from
- * the relation `given`, and returns with each row the `n` of the caller that it is for.
- */
-export class Batch<T, Row = unknown> {
-  private readonly columns: Columns<T>[string][];
-  private readonly text: string;
-  private queue: Waiting<Row>[] = [];
+/** Sends what waits, one statement at a time. */
+class Queue<Row> {
+  readonly waiting: Waiting<Row>[] = [];
   private busy = false;
   /** The last batch was large, so more callers are likely on their way. Without load, nobody waits for them. */
   private crowded = false;
@@ -39,13 +34,48 @@ export class Batch<T, Row = unknown> {
   });
 
   constructor(
+    private readonly maxItems: number,
+    private readonly send: (items: Waiting<Row>[]) => Promise<void>,
+  ) {}
+
+  add(values: unknown[], size: number): Promise<Row[]> {
+    if (!this.busy) this.schedule();
+    this.busy = true;
+    return new Promise((resolve, reject) => this.waiting.push({ values, size, resolve, reject }));
+  }
+
+  private async drain(): Promise<void> {
+    let size = 0;
+    const end = this.waiting.findIndex(
+      (item, index) => index === this.maxItems || (size += item.size) - item.size > MAX_CHARACTERS,
+    );
+    const items = this.waiting.splice(0, end === -1 ? this.waiting.length : end);
+    this.crowded = items.length >= CROWD;
+    if (items.length) await this.send(items);
+    if (this.waiting.length) this.schedule();
+    else this.busy = false;
+  }
+}
+
+/**
+ * Lets callers that arrive together share one statement and one commit. The statement reads them from
+ * the relation `given`, and returns with each row the `n` of the caller that it is for.
+ */
+export class Batch<T, Row = unknown> {
+  private readonly columns: Columns<T>[string][];
+  private readonly text: string;
+  private readonly shared = new Queue<Row>(MAX_ITEMS, (items) => this.execute(items));
+  private readonly large = new Queue<Row>(1, (items) => this.execute(items));
+
+  constructor(
     private readonly sql: Sql,
     columns: Columns<T>,
     statement: string,
   ) {
     this.columns = Object.values(columns);
+    const separator = `chr(${PAYLOAD_SEPARATOR.charCodeAt(0)})`;
     const arrays = this.columns.map(([type], index) =>
-      type === 'payload' ? `string_to_array($${index + 1}::text, chr(30), '')` : `$${index + 1}::${type}[]`,
+      type === 'payload' ? `string_to_array($${index + 1}::text, ${separator}, '')` : `$${index + 1}::${type}[]`,
     );
     const given = `SELECT * FROM unnest(${arrays.join(', ')}) WITH ORDINALITY AS g(${Object.keys(columns).join(', ')}, n)`;
     // Every row passes the filter, but the planner expects one. It then finds rows by key, also while the tables
@@ -53,44 +83,40 @@ export class Batch<T, Row = unknown> {
     this.text = `WITH given AS (${given} WHERE sign(n) = 1)${statement}`;
   }
 
-  run(item: T): Promise<Row[]> {
+  /** A large item, or one that expects a `largeResult`, goes alone, so that the others do not wait behind it. */
+  run(item: T, largeResult = false): Promise<Row[]> {
     const values = this.columns.map(([, read]) => read(item));
     const size = values.reduce<number>((sum, value) => sum + (typeof value === 'string' ? value.length : 0), 0);
-    if (!this.busy) this.schedule();
-    this.busy = true;
-    return new Promise((resolve, reject) => this.queue.push({ values, size, resolve, reject }));
-  }
-
-  private async drain(): Promise<void> {
-    let size = 0;
-    const end = this.queue.findIndex(
-      (item, index) => index === MAX_ITEMS || (size += item.size) - item.size > MAX_CHARACTERS,
-    );
-    const items = this.queue.splice(0, end === -1 ? this.queue.length : end);
-    this.crowded = items.length >= CROWD;
-    await this.execute(items);
-    // V8 may keep these holders, dead, in the old generation, and would copy their payloads there too.
-    for (const item of items) item.values.length = 0;
-    if (this.queue.length) this.schedule();
-    else this.busy = false;
+    return (largeResult || size > MAX_CHARACTERS ? this.large : this.shared).add(values, size);
   }
 
   private async execute(items: Waiting<Row>[]): Promise<void> {
     const values = this.columns.map(([type], index) => {
       const column = items.map((item) => item.values[index]);
-      return type === 'payload' ? column.join(SEPARATOR) : column;
+      return type === 'payload' ? column.join(PAYLOAD_SEPARATOR) : column;
     });
     try {
       const rows = items.map((): Row[] => []);
       for (const row of await this.sql.query<Row & { n: string }>(this.text, values)) rows[Number(row.n) - 1].push(row);
-      items.forEach((item, index) => item.resolve(rows[index]));
+      items.forEach((item, index) => {
+        // V8 may keep these holders, dead, in the old generation, and would copy their payloads there too.
+        item.values.length = 0;
+        item.resolve(rows[index]);
+      });
     } catch (error) {
-      const unreachable = error instanceof AguiException;
-      if (unreachable) items = items.concat(this.queue.splice(0));
-      if (unreachable || items.length === 1) for (const item of items) item.reject(error);
-      // One caller's bad row, or a deadlock, must not fail the others.
-      else for (const item of items) await this.execute([item]);
+      this.fail(items, error);
     }
     values.length = 0;
+  }
+
+  private fail(items: Waiting<Row>[], error: unknown): void {
+    if (error instanceof StoreUnavailableError) {
+      for (const item of items.concat(this.shared.waiting.splice(0), this.large.waiting.splice(0))) item.reject(error);
+    } else if (items.length === 1) {
+      items[0].reject(error);
+    } else {
+      // One caller's bad row, timeout or deadlock must not fail the others. The queue goes on meanwhile.
+      for (const item of items) void this.execute([item]);
+    }
   }
 }

@@ -2,10 +2,12 @@ import { resolve } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { Logger } from '@nestjs/common';
 import pg from 'pg';
-import { DataSource } from 'typeorm';
+import { parseIntoClientConfig } from 'pg-connection-string';
+import { DataSource, type EntityManager } from 'typeorm';
 import { schemaPrefix } from '../../../migrations/sql-migration.js';
 import type { DatabaseOptions } from '../../config/options.js';
 import { EmbeddedDatabase } from './embedded.js';
+import { EntitySource } from './entity-source.js';
 import { Migrator } from './migrator.js';
 import { Sql } from './sql.js';
 import { Wakeups } from './wakeups.js';
@@ -15,17 +17,24 @@ const CLOSE_WAIT_MS = 1000;
 /** Without it, a connection that died silently would hold its batch for ever. */
 const STATEMENT_TIMEOUT_MS = 10_000;
 
+/** Given both, the driver would let the URL's TLS parameters replace `ssl`. Here they add up, and `ssl` wins. */
+function connectionConfig(url: string | undefined, ssl: DatabaseOptions['ssl']): pg.ClientConfig {
+  if (!url || !ssl) return { connectionString: url, ssl };
+  const config = parseIntoClientConfig(url);
+  // The driver hides `key` from a spread, in options that another pool has used.
+  const given = ssl === true ? {} : { ...ssl, ...(ssl.key && { key: ssl.key }) };
+  return { ...config, ssl: { ...(typeof config.ssl === 'object' && config.ssl), ...given } };
+}
+
 export function postgresDataSource({ url, poolSize, ssl }: Partial<DatabaseOptions>): DataSource {
   return new DataSource({
     type: 'postgres',
     driver: pg,
-    url,
-    ssl,
     poolSize,
     applicationName: 'nestjs-agui',
     connectTimeoutMS: CONNECT_TIMEOUT_MS,
     installExtensions: false,
-    extra: { keepAlive: true },
+    extra: { keepAlive: true, ...connectionConfig(url, ssl) },
   });
 }
 
@@ -33,6 +42,9 @@ export function postgresDataSource({ url, poolSize, ssl }: Partial<DatabaseOptio
 export class Database {
   readonly sql: Sql;
   readonly wakeups: Wakeups;
+  /** Builds statements from the module's entities. It has no transactions. */
+  entities!: EntityManager;
+  private readonly schema?: string;
   private readonly pool: pg.Pool;
   private readonly migrator: Migrator;
 
@@ -41,7 +53,7 @@ export class Database {
     private readonly options: DatabaseOptions,
     private readonly embedded?: EmbeddedDatabase,
   ) {
-    const schema = options.schema ?? (dataSource.options as { schema?: string }).schema;
+    const schema = (this.schema = options.schema ?? (dataSource.options as { schema?: string }).schema);
     // The driver's pool, because TypeORM's own query method cannot name a prepared statement.
     this.pool = (dataSource.driver as unknown as { master: pg.Pool }).master;
     const timeoutMs = embedded ? undefined : STATEMENT_TIMEOUT_MS;
@@ -84,7 +96,9 @@ export class Database {
 
   // oxlint-disable-next-line no-unused-private-class-members -- `open` calls it, which the rule does not see
   private async prepare(): Promise<void> {
-    if (this.options.migrate ?? this.embedded) await this.migrator.migrate();
+    this.entities = await EntitySource.open(this.sql, this.schema);
+    // An app that synchronises its entities expects its tables to appear.
+    if (this.options.migrate ?? this.embedded ?? this.dataSource.options.synchronize) await this.migrator.migrate();
     await this.migrator.assertUsable();
     if (!this.embedded && !this.options.pooler) this.wakeups.listen(this.pool.options);
   }

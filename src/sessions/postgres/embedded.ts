@@ -69,7 +69,12 @@ export class EmbeddedDatabase {
   }
 }
 
-async function start(path: string, directory: string): Promise<Worker> {
+async function start(path: string | undefined, directory: string): Promise<Worker> {
+  if (!path) {
+    throw new Error(
+      'The embedded database cannot run from a bundle. Keep nestjs-agui external (--external:nestjs-agui), or set database.url.',
+    );
+  }
   const worker = new Worker(path, { workerData: directory, execArgv: [] });
   await once(worker, 'message');
   return worker;

@@ -1,128 +1,244 @@
 import { EntitySchema, type EntitySchemaColumnOptions, type EntitySchemaOptions } from 'typeorm';
+import type { InterruptStatus, RunStatus } from '../../protocol/views.js';
+import type { StopReason } from '../run.store.js';
+import type { ThreadKey, ThreadOwner } from '../stored.js';
+
+/** Text from the `PayloadCodec`. No statement looks inside it. */
+type Payload = string;
+
+export interface ThreadRow extends ThreadKey {
+  id: string;
+  title: Payload | null;
+  agent: string;
+  archived: boolean;
+  lastSeq: number;
+  headUid: string;
+  createdAt: Date;
+  updatedAt: Date;
+}
+
+interface OfRun {
+  thread: string;
+  seq: number;
+}
+
+export interface RunRow extends OfRun {
+  uid: string;
+  runId: string | null;
+  agent: string;
+  status: RunStatus;
+  /** While the run is running, the reason that it was asked to stop for. */
+  cancelReason: StopReason | null;
+  attempts: number;
+  parentSeq: number | null;
+  parentCut: number | null;
+  messageCount: number;
+  input: Payload;
+  output: Payload | null;
+  native: Payload | null;
+  closing: Payload | null;
+  lastEvent: number | null;
+  lease: string;
+  leaseExpiresAt: Date | null;
+  /** Another replica follows the run, and wants a wake-up on its writes. */
+  watched: boolean;
+  startedAt: Date;
+  finishedAt: Date | null;
+}
+
+export interface InterruptRow extends OfRun {
+  ordinal: number;
+  status: InterruptStatus;
+  request: Payload;
+  answer: Payload | null;
+  decidedBy: string | null;
+  decidedAt: Date | null;
+  resumedBy: number | null;
+  /** The run that raised it or last changed it. */
+  changedBy: number;
+}
+
+interface EventsRow extends OfRun {
+  lastEvent: number;
+  events: Payload;
+  createdAt: Date;
+}
+
+interface KeyedRow extends OfRun {
+  key: string;
+  value: Payload;
+}
+
+interface DeletionRow extends ThreadOwner {
+  thread: string;
+}
+
+interface UsageRecord extends ThreadOwner {
+  id: string;
+  agent: string;
+  inputTokens: string;
+  outputTokens: string;
+  totalTokens: string;
+  createdAt: Date;
+}
 
 type Column = EntitySchemaColumnOptions;
-type Row = Record<string, unknown>;
 
 const text: Column = { type: 'text' };
 const key: Column = { type: 'text', collation: 'C' };
+const uuid: Column = { type: 'uuid' };
 const integer: Column = { type: 'integer' };
 const bigint: Column = { type: 'bigint' };
-const json: Column = { type: 'json' };
 const time: Column = { type: 'timestamp with time zone' };
 const now: Column = { ...time, default: () => 'now()' };
 const flag: Column = { type: 'boolean', default: false };
-const serial: Column = { ...bigint, generated: 'increment' };
 const optional = (column: Column): Column => ({ ...column, nullable: true });
+const primary = (column: Column): Column => ({ ...column, primary: true });
 
-function table(
+const owner = { tenant: key, userId: key };
+const runKey = { thread: primary(uuid), seq: primary(integer) };
+
+/** Picks the runs that do not simply continue the run before them. A statement must repeat it to use the index. */
+export const IS_FORK = 'seq > 1 AND (parent_seq IS DISTINCT FROM seq - 1 OR parent_cut IS NOT NULL)';
+
+function table<Row>(
   name: string,
-  primaryKey: Record<string, Column>,
-  columns: Record<string, Column>,
+  columns: Record<keyof Row, Column>,
   rest: Partial<EntitySchemaOptions<Row>> = {},
 ): EntitySchema<Row> {
-  const primary = Object.entries(primaryKey).map(([field, column]): [string, Column] => [
-    field,
-    { ...column, primary: true, primaryKeyConstraintName: `${name}_pk` },
-  ]);
   // Explicit names keep an app's naming strategy away from these columns.
-  const all = [...primary, ...Object.entries(columns)].map(([field, column]) => [field, { ...column, name: field }]);
+  const named = Object.entries<Column>(columns).map(([field, column]) => [
+    field,
+    {
+      ...column,
+      name: field.replace(/[A-Z]/g, '_$&').toLowerCase(),
+      primaryKeyConstraintName: column.primary ? `${name}_pk` : undefined,
+    },
+  ]);
   return new EntitySchema<Row>({
     name,
     tableName: name,
-    columns: Object.fromEntries(all) as Record<string, Column>,
+    columns: Object.fromEntries(named) as EntitySchemaOptions<Row>['columns'],
+    // Only the migrations change these tables. TypeORM would drop a column whose type changed, with its data.
+    synchronize: false,
     ...rest,
   });
 }
 
-function ofRun(name: string): EntitySchemaOptions<Row>['foreignKeys'] {
+function ofRun(name: string): EntitySchemaOptions<OfRun>['foreignKeys'] {
   const columnNames = ['thread', 'seq'];
   return [
     { name: `${name}_run`, target: 'agui_runs', columnNames, referencedColumnNames: columnNames, onDelete: 'CASCADE' },
   ];
 }
 
-function keyedByThread(name: string, value: Column): EntitySchema<Row> {
-  const indices = [{ name: `${name}_of_run`, columns: ['thread', 'seq'] }];
-  return table(name, { thread: bigint, key }, { seq: integer, value }, { foreignKeys: ofRun(name), indices });
+function keyedByThread(name: string): EntitySchema<KeyedRow> {
+  return table<KeyedRow>(
+    name,
+    { thread: primary(uuid), key: primary(key), seq: integer, value: text },
+    { foreignKeys: ofRun(name), indices: [{ name: `${name}_of_run`, columns: ['thread', 'seq'] }] },
+  );
 }
 
-/** For the `entities` of an app's own DataSource, so that its schema tools know these tables. */
+export const ThreadEntity = table<ThreadRow>(
+  'agui_threads',
+  {
+    id: primary(uuid),
+    ...owner,
+    threadId: key,
+    title: optional(text),
+    agent: text,
+    archived: flag,
+    lastSeq: integer,
+    headUid: uuid,
+    createdAt: { ...now, precision: 3 },
+    updatedAt: { ...now, precision: 3 },
+  },
+  {
+    uniques: [{ name: 'agui_threads_key', columns: ['tenant', 'userId', 'threadId'] }],
+    indices: [{ name: 'agui_threads_listing', columns: ['tenant', 'userId', 'archived', 'updatedAt', 'id'] }],
+  },
+);
+
+export const RunEntity = table<RunRow>(
+  'agui_runs',
+  {
+    ...runKey,
+    uid: uuid,
+    runId: optional(text),
+    agent: text,
+    status: text,
+    cancelReason: optional(text),
+    attempts: { ...integer, default: 1 },
+    parentSeq: optional(integer),
+    parentCut: optional(integer),
+    messageCount: integer,
+    input: text,
+    output: optional(text),
+    native: optional(text),
+    closing: optional(text),
+    lastEvent: optional(integer),
+    lease: uuid,
+    leaseExpiresAt: optional(time),
+    watched: flag,
+    startedAt: now,
+    finishedAt: optional(time),
+  },
+  {
+    indices: [
+      { name: 'agui_runs_running', columns: ['cancelReason'], where: "status = 'running'" },
+      { name: 'agui_runs_forks', columns: ['thread', 'seq'], where: IS_FORK },
+    ],
+  },
+);
+
+export const InterruptEntity = table<InterruptRow>(
+  'agui_interrupts',
+  {
+    ...runKey,
+    ordinal: primary(integer),
+    status: text,
+    request: text,
+    answer: optional(text),
+    decidedBy: optional(key),
+    decidedAt: optional(time),
+    resumedBy: optional(integer),
+    changedBy: integer,
+  },
+  { foreignKeys: ofRun('agui_interrupts') },
+);
+
+export const StateEntity = keyedByThread('agui_states');
+
+export const DeletionEntity = table<DeletionRow>('agui_deletions', { thread: primary(uuid), ...owner });
+
+export const UsageEntity = table<UsageRecord>(
+  'agui_usage',
+  {
+    id: primary({ ...bigint, generated: 'increment' }),
+    ...owner,
+    agent: text,
+    inputTokens: bigint,
+    outputTokens: bigint,
+    totalTokens: bigint,
+    createdAt: now,
+  },
+  { indices: [{ name: 'agui_usage_owner', columns: ['tenant', 'userId', 'createdAt'] }] },
+);
+
+/** For the `entities` of an app's own DataSource, so that its schema tools know these tables and leave them alone. */
 export const aguiEntities: EntitySchema[] = [
-  table('agui_schema', { version: integer }, { oldest_reader: integer }),
-  table(
-    'agui_threads',
-    { id: serial },
-    {
-      tenant: key,
-      user_id: key,
-      thread_id: key,
-      title: optional(text),
-      agent: text,
-      archived: flag,
-      last_seq: integer,
-      created_at: { ...now, precision: 3 },
-      updated_at: { ...now, precision: 3 },
-    },
-    {
-      uniques: [{ name: 'agui_threads_key', columns: ['tenant', 'user_id', 'thread_id'] }],
-      indices: [{ name: 'agui_threads_listing', columns: ['tenant', 'user_id', 'archived', 'updated_at', 'id'] }],
-    },
-  ),
-  table(
-    'agui_runs',
-    { thread: bigint, seq: integer },
-    {
-      run_id: optional(text),
-      agent: text,
-      status: text,
-      parent_seq: optional(integer),
-      parent_cut: optional(integer),
-      size: integer,
-      opening: json,
-      ending: optional(json),
-      native: optional(json),
-      closing: optional(json),
-      last_event: optional(integer),
-      lease: { type: 'uuid' },
-      lease_expires_at: optional(time),
-      stop_requested: flag,
-      watched: flag,
-      started_at: now,
-      finished_at: optional(time),
-    },
-    {
-      indices: [{ name: 'agui_runs_running', columns: ['stop_requested'], where: "status = 'running'" }],
-      foreignKeys: [
-        {
-          name: 'agui_runs_thread',
-          target: 'agui_threads',
-          columnNames: ['thread'],
-          referencedColumnNames: ['id'],
-          onDelete: 'CASCADE',
-        },
-      ],
-    },
-  ),
-  table(
+  table('agui_schema', { version: primary(integer), oldestReader: integer }),
+  ThreadEntity,
+  RunEntity,
+  InterruptEntity,
+  table<EventsRow>(
     'agui_events',
-    { thread: bigint, seq: integer, last_event: integer },
-    { events: text, created_at: now },
-    { foreignKeys: ofRun('agui_events'), indices: [{ name: 'agui_events_age', columns: ['created_at'] }] },
+    { ...runKey, lastEvent: primary(integer), events: text, createdAt: now },
+    { foreignKeys: ofRun('agui_events'), indices: [{ name: 'agui_events_age', columns: ['createdAt'] }] },
   ),
-  keyedByThread('agui_states', json),
-  keyedByThread('agui_records', text),
-  table(
-    'agui_usage',
-    { id: serial },
-    {
-      tenant: key,
-      user_id: key,
-      agent: text,
-      input_tokens: bigint,
-      output_tokens: bigint,
-      total_tokens: bigint,
-      created_at: now,
-    },
-    { indices: [{ name: 'agui_usage_owner', columns: ['tenant', 'user_id', 'created_at'] }] },
-  ),
+  StateEntity,
+  keyedByThread('agui_records'),
+  DeletionEntity,
+  UsageEntity,
 ];

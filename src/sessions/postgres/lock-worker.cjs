@@ -3,7 +3,8 @@
 const path = require('node:path');
 const { parentPort, workerData } = require('node:worker_threads');
 
-exports.workerPath = __filename;
+/** @type {string | undefined} Undefined in a bundle, where `__filename` would be the app's main file. */
+exports.workerPath = module.filename;
 
 const STALE_MS = 5000;
 const RETRY_MS = 250;

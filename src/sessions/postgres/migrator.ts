@@ -1,6 +1,6 @@
 import type { DataSource, EntityManager } from 'typeorm';
 import { aguiMigrations } from '../../../migrations/index.js';
-import { schemaPrefix, type SqlMigration } from '../../../migrations/sql-migration.js';
+import { installedSchema, lockSchema, schemaPrefix, type SqlMigration } from '../../../migrations/sql-migration.js';
 
 export const MIGRATIONS: SqlMigration[] = aguiMigrations.map((Migration) => new Migration());
 
@@ -29,23 +29,19 @@ export class Migrator {
     this.prefix = schemaPrefix(schema);
   }
 
+  /** Rejects if the database could not hold every text. */
   async status(manager: EntityManager = this.dataSource.manager): Promise<SchemaStatus> {
-    const table = `${this.prefix}agui_schema`;
-    // Not to_regclass, whose cache can miss a table that another replica made while this one waited.
-    const [found] = await manager.query<unknown[]>(
-      `SELECT FROM pg_tables WHERE tablename = 'agui_schema' AND schemaname = ANY(coalesce($1, current_schemas(false)))`,
-      [this.schema && [this.schema]],
-    );
-    const [newest] = found
-      ? await manager.query<{ version: number; oldest_reader: number }[]>(
-          `SELECT * FROM ${table} ORDER BY version DESC`,
-        )
-      : [];
-    const version = newest?.version ?? 0;
+    const [{ server_encoding: encoding }] = await manager.query<{ server_encoding: string }[]>('SHOW server_encoding');
+    if (encoding !== 'UTF8') {
+      throw new Error(
+        `The database's encoding is ${encoding}, and nestjs-agui needs UTF8. Create one with ENCODING 'UTF8'.`,
+      );
+    }
+    const { version, oldestReader } = await installedSchema(manager, this.schema);
     return {
       version,
       pending: MIGRATIONS.filter((migration) => migration.version > version),
-      readable: (newest?.oldest_reader ?? 0) <= MIGRATIONS.length,
+      readable: oldestReader <= MIGRATIONS.length,
     };
   }
 
@@ -80,10 +76,11 @@ export class Migrator {
     });
   }
 
-  /** Replicas that start together take turns. The lock is the transaction's, so it works behind a pooler. */
+  /** Replicas that start together take turns. The wait lasts as long as the other's migration. */
   private exclusively<T>(work: (manager: EntityManager, status: SchemaStatus) => Promise<T>): Promise<T> {
     return this.dataSource.transaction('READ COMMITTED', async (manager) => {
-      await manager.query('SELECT pg_advisory_xact_lock(hashtext($1))', [`${this.prefix}agui_schema`]);
+      await manager.query('SET LOCAL statement_timeout = 0');
+      await lockSchema(manager, this.schema);
       return work(manager, await this.status(manager));
     });
   }

@@ -1,7 +1,8 @@
 // CommonJS, so that it knows its own path in both builds of the package.
 const { parentPort, workerData } = require('node:worker_threads');
 
-exports.workerPath = __filename;
+/** @type {string | undefined} Undefined in a bundle, where `__filename` would be the app's main file. */
+exports.workerPath = module.filename;
 
 /**
  * Answers Postgres protocol messages, in order. `null` closes the database.

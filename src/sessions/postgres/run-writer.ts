@@ -1,28 +1,18 @@
 import type { TokenUsage } from '@ag-ui/core';
-import type { AbandonedRun, EndedRun, NewRun } from '../session.repository.js';
-import type { JournalChunk, Lease, StoredState } from '../stored.js';
+import type { PayloadCodec } from '../payload-codec.js';
+import type { EndedRun, NewRun } from '../run.store.js';
+import type { Lease, StoredState } from '../stored.js';
 import { Batch, type Columns } from './batch.js';
+import { chunkColumns, heldRuns, insertChunks, LEASE, type Held } from './leases.js';
 import type { Sql } from './sql.js';
 
-interface Held {
-  watched: boolean;
+/** More columns for a statement, and the step that stores them. */
+interface Extension<T> {
+  columns: Columns<T>;
+  step: string;
 }
 
-const LEASE: Columns<{ lease: Lease }> = {
-  thread: ['bigint', ({ lease }) => lease.thread],
-  seq: ['integer', ({ lease }) => lease.seq],
-  lease: ['uuid', ({ lease }) => lease.token],
-};
-
-const CHUNK: Columns<{ chunk?: JournalChunk }> = {
-  chunk_end: ['integer', ({ chunk }) => chunk?.lastEvent],
-  events: ['payload', ({ chunk }) => chunk?.events.join('\n')],
-};
-
-const STATE: Columns<{ state?: StoredState }> = {
-  state_key: ['text', ({ state }) => state?.key],
-  state: ['payload', ({ state }) => state?.json],
-};
+const NOTHING_MORE = { columns: {}, step: '' };
 
 function tokens(count: (usage: TokenUsage) => number | undefined): Columns<EndedRun>[string] {
   // Capped, so that a remote agent's absurd count cannot make the run impossible to store.
@@ -30,111 +20,127 @@ function tokens(count: (usage: TokenUsage) => number | undefined): Columns<Ended
   return ['bigint', ({ closing: { event } }) => event.usage && Math.min(sum(event.usage), 2 ** 40)];
 }
 
-/** The statements that write runs. Each is one round trip and one commit, shared by the runs that need it. */
+/**
+ * The statements that begin, renew and finish runs. Each is one round trip and one commit, shared by the runs that
+ * need it. Runs with interrupts use a longer form of the statement, so that the others do not pay for that table.
+ */
 export class RunWriter {
-  readonly begin: Batch<NewRun, { thread: string }>;
-  readonly append: Batch<{ lease: Lease; chunk: JournalChunk }, Held>;
-  readonly renew: Batch<{ lease: Lease }>;
-  readonly finish: Batch<EndedRun, Held>;
-  private readonly expiry: string;
+  /** SQL for the end of a lease that starts now. */
+  readonly expiry: string;
+  private readonly begins: Batch<NewRun>;
+  private readonly beginsWithInterrupts: Batch<NewRun>;
+  private readonly renewals: Batch<{ lease: Lease }>;
+  private readonly finishes: Batch<EndedRun, Held>;
+  private readonly finishesWithInterrupts: Batch<EndedRun, Held>;
 
   constructor(
     private readonly sql: Sql,
+    private readonly codec: PayloadCodec,
     leaseMs: number,
   ) {
-    const s = sql.prefix;
-    const expiry = (this.expiry = `now() + interval '${leaseMs} milliseconds'`);
-    // The lateral lookup locks the runs in key order, and passes over those whose lease is lost.
-    const held = (lock: string): string => `held AS (
-      SELECT g.*, r.watched FROM (SELECT * FROM given ORDER BY thread) g, LATERAL (
-        SELECT watched FROM ${s}agui_runs
-        WHERE thread = g.thread AND seq = g.seq AND lease = g.lease AND lease_expires_at > now() FOR ${lock}
-      ) r)`;
-    const journal = `journal AS (
-      INSERT INTO ${s}agui_events (thread, seq, last_event, events)
-      SELECT thread, seq, chunk_end, events FROM held WHERE events IS NOT NULL ON CONFLICT DO NOTHING)`;
-    const state = `state AS (
-      INSERT INTO ${s}agui_states (thread, key, seq, value)
-      SELECT thread, state_key, seq, state::json FROM held WHERE state IS NOT NULL ON CONFLICT DO NOTHING)`;
-
-    // The run was planned against the thread as its replica knew it; last_seq proves that nothing came since.
-    this.begin = new Batch<NewRun, { thread: string }>(
-      sql,
-      {
-        known: ['bigint', (run) => run.thread],
-        tenant: ['text', (run) => run.key.tenant],
-        user_id: ['text', (run) => run.key.userId],
-        thread_id: ['text', (run) => run.key.threadId],
-        seq: ['integer', (run) => run.seq],
-        lease: ['uuid', (run) => run.token],
-        run_id: ['text', (run) => run.runId],
-        agent: ['text', (run) => run.agent],
-        title: ['text', (run) => run.title],
-        parent_seq: ['integer', (run) => run.parent?.seq],
-        parent_cut: ['integer', (run) => run.parent?.cut],
-        size: ['integer', (run) => run.opening.input.length],
-        opening: ['payload', (run) => JSON.stringify(run.opening)],
-        ...STATE,
-      },
-      `, created AS (
-        INSERT INTO ${s}agui_threads (tenant, user_id, thread_id, title, agent, last_seq)
-        SELECT tenant, user_id, thread_id, title, agent, seq FROM given WHERE known IS NULL
-        ORDER BY tenant, user_id, thread_id ON CONFLICT DO NOTHING RETURNING id, tenant, user_id, thread_id
-      ), locked AS (
-        SELECT g.* FROM (SELECT * FROM given WHERE known IS NOT NULL ORDER BY known) g, LATERAL (
-          SELECT FROM ${s}agui_threads WHERE id = g.known AND last_seq = g.seq - 1 FOR NO KEY UPDATE) t
-      ), advanced AS (
-        UPDATE ${s}agui_threads t
-        SET last_seq = g.seq, agent = g.agent, title = coalesce(t.title, g.title), updated_at = now()
-        FROM locked g WHERE t.id = g.known
-      ), held AS (
-        SELECT g.*, c.id AS thread FROM given g JOIN created c USING (tenant, user_id, thread_id) WHERE known IS NULL
-        UNION ALL SELECT *, known FROM locked
-      ), run AS (
-        INSERT INTO ${s}agui_runs
-          (thread, seq, run_id, agent, parent_seq, parent_cut, size, opening, lease, status, lease_expires_at)
-        SELECT thread, seq, run_id, agent, parent_seq, parent_cut, size, opening::json, lease,
-          CASE WHEN run_id IS NULL THEN 'completed' ELSE 'running' END,
-          CASE WHEN run_id IS NOT NULL THEN ${expiry} END
-        FROM held
-      ), ${state}
-      SELECT n, thread FROM held`,
-    );
-
-    this.append = new Batch<{ lease: Lease; chunk: JournalChunk }, Held>(
-      sql,
-      { ...LEASE, ...CHUNK },
-      `, ${held('SHARE')}, ${journal} SELECT n, watched FROM held`,
-    );
-
-    this.renew = new Batch(
+    this.expiry = `now() + interval '${leaseMs} milliseconds'`;
+    this.begins = this.beginStatement(NOTHING_MORE);
+    this.beginsWithInterrupts = this.beginStatement(this.changeInterrupts());
+    this.finishes = this.finishStatement(NOTHING_MORE);
+    this.finishesWithInterrupts = this.finishStatement(this.raiseInterrupts());
+    this.renewals = new Batch(
       sql,
       LEASE,
-      `, ${held('NO KEY UPDATE')}
-      UPDATE ${s}agui_runs r SET lease_expires_at = ${expiry}
+      `, ${heldRuns(sql.prefix, 'NO KEY UPDATE')}
+      UPDATE ${sql.prefix}agui_runs r SET lease_expires_at = ${this.expiry}
       FROM held g WHERE r.thread = g.thread AND r.seq = g.seq RETURNING g.n`,
     );
+  }
 
-    this.finish = new Batch<EndedRun, Held>(
+  begin(run: NewRun): Promise<unknown[]> {
+    return (run.interrupts.length ? this.beginsWithInterrupts : this.begins).run(run);
+  }
+
+  renew(lease: Lease): Promise<unknown[]> {
+    return this.renewals.run({ lease });
+  }
+
+  finish(run: EndedRun): Promise<Held[]> {
+    return (run.raised.length ? this.finishesWithInterrupts : this.finishes).run(run);
+  }
+
+  private beginStatement(more: Extension<NewRun>): Batch<NewRun> {
+    const { sql, codec } = this;
+    const s = sql.prefix;
+    const state = this.storeState();
+    // The run was planned against the thread as its replica knew it; head_uid proves that this is still the thread.
+    return new Batch<NewRun>(
       sql,
       {
         ...LEASE,
-        ...CHUNK,
-        ...STATE,
+        head_uid: ['uuid', (run) => run.headUid],
+        tenant: ['text', (run) => run.key.tenant],
+        user_id: ['text', (run) => run.key.userId],
+        thread_id: ['text', (run) => run.key.threadId],
+        run_id: ['text', (run) => run.runId],
+        agent: ['text', (run) => run.agent],
+        title: ['payload', (run) => codec.encode(run.title)],
+        parent_seq: ['integer', (run) => run.parent?.seq],
+        parent_cut: ['integer', (run) => run.parent?.cut],
+        message_count: ['integer', (run) => run.input.messages.length],
+        input: ['payload', (run) => codec.encodeJson(run.input)],
+        ...state.columns,
+        ...more.columns,
+      },
+      `, created AS (
+        INSERT INTO ${s}agui_threads (id, tenant, user_id, thread_id, title, agent, last_seq, head_uid)
+        SELECT thread, tenant, user_id, thread_id, title, agent, seq, uid FROM given WHERE head_uid IS NULL
+        ORDER BY tenant, user_id, thread_id ON CONFLICT DO NOTHING RETURNING head_uid
+      ), locked AS (
+        SELECT g.* FROM (SELECT * FROM given WHERE head_uid IS NOT NULL ORDER BY thread) g, LATERAL (
+          SELECT FROM ${s}agui_threads WHERE id = g.thread AND head_uid = g.head_uid
+            AND (tenant, user_id, thread_id) IS NOT DISTINCT FROM (g.tenant, g.user_id, g.thread_id)
+          FOR NO KEY UPDATE) t
+      ), advanced AS (
+        UPDATE ${s}agui_threads t
+        SET last_seq = g.seq, head_uid = g.uid, agent = g.agent, title = coalesce(t.title, g.title), updated_at = now()
+        FROM locked g WHERE t.id = g.thread
+      ), held AS (
+        SELECT g.* FROM given g JOIN created c ON c.head_uid = g.uid UNION ALL SELECT * FROM locked
+      ), run AS (
+        INSERT INTO ${s}agui_runs
+          (thread, seq, uid, run_id, agent, parent_seq, parent_cut, message_count, input, lease, status, lease_expires_at)
+        SELECT thread, seq, uid, run_id, agent, parent_seq, parent_cut, message_count, input, lease,
+          CASE WHEN run_id IS NULL THEN 'completed' ELSE 'running' END,
+          CASE WHEN run_id IS NOT NULL THEN ${this.expiry} END
+        FROM held
+      )${state.step}${more.step}
+      SELECT n FROM held`,
+    );
+  }
+
+  private finishStatement(more: Extension<EndedRun>): Batch<EndedRun, Held> {
+    const { sql, codec } = this;
+    const s = sql.prefix;
+    const state = this.storeState();
+    return new Batch<EndedRun, Held>(
+      sql,
+      {
+        ...LEASE,
+        ...chunkColumns(codec),
         status: ['text', (run) => run.status],
-        size: ['integer', (run) => run.ending.output.length],
-        ending: ['payload', (run) => JSON.stringify(run.ending)],
-        native: ['payload', (run) => run.native],
-        closing: ['payload', (run) => JSON.stringify(run.closing.event)],
+        cancel_reason: ['text', (run) => run.cancelReason],
+        message_count: ['integer', (run) => run.output.messages.length],
+        output: ['payload', (run) => codec.encodeJson(run.output)],
+        native: ['payload', (run) => codec.encode(run.native)],
+        closing: ['payload', (run) => codec.encodeJson(run.closing.event)],
         last_event: ['integer', (run) => run.closing.lastEvent],
         input_tokens: tokens((usage) => usage.inputTokens),
         output_tokens: tokens((usage) => usage.outputTokens),
         total_tokens: tokens((usage) => usage.totalTokens ?? (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0)),
+        ...state.columns,
+        ...more.columns,
       },
-      `, ${held('NO KEY UPDATE')}, ${journal}, ${state}, ended AS (
+      `, ${heldRuns(s, 'NO KEY UPDATE')}, ${insertChunks(s)}, ended AS (
         UPDATE ${s}agui_runs r
-        SET status = g.status, size = r.size + g.size, ending = g.ending::json, native = g.native::json,
-          closing = g.closing::json, last_event = g.last_event, lease_expires_at = NULL, finished_at = now()
+        SET status = g.status, cancel_reason = g.cancel_reason, message_count = r.message_count + g.message_count,
+          output = g.output, native = g.native, closing = g.closing, last_event = g.last_event,
+          lease_expires_at = NULL, finished_at = now()
         FROM held g WHERE r.thread = g.thread AND r.seq = g.seq
         RETURNING r.thread, r.agent, g.input_tokens, g.output_tokens, g.total_tokens
       ), counted AS (
@@ -142,48 +148,56 @@ export class RunWriter {
         SELECT t.tenant, t.user_id, e.agent, e.input_tokens, e.output_tokens, e.total_tokens FROM ended e,
           LATERAL (SELECT tenant, user_id FROM ${s}agui_threads WHERE id = e.thread LIMIT 1) t
         WHERE e.total_tokens IS NOT NULL
-      )
+      )${state.step}${more.step}
       SELECT n, watched FROM held`,
     );
   }
 
-  async wasFinished({ thread, seq, token }: Lease): Promise<boolean> {
-    const rows = await this.sql.query(
-      `SELECT FROM ${this.sql.prefix}agui_runs WHERE thread = $1 AND seq = $2 AND lease = $3 AND finished_at IS NOT NULL`,
-      [thread, seq, token],
-    );
-    return rows.length > 0;
+  private storeState(): Extension<{ state?: StoredState }> {
+    return {
+      columns: {
+        state_key: ['text', ({ state }) => state?.digest],
+        state: ['payload', ({ state }) => this.codec.encode(state?.json)],
+      },
+      step: `, state AS (
+        INSERT INTO ${this.sql.prefix}agui_states (thread, key, seq, value)
+        SELECT thread, state_key, seq, state FROM held WHERE state IS NOT NULL ON CONFLICT DO NOTHING)`,
+    };
   }
 
-  async putRecords({ thread, seq, token }: Lease, entries: [string, string | null][]): Promise<boolean> {
-    const s = this.sql.prefix;
-    const latest = new Map(entries);
-    const rows = await this.sql.query(
-      `WITH held AS (
-        SELECT FROM ${s}agui_runs WHERE thread = $1 AND seq = $2 AND lease = $3 AND lease_expires_at > now() FOR SHARE
-      ), given AS (SELECT g.* FROM held, unnest($4::text[], $5::text[]) AS g(key, value)
-      ), removed AS (
-        DELETE FROM ${s}agui_records WHERE thread = $1 AND key = ANY(ARRAY(SELECT key FROM given WHERE value IS NULL))
-      ), written AS (
-        INSERT INTO ${s}agui_records (thread, key, seq, value) SELECT $1, key, $2, value FROM given WHERE value IS NOT NULL
-        ON CONFLICT (thread, key) DO UPDATE SET value = excluded.value
-      ) SELECT FROM held`,
-      [thread, seq, token, [...latest.keys()], [...latest.values()]],
-    );
-    return rows.length > 0;
+  private changeInterrupts(): Extension<NewRun> {
+    const changesOf = (run: NewRun): object[] =>
+      run.interrupts.map(({ seq, ordinal, status, answer, decidedBy, decidedAt, resumedBy }) => ({
+        seq,
+        ordinal,
+        status,
+        answer: answer && this.codec.encodeJson(answer),
+        decided_by: decidedBy?.toWellFormed(),
+        decided_at: decidedAt,
+        resumed_by: resumedBy,
+      }));
+    const table = `${this.sql.prefix}agui_interrupts`;
+    return {
+      columns: { changes: ['payload', (run) => JSON.stringify(changesOf(run))] },
+      // As in a batch, `sign` makes the planner expect one row and find it by key.
+      step: `, changed AS (
+        UPDATE ${table} i
+        SET status = c.status, answer = c.answer, decided_by = c.decided_by, decided_at = c.decided_at,
+          resumed_by = c.resumed_by, changed_by = g.seq
+        FROM held g, json_populate_recordset(NULL::${table}, g.changes::json) c
+        WHERE sign(c.seq) = 1 AND i.thread = g.thread AND i.seq = c.seq AND i.ordinal = c.ordinal)`,
+    };
   }
 
-  async claimAbandoned(): Promise<AbandonedRun[]> {
-    const s = this.sql.prefix;
-    const rows = await this.sql.query<Lease & Omit<AbandonedRun, 'lease'>>(
-      `WITH abandoned AS (
-        SELECT thread, seq FROM ${s}agui_runs WHERE status = 'running' AND lease_expires_at <= now()
-        LIMIT 200 FOR NO KEY UPDATE SKIP LOCKED
-      ) UPDATE ${s}agui_runs r SET lease = gen_random_uuid(), lease_expires_at = ${this.expiry}
-      FROM abandoned a WHERE r.thread = a.thread AND r.seq = a.seq
-      RETURNING r.thread, r.seq, r.lease AS token, r.opening, r.run_id AS "runId",
-        (SELECT thread_id FROM ${s}agui_threads WHERE id = r.thread) AS "threadId"`,
-    );
-    return rows.map(({ thread, seq, token, ...run }) => ({ ...run, lease: { thread, seq, token } }));
+  private raiseInterrupts(): Extension<EndedRun> {
+    const requestsOf = (run: EndedRun): string[] =>
+      run.raised.map(({ interrupt, agent, continuation }) => this.codec.encodeJson({ interrupt, agent, continuation }));
+    return {
+      columns: { requests: ['payload', (run) => JSON.stringify(requestsOf(run))] },
+      step: `, raised AS (
+        INSERT INTO ${this.sql.prefix}agui_interrupts (thread, seq, ordinal, status, request, changed_by)
+        SELECT thread, seq, place - 1, 'pending', request, seq
+        FROM held, json_array_elements_text(requests::json) WITH ORDINALITY AS r(request, place))`,
+    };
   }
 }

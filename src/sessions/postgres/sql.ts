@@ -1,20 +1,34 @@
 import pg from 'pg';
-import { refusal } from '../../protocol/errors.js';
 import { digest } from '../../protocol/json.js';
+import { StoreTimeoutError, StoreUnavailableError } from '../errors.js';
+import { Outages, READ_ONLY } from './outages.js';
 
-/** Connection, resource, operator and system errors, and a primary that became a standby. */
-const UNAVAILABLE = /^(08|53|57|58|25006)/;
+/** `statement_timeout`, `lock_timeout` and `transaction_timeout`. */
+const TIMED_OUT = new Set(['57014', '55P03', '25P04']);
+/** Connection, login, resource, operator and system errors, and a primary that became a standby. */
+const UNAVAILABLE = /^(08|28|3D|53|57|58|25006)/;
 /** A transaction-mode pooler sent a named statement to a connection that has, or lacks, that name. */
 const POOLER = new Set(['42P05', '26000']);
 
-function sqlState(error: unknown): string | undefined {
+const { BOOL, INT4, FLOAT8, TIMESTAMPTZ } = pg.types.builtins;
+const PARSERS: Record<number, ((text: string) => unknown) | undefined> = {
+  [BOOL]: (text) => text === 't',
+  [INT4]: Number,
+  [FLOAT8]: Number,
+  [TIMESTAMPTZ]: (text) => new Date(text),
+};
+/** The driver's parsers are global, and an app may have replaced them. Any other type is read as text. */
+const types = { getTypeParser: (oid: number) => PARSERS[oid] ?? String } as pg.CustomTypesConfig;
+
+export function sqlState(error: unknown): string | undefined {
   return typeof error === 'object' && error !== null && 'severity' in error
     ? (error as pg.DatabaseError).code
     : undefined;
 }
 
-/** Runs single statements, prepared where the connection allows it. */
+/** Runs every statement of the store, so that time limits, type parsers and error classes are decided once. */
 export class Sql {
+  readonly outages = new Outages();
   private readonly names = new Map<string, string>();
 
   constructor(
@@ -24,19 +38,40 @@ export class Sql {
     private readonly settings: { prepare: boolean; timeoutMs?: number },
   ) {}
 
-  async query<Row = unknown>(text: string, values: unknown[] = []): Promise<Row[]> {
-    const name = this.settings.prepare ? this.nameOf(text) : undefined;
-    const query = { name, text, values, query_timeout: this.settings.timeoutMs };
+  /** Prepares the statement where the connection allows it. */
+  query<Row = unknown>(text: string, values: unknown[] = []): Promise<Row[]> {
+    return this.send(text, values, this.settings.prepare ? this.nameOf(text) : undefined);
+  }
+
+  /** For a statement whose text varies, or whose best plan depends on its values. */
+  queryUnprepared<Row = unknown>(text: string, values: unknown[] = []): Promise<Row[]> {
+    return this.send(text, values);
+  }
+
+  async assertWritable(): Promise<void> {
+    const [{ readOnly }] = await this.query<{ readOnly: boolean }>(
+      `SELECT current_setting('transaction_read_only')::boolean AS "readOnly"`,
+    );
+    if (readOnly) throw this.outages.failed(new Error('transaction_read_only is on'), READ_ONLY);
+    this.outages.assertResources();
+  }
+
+  private async send<Row>(text: string, values: unknown[], name?: string): Promise<Row[]> {
+    const query = { name, text, values, types, query_timeout: this.settings.timeoutMs };
     try {
-      return (await this.pool.query(query)).rows as Row[];
+      const { rows } = await this.pool.query(query);
+      this.outages.succeeded(false);
+      return rows as Row[];
     } catch (error) {
       const state = sqlState(error);
       if (name && state && POOLER.has(state)) {
         this.settings.prepare = false;
-        return this.query(text, values);
+        return this.send(text, values);
       }
+      if (state && TIMED_OUT.has(state)) throw new StoreTimeoutError(error);
       if (state && !UNAVAILABLE.test(state)) throw error;
-      throw refusal('database_unavailable', 'The database cannot be reached. Try again shortly.', { cause: error });
+      // A statement that meets the shutdown is no outage.
+      throw this.pool.ending ? new StoreUnavailableError(error) : this.outages.failed(error as Error, state);
     }
   }
 

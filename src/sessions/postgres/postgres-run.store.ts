@@ -1,0 +1,181 @@
+import type { ClosingEvent } from '../../protocol/stream-rules.js';
+import type { RunSummary } from '../../protocol/views.js';
+import type { PayloadCodec } from '../payload-codec.js';
+import type { AbandonedRun, EndedRun, LoadedThread, NewRun, RunStore, StopReason } from '../run.store.js';
+import type { Lease, Position, RunInput, RunRef, StoredRun, Stretch, ThreadKey } from '../stored.js';
+import type { OwnerFilter } from '../thread.store.js';
+import type { Database } from './database.js';
+import { RunEntity, ThreadEntity } from './entities.js';
+import { announceWrite, HOLDS_LEASE, leaseValues } from './leases.js';
+import { ownedBy, toEnding } from './rows.js';
+import { RunReader } from './run-reader.js';
+import { RunWriter } from './run-writer.js';
+
+const RUNS_PER_CLAIM = 200;
+const BYTES_PER_CLAIM = 8 * 2 ** 20;
+
+export class PostgresRunStore implements RunStore {
+  private readonly reader: RunReader;
+  private readonly writer: RunWriter;
+
+  constructor(
+    private readonly database: Database,
+    private readonly codec: PayloadCodec,
+    leaseMs: number,
+  ) {
+    this.reader = new RunReader(database.sql, codec);
+    this.writer = new RunWriter(database.sql, codec, leaseMs);
+  }
+
+  load(key: ThreadKey, known?: RunRef): Promise<LoadedThread | undefined> {
+    return this.reader.load(key, known);
+  }
+
+  async begin(run: NewRun): Promise<boolean> {
+    const begun = (await this.writer.begin(run)).length > 0;
+    this.database.sql.outages.succeeded(begun);
+    return begun;
+  }
+
+  async renew(lease: Lease): Promise<boolean> {
+    return (await this.writer.renew(lease)).length > 0;
+  }
+
+  async reviseInput(lease: Lease, input: RunInput, title?: { from: string; to?: string }): Promise<boolean> {
+    const { sql, entities } = this.database;
+    // Titles are compared here, because the codec need not encode a text the same way twice.
+    const thread = title && (await entities.findOneBy(ThreadEntity, { id: lease.threadPk }));
+    const replaced = thread && this.codec.decode(thread.title) === title.from ? thread.title : null;
+    // The thread is locked before its run, in the order that a deletion uses.
+    const rows = await sql.query(
+      `WITH revised AS (
+        UPDATE ${sql.prefix}agui_runs SET input = $5, message_count = $6
+        WHERE ${HOLDS_LEASE} AND EXISTS (SELECT FROM ${sql.prefix}agui_threads WHERE id = $1 FOR NO KEY UPDATE)
+        RETURNING thread
+      ), retitled AS (
+        UPDATE ${sql.prefix}agui_threads SET title = $8 FROM revised WHERE id = revised.thread AND title = $7
+      ) SELECT FROM revised`,
+      [
+        ...leaseValues(lease),
+        this.codec.encodeJson(input),
+        input.messages.length,
+        replaced,
+        this.codec.encode(title?.to),
+      ],
+    );
+    return rows.length > 0;
+  }
+
+  async finish(run: EndedRun): Promise<boolean> {
+    const { sql, wakeups } = this.database;
+    if (announceWrite(wakeups, run.lease, await this.writer.finish(run))) return true;
+    const finishedEarlier = await sql.query(
+      `SELECT FROM ${sql.prefix}agui_runs
+      WHERE thread = $1 AND seq = $2 AND uid = $3 AND lease = $4 AND finished_at IS NOT NULL`,
+      leaseValues(run.lease),
+    );
+    return finishedEarlier.length > 0;
+  }
+
+  async requestStop({ threadPk, seq, uid }: RunRef, reason: StopReason): Promise<boolean> {
+    const { sql, wakeups } = this.database;
+    const rows = await sql.query(
+      `UPDATE ${sql.prefix}agui_runs SET cancel_reason = coalesce(cancel_reason, $4)
+      WHERE thread = $1 AND seq = $2 AND uid = $3 AND lease_expires_at IS NOT NULL RETURNING seq`,
+      [threadPk, seq, uid, reason],
+    );
+    if (rows.length) wakeups.send(threadPk);
+    return rows.length > 0;
+  }
+
+  stopRequests(): Promise<{ uid: string; reason: StopReason }[]> {
+    const { sql } = this.database;
+    return sql.query(
+      `SELECT uid, cancel_reason AS reason FROM ${sql.prefix}agui_runs
+      WHERE status = 'running' AND cancel_reason IS NOT NULL`,
+    );
+  }
+
+  async claimAbandoned(): Promise<AbandonedRun[]> {
+    const { sql } = this.database;
+    const s = sql.prefix;
+    const rows = await sql.query<Lease & { threadId: string; runId: string; input: string }>(
+      `WITH abandoned AS (
+        SELECT thread, seq, octet_length(input) AS bytes FROM ${s}agui_runs
+        WHERE status = 'running' AND lease_expires_at <= now() LIMIT ${RUNS_PER_CLAIM} FOR NO KEY UPDATE SKIP LOCKED
+      ), counted AS (
+        SELECT *, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) - bytes AS bytes_before FROM abandoned
+      ) UPDATE ${s}agui_runs r SET lease = gen_random_uuid(), lease_expires_at = ${this.writer.expiry}
+      FROM counted a WHERE r.thread = a.thread AND r.seq = a.seq AND a.bytes_before < ${BYTES_PER_CLAIM}
+      RETURNING r.thread AS "threadPk", r.seq, r.uid, r.lease AS token, r.input, r.run_id AS "runId",
+        (SELECT thread_id FROM ${s}agui_threads WHERE id = r.thread) AS "threadId"`,
+    );
+    return rows.map(({ threadId, runId, input, ...lease }) => ({
+      lease,
+      threadId,
+      runId,
+      input: this.codec.decodeJson<RunInput>(input),
+    }));
+  }
+
+  find(key: ThreadKey, runId?: string): Promise<(RunRef & { running: boolean }) | undefined> {
+    return this.reader.find(key, runId);
+  }
+
+  async list(threadPk: string): Promise<(RunSummary & { seq: number })[]> {
+    const rows = await this.database.entities.find(RunEntity, {
+      select: {
+        thread: true,
+        seq: true,
+        runId: true,
+        agent: true,
+        status: true,
+        cancelReason: true,
+        attempts: true,
+        parentSeq: true,
+        closing: true,
+        startedAt: true,
+        finishedAt: true,
+      },
+      where: { thread: threadPk },
+      order: { seq: 'ASC' },
+    });
+    // An entry that only changes the state stands for the run before it.
+    const runIds = new Map<number | null, string | undefined>();
+    return rows.flatMap((row) => {
+      const previousRunId = runIds.get(row.parentSeq);
+      runIds.set(row.seq, row.runId ?? previousRunId);
+      if (row.runId === null) return [];
+      return {
+        seq: row.seq,
+        runId: row.runId,
+        previousRunId,
+        agent: row.agent,
+        ...toEnding(row, this.codec),
+        attempts: row.attempts,
+        usage: (row.closing === null ? undefined : this.codec.decodeJson<ClosingEvent>(row.closing).usage) ?? [],
+        startedAt: row.startedAt.toISOString(),
+        finishedAt: row.finishedAt?.toISOString(),
+      };
+    });
+  }
+
+  branch(threadPk: string, from: Position, messages?: number): Promise<StoredRun[]> {
+    return this.reader.branch(threadPk, from, messages);
+  }
+
+  stretches(threadPk: string): Promise<Stretch[]> {
+    return this.reader.stretches(threadPk);
+  }
+
+  running(owners: OwnerFilter): Promise<RunRef[]> {
+    return this.database.entities
+      .createQueryBuilder(ThreadEntity, 'thread')
+      .innerJoin(RunEntity.options.name, 'run', "run.thread = thread.id AND run.status = 'running'")
+      .select('run.thread', 'threadPk')
+      .addSelect('run.seq', 'seq')
+      .addSelect('run.uid', 'uid')
+      .where(ownedBy(owners))
+      .getRawMany<RunRef>();
+  }
+}
