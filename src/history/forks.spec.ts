@@ -35,7 +35,8 @@ test('the forks of a branch are where the other tips first hold another message'
     for (const seq of seqs.filter((each) => !parents.some((parent) => parent?.seq === each && !parent.cut))) {
       const other = messagesOf(parents, { seq });
       const index = read.findIndex((run, at) => run !== other[at]);
-      const [at, instead] = [read[index], other[index]];
+      const isCut = (at: number) => other[at] !== other[at - 1] && other[at] !== other[at + 1];
+      const [at, instead] = [read[index], other.find((_, place) => place >= index && !isCut(place))];
       if (index !== -1) expected.set(`${at} ${instead}`, { at, instead, runId: `run-${seq}` });
     }
     const shape = new BranchShape(stretchesOf(parents), tip);

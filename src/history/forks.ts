@@ -62,7 +62,11 @@ export class BranchShape {
     const from = this.stretchOf(parent.seq);
     const exit = this.exits.get(from);
     const order = exit ? compare(parent, exit.position) : 1;
-    if (order > 0) return earlier.get(from);
+    if (order > 0) {
+      const parting = earlier.get(from);
+      // A regeneration inside the run that stands in for ours is one more version of the same turn.
+      return parent.cut !== undefined && parent.seq === parting?.instead ? { at: parting.at, instead: first } : parting;
+    }
     const at = order < 0 ? runAfter(parent) : exit!.next;
     return at === undefined ? undefined : { at, instead: first };
   }

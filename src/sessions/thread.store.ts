@@ -23,8 +23,8 @@ export interface ThreadStore {
   /** A page of these owners' threads, in key order. */
   keys(owners: OwnerFilter, after?: ThreadKey): Promise<ThreadKey[]>;
 
-  /** Oldest first. With `raisedBy`, only those that these runs raised. */
-  interrupts(threadPk: string, raisedBy?: number[]): Promise<StoredInterrupt[]>;
+  /** The pending interrupts, and those that these runs raised or acted on. Oldest first. */
+  interrupts(threadPk: string, seqs: number[]): Promise<StoredInterrupt[]>;
   /** The state with this digest, as JSON. */
   readState(threadPk: string, digest: string): Promise<string | undefined>;
   /** The records whose keys start with any of the prefixes, in key order. */

@@ -1,9 +1,8 @@
-import { AguiRunError, reviseInput, withdrawText } from 'nestjs-agui';
+import { AguiRunError, reviseInput, SessionRepository, withdrawText } from 'nestjs-agui';
 import { startApp, userMessage, type TestApp } from '../support/app.js';
 import { conversation, type Conversation } from '../support/conversation.js';
 import { contents, forbidClientWarnings, gate, scriptedAgent } from '../support/scripted-agent.js';
 import { framesOf, take, until } from '../support/sse.js';
-import { SessionRepository } from 'nestjs-agui';
 
 const agent = scriptedAgent();
 let app: TestApp;

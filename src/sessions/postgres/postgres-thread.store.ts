@@ -66,9 +66,13 @@ export class PostgresThreadStore implements ThreadStore {
     return rows.map(({ tenant, userId, threadId }) => ({ tenant, userId, threadId }));
   }
 
-  async interrupts(threadPk: string, raisedBy?: number[]): Promise<StoredInterrupt[]> {
+  async interrupts(threadPk: string, seqs: number[]): Promise<StoredInterrupt[]> {
     const rows = await this.database.entities.find(InterruptEntity, {
-      where: { thread: threadPk, ...(raisedBy && { seq: Any(raisedBy) }) },
+      where: [
+        { thread: threadPk, seq: Any(seqs) },
+        { thread: threadPk, resumedBy: Any(seqs) },
+        { thread: threadPk, status: 'pending' },
+      ],
       order: { seq: 'ASC', ordinal: 'ASC' },
     });
     return rows.map((row) => toInterrupt(row, this.codec));
