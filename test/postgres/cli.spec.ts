@@ -1,23 +1,23 @@
-import { aguiEntities, aguiMigrations } from 'nestjs-agui';
-import pg from 'pg';
-import { DataSource } from 'typeorm';
 import { migrateCommand } from '../../src/cli/migrate-command.js';
-import { startApp } from '../support/app.js';
+import { MIGRATIONS } from '../../src/sessions/postgres/migrator.js';
+import { complete, openStore } from '../store/support.js';
 import { freshDatabase, query, type TestDatabase } from '../support/database.js';
 
 let database: TestDatabase;
 beforeEach(() => void (database = { ...freshDatabase(), migrate: false }));
 const migrate = (...args: string[]) =>
   migrateCommand(['migrate', ...args, '--url', database.url!, '--schema', database.schema!]);
-const boot = async () => (await startApp({ database })).close();
+const boot = async () => (await openStore(database)).close();
 
 test('migrate, status and revert', async () => {
   expect(await migrate('status')).toMatchObject({ exitCode: 1, output: expect.stringContaining('version 0') });
   const outputs = (await Promise.all([migrate(), migrate(), migrate()])).map(({ output }) => output);
   expect(outputs.filter((output) => output.startsWith('Ran '))).toHaveLength(1);
-  expect(await migrate('status')).toEqual({ exitCode: 0, output: 'Schema version 1. Pending: none.' });
+  expect(await migrate('status')).toEqual({ exitCode: 0, output: 'Schema version 2. Pending: none.' });
   await boot();
   await expect(migrate('revert')).rejects.toThrow('--yes');
+  await migrate('revert', '--yes');
+  expect((await migrate('status')).output).toContain('version 1');
   await migrate('revert', '--yes');
   expect(await query(database, 'SELECT FROM pg_tables WHERE schemaname = $1', [database.schema])).toEqual([]);
 });
@@ -31,29 +31,37 @@ test('--sql changes nothing, and its script gives a schema that boots', async ()
 
 test('a newer schema boots if it says that this release can read it', async () => {
   await migrate();
-  await query(database, 'INSERT INTO agui_schema VALUES (2, 1)');
+  await query(database, 'INSERT INTO agui_schema VALUES (3, 2)');
   await boot();
-  await query(database, 'INSERT INTO agui_schema VALUES (3, 3)');
+  await query(database, 'INSERT INTO agui_schema VALUES (4, 4)');
   await expect(boot()).rejects.toThrow('needs a newer nestjs-agui');
 });
 
-test("after an app's own pipeline, neither TypeORM nor the command finds anything to do", async () => {
-  const { url, schema } = database;
-  await query(database, `CREATE SCHEMA ${schema}`);
-  const dataSource = await new DataSource({
-    type: 'postgres',
-    driver: pg,
-    url,
-    schema,
-    entities: aguiEntities,
-    migrations: aguiMigrations,
-  }).initialize();
-  try {
-    await dataSource.runMigrations();
-    // What migration:generate writes.
-    expect((await dataSource.driver.createSchemaBuilder().log()).upQueries.map((entry) => entry.query)).toEqual([]);
-    expect((await migrate()).output).toBe('The schema is up to date.');
-  } finally {
-    await dataSource.destroy();
-  }
+test('schema 2 is not reverted while it holds a thread', async () => {
+  await migrate();
+  const store = await openStore(database);
+  const { key } = await complete(store);
+  await expect(migrate('revert', '--yes')).rejects.toThrow('cannot be reverted while threads are stored');
+  expect(await store.threads.find(key)).toBeDefined();
+  await store.close();
+});
+
+test('reverting schema 2 gives schema 1 exactly', async () => {
+  const shape = () =>
+    query(
+      database,
+      `SELECT concat_ws(' ', relname, attname, format_type(atttypid, atttypmod), attnotnull, attcompression, attcollation,
+          pg_get_expr(adbin, adrelid)) AS line
+        FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+          LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum WHERE relnamespace = $1::regnamespace
+      UNION SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE connamespace = $1::regnamespace
+      UNION SELECT indexdef FROM pg_indexes WHERE schemaname = $2
+      UNION SELECT proname FROM pg_proc WHERE pronamespace = $1::regnamespace ORDER BY 1`,
+      [database.schema, database.schema],
+    );
+  await query(database, [`CREATE SCHEMA ${database.schema}`, ...MIGRATIONS[0].upSql('')].join(';'));
+  const released = await shape();
+  await migrate();
+  await query(database, (await migrate('revert', '--sql')).output);
+  expect(await shape()).toEqual(released);
 });

@@ -18,7 +18,7 @@ const CLOSE_WAIT_MS = 1000;
 const STATEMENT_TIMEOUT_MS = 10_000;
 
 /** Given both, the driver would let the URL's TLS parameters replace `ssl`. Here they add up, and `ssl` wins. */
-function connectionConfig(url: string | undefined, ssl: DatabaseOptions['ssl']): pg.ClientConfig {
+function connectionConfig(url: string | undefined, ssl: pg.ClientConfig['ssl']): pg.ClientConfig {
   if (!url || !ssl) return { connectionString: url, ssl };
   const config = parseIntoClientConfig(url);
   // The driver hides `key` from a spread, in options that another pool has used.
@@ -34,7 +34,7 @@ export function postgresDataSource({ url, poolSize, ssl }: Partial<DatabaseOptio
     applicationName: 'nestjs-agui',
     connectTimeoutMS: CONNECT_TIMEOUT_MS,
     installExtensions: false,
-    extra: { keepAlive: true, ...connectionConfig(url, ssl) },
+    extra: { keepAlive: true, ...connectionConfig(url, ssl as pg.ClientConfig['ssl']) },
   });
 }
 
