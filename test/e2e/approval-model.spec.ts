@@ -20,17 +20,21 @@ beforeAll(async () => {
   // The embedded database serves one app only.
   if (postgresUrl) replicas.push(await startApp({ ...setup, database: replicas[0].database }));
   for (const { nest } of replicas) {
-    const store: any = nest.get(SessionRepository);
-    const begin = store.begin.bind(store);
-    store.begin = async (run) => {
-      const [thread, when] = [await begin(run), crashNext];
-      if (!thread || !when) return thread;
+    const { runs, journal } = nest.get(SessionRepository);
+    const begin = runs.begin.bind(runs);
+    runs.begin = async (run) => {
+      const [isStored, when] = [await begin(run), crashNext];
+      if (!isStored || !when) return isStored;
       crashNext = undefined;
       if (when === 'before') throw new Error('Died with the decision committed');
-      crashed.add(run.token);
-      return thread;
+      crashed.add(run.lease.token);
+      return true;
     };
-    for (const method of ['append', 'renew', 'finish']) {
+    for (const [store, method] of [
+      [journal, 'append'],
+      [runs, 'renew'],
+      [runs, 'finish'],
+    ] as any) {
       const write = store[method].bind(store);
       store[method] = async (first, chunk) => !crashed.has((first.lease ?? first).token) && write(first, chunk);
     }

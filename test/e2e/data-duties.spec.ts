@@ -1,4 +1,5 @@
-import { AguiAgent, AguiService, SessionRepository } from 'nestjs-agui';
+import { AguiAgent, AguiService } from "nestjs-agui";
+import { Database } from "nestjs-agui/store";
 import { Accounts } from '../../examples/docs/operations.js';
 import { startApp, userMessage, type TestApp } from '../support/app.js';
 import { aborted, contents } from '../support/scripted-agent.js';
@@ -36,12 +37,12 @@ const say = (user: string, threadId: string, text: string, id?: string) =>
 
 /** Every row of every table in the module's schema, as text. */
 async function dump(of: TestApp) {
-  const { sql } = (of.nest.get(SessionRepository) as any).database;
-  const tables = await sql.query('SELECT tablename FROM pg_tables WHERE schemaname = $1', [
+  const { sql } = of.nest.get(Database);
+  const tables = await sql.query<any>('SELECT tablename FROM pg_tables WHERE schemaname = $1', [
     of.database.schema ?? 'public',
   ]);
   const rows = await Promise.all(
-    tables.map(({ tablename }) => sql.query(`SELECT t::text AS row FROM ${sql.prefix}${tablename} t`)),
+    tables.map(({ tablename }) => sql.query<any>(`SELECT t::text AS row FROM ${sql.prefix}${tablename} t`)),
   );
   return Object.fromEntries(
     tables.map(({ tablename }, index) => [tablename, rows[index].map(({ row }) => row).join('\n')]),

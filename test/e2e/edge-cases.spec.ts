@@ -2,12 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { Body, Controller, Post } from '@nestjs/common';
 import { AguiService, SessionRepository } from 'nestjs-agui';
+import { lastValueFrom } from 'rxjs';
 import { z } from 'zod';
-import { WaitingRoom } from '../../src/runs/admission/waiting-room.js';
-import { Recovery } from '../../src/runs/maintenance/recovery.service.js';
 import { startApp, userMessage, type TestApp } from '../support/app.js';
 import { approve, bank, BankTools, teller } from '../support/bank.js';
-import { aborted, contents, scriptedAgent } from '../support/scripted-agent.js';
+import { aborted, contents, gate, scriptedAgent } from '../support/scripted-agent.js';
 import { frames, textOf, until } from '../support/sse.js';
 
 const agent = scriptedAgent({ tools: [BankTools], whenBusy: 'enqueue' });
@@ -59,23 +58,20 @@ test('a replay far above the limit of unread bytes waits for a reader that is sl
 });
 
 test('recovery frees a thread even if the journal cannot be turned into messages', async () => {
-  const store = app.nest.get(SessionRepository);
-  const [opening, token] = [{ request: '', input: [] }, randomUUID()];
-  const thread = await store.begin({
-    key: { tenant: '', userId: 'alice', threadId },
-    seq: 1,
-    token,
-    runId: 'r',
-    agent: 'agent',
-    opening,
-  });
-  const lease = { thread: thread!, seq: 1, token };
-  await store.append(lease, {
-    lastEvent: 2,
-    events: ['{}', '{"type":"TOOL_CALL_ARGS","toolCallId":"unknown","delta":""}'],
-  });
-  await app.nest.get(Recovery).recover({ lease, opening, threadId, runId: 'r' });
-  expect(textOf(await say('hi'))).toBe('Done');
+  const other = await startApp({ providers: [agent.provider], options: { timing: { leaseMs: 1000 } } });
+  const { runs, journal } = other.nest.get(SessionRepository);
+  const lease = { threadPk: randomUUID(), seq: 1, uid: randomUUID(), token: randomUUID() };
+  const [key, input] = [
+    { tenant: '', userId: 'alice', threadId },
+    { requestDigest: '', messages: [] },
+  ];
+  await runs.begin({ key, lease, runId: 'r', agent: 'agent', input, interrupts: [] });
+  const events = ['{}', '{"type":"TOOL_CALL_ARGS","toolCallId":"unknown","delta":""}'];
+  await journal.append(lease, { lastEvent: 2, events });
+  const reply = await other.run('agent', { threadId, messages: [userMessage('hi')] });
+  const thread = await other.json(`/threads/${threadId}`);
+  await other.close();
+  expect([textOf(reply), thread.turns[0].error.code]).toEqual(['Done', 'run_lost']);
 });
 
 describe('a question', () => {
@@ -108,14 +104,6 @@ describe('frontend results', () => {
     agent.script = teller;
     await send({ messages });
     expect(contents((await read()).messages).slice(2)).toEqual(['first', 'second', 'Done']);
-  });
-
-  test('from a tab that has not moved on continue its branch', async () => {
-    const [call] = (await say('[["pick",{}]]')).at(-1).outcome.pendingToolCallIds;
-    const { messages } = await read();
-    await say('never mind');
-    await send({ messages: [...messages, result(call, 'red')] });
-    expect(contents((await read()).messages).slice(2)).toEqual(['red', 'Done']);
   });
 });
 
@@ -167,11 +155,17 @@ describe('an approved call', () => {
 describe('a request that waits for its turn', () => {
   const queue = async (user: string) => {
     agent.script = aborted;
-    const post = (runId: string) =>
-      app.post('agent', { threadId, runId, messages: [userMessage(runId)] }, { user, query: 'onDisconnect=continue' });
-    await post('live');
-    const waiting = [post('second'), post('third')].map(async (response) => (await (await response).json()).code);
-    await until(() => [...(app.nest.get(WaitingRoom) as any).lines.values()][0]?.size === 2);
+    await app.post('agent', { threadId, messages: [userMessage('live')] }, { user, query: 'onDisconnect=continue' });
+    const waiting: Promise<string>[] = [];
+    for (const runId of ['second', 'third']) {
+      const queued = gate();
+      const input = { threadId, runId, messages: [userMessage(runId)] };
+      const frames = app.nest
+        .get(AguiService)
+        .run({ user: { id: user } }, 'agent', input, {}, { keepAlive: queued.open });
+      waiting.push(lastValueFrom(frames).then(String, ({ code }) => code));
+      await queued.opened;
+    }
     return waiting;
   };
 

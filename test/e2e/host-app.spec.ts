@@ -21,7 +21,8 @@ import { MeterProvider, MetricReader } from '@opentelemetry/sdk-metrics';
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import compression from 'compression';
 import helmet from 'helmet';
-import { AguiAgent, aguiEntities, aguiMigrations, AguiService, AguiTool, SessionRepository } from 'nestjs-agui';
+import { AguiAgent, aguiEntities, aguiMigrations, AguiService, AguiTool } from "nestjs-agui";
+import { Database } from "nestjs-agui/store";
 import { JwtAuthoriser } from 'nestjs-agui/jwt';
 import { AguiTelemetry } from 'nestjs-agui/opentelemetry';
 import { AguiSwagger } from 'nestjs-agui/swagger';
@@ -223,7 +224,7 @@ describe.each(['express', 'fastify'])('in an %s app with opinions', (platform) =
   });
 
   test('200 overlapping runs of different tenants each see only their own request, and shared writes see none', async () => {
-    const { sql } = (app.nest.get(SessionRepository) as any).database;
+    const { sql } = app.nest.get(Database);
     const stores = new Set<unknown>();
     const execute = sql.query.bind(sql);
     sql.query = (text: string, values: unknown[]) => (

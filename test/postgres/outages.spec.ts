@@ -110,7 +110,7 @@ describe('LISTEN', () => {
     const { proxy, url } = await TcpProxy.before(cluster.database.url!);
     const [a, listener] = await Promise.all([cluster.start(), startApp({ database: { ...cluster.database, url } })]);
     const woken: string[] = [];
-    listener.nest.get(SessionRepository).onWake((thread) => woken.push(thread));
+    listener.nest.get(SessionRepository).journal.onWake((thread) => woken.push(thread));
     const isWokenByFollowedRun = async () => {
       const turn = new Turn({ gate: 'never' });
       await turn.begin(a);

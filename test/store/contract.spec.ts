@@ -85,7 +85,7 @@ describe.each(postgresUrl ? ['Postgres', 'embedded'] : ['embedded'])('the %s sto
         native: AWKWARD,
       });
       expect(loaded.interrupts).toEqual([{ ...approval(AWKWARD), ...decided }]);
-      expect(await store.threads.interrupts(lease.threadPk)).toEqual(loaded.interrupts);
+      expect(await store.threads.interrupts(lease.threadPk, [1])).toEqual(loaded.interrupts);
       expect((await store.threads.find(key))!.title).toBe(AWKWARD);
       expect(await store.threads.readState(lease.threadPk, 'd')).toBe(state.json);
       expect(await store.threads.listRecords(lease.threadPk, [''])).toEqual([
@@ -149,8 +149,8 @@ describe.each(postgresUrl ? ['Postgres', 'embedded'] : ['embedded'])('the %s sto
           { ...approval('c'), seq: 2, ordinal: 0, status: 'pending' },
         ],
       });
-      expect(await store.threads.interrupts(threadPk, [2])).toMatchObject([approval('c')]);
-      expect(await store.threads.interrupts(threadPk, [])).toEqual([]);
+      expect(await store.threads.interrupts(threadPk, [1])).toMatchObject(["a", "b", "c"].map(approval));
+      expect(await store.threads.interrupts(threadPk, [])).toMatchObject([approval("a"), approval("c")]);
       expect(await store.runs.load(newKey())).toBeUndefined();
     });
 
