@@ -30,3 +30,7 @@ test.each([
   );
   expect(cpuTime(() => expect(() => parse(messages)).toThrow(path))).toBeLessThan(accepting);
 });
+
+test.each([null, undefined, 7])('a content of %s is refused with the types that it may have', (content) =>
+  expect(() => parse([{ ...hello, content }])).toThrow('messages[0].content: expected string or array.'),
+);

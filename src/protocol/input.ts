@@ -105,7 +105,10 @@ function checkIdLength(id: string, path: string, maxIdLength: number): void {
 
 function describe(issue: z.core.$ZodIssue, prefix: PropertyKey[] = []): string {
   const path = [...prefix, ...issue.path];
+  const branches = issue.code === 'invalid_union' ? issue.errors.flat() : [];
   // Of a union's branches, the one that got furthest is the one that the sender meant.
-  const inner = issue.code === 'invalid_union' ? issue.errors.flat().find((branch) => branch.path.length) : undefined;
-  return inner ? describe(inner, path) : `${formatPath(path)}: ${issue.message}`;
+  const inner = branches.find((branch) => branch.path.length);
+  if (inner) return describe(inner, path);
+  const types = branches.flatMap((branch) => (branch.code === 'invalid_type' ? branch.expected : []));
+  return `${formatPath(path)}: ${types.length ? `expected ${types.join(' or ')}.` : issue.message}`;
 }
