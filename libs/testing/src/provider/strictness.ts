@@ -1,14 +1,18 @@
 import type { ModelCall, ModelMessage, ModelPrompt, PlannedReply } from './model.js';
+import { parseArguments } from './plan.js';
 
-/** Refuses the histories that real providers refuse. */
+/** The rules that all providers share. It holds the signatures of one provider, since no other accepts them. */
 export class Strictness {
   private readonly issued = new Set<string>();
   private readonly signatureOfCall = new Map<string, string>();
 
   remember({ reasoning, calls }: PlannedReply): void {
-    if (!reasoning?.signature) return;
-    this.issued.add(reasoning.signature);
-    for (const call of calls) this.signatureOfCall.set(call.id, reasoning.signature);
+    if (reasoning?.signature) this.issued.add(reasoning.signature);
+    for (const call of calls) {
+      const key = call.id || keyWithoutId(call);
+      if (reasoning?.signature) this.signatureOfCall.set(key, reasoning.signature);
+      else this.signatureOfCall.delete(key);
+    }
   }
 
   check({ messages, tools }: ModelPrompt, signed: boolean): void {
@@ -16,22 +20,27 @@ export class Strictness {
     const twice = tools.find((tool, index) => tools.findIndex(({ name }) => name === tool.name) !== index);
     if (twice) throw new Error(`The tool ${twice.name} is declared twice.`);
     checkPairing(messages);
-    for (const message of messages) {
+    const turnStart = messages.findLastIndex(({ role }) => role === 'user');
+    for (const [index, message] of messages.entries()) {
       if (message.role !== 'assistant') continue;
       message.calls.forEach(checkArguments);
-      if (signed) this.checkSignatures(message.calls, message.signatures);
+      // Providers let a client leave out the reasoning of earlier turns.
+      if (signed) this.checkSignatures(index > turnStart ? message.calls : [], message.signatures);
     }
   }
 
   private checkSignatures(calls: ModelCall[], signatures: string[]): void {
     const forged = signatures.find((signature) => !this.issued.has(signature));
     if (forged) throw new Error(`The reasoning signature ${forged} was never issued.`);
-    for (const { id } of calls) {
-      const needed = this.signatureOfCall.get(id);
+    for (const call of calls) {
+      const { id } = call;
+      const needed = this.signatureOfCall.get(id) ?? this.signatureOfCall.get(keyWithoutId(call));
       if (needed && !signatures.includes(needed)) throw new Error(`The call ${id} lacks its reasoning signature.`);
     }
   }
 }
+
+const keyWithoutId = (call: ModelCall): string => `${call.name}(${call.arguments})`;
 
 function checkPairing(messages: ModelMessage[]): void {
   const called = new Set<string>();
@@ -57,13 +66,12 @@ function checkPairing(messages: ModelMessage[]): void {
 }
 
 function checkArguments(call: ModelCall): void {
-  let parsed: unknown;
-  try {
-    parsed = JSON.parse(call.arguments);
-  } catch {
-    // Refused below, with everything else that is not an object.
-  }
+  const parsed = parseArguments(call.arguments);
   if (typeof parsed !== 'object' || parsed === null || Array.isArray(parsed)) {
     throw new Error(`The arguments of the call ${call.id} are not a JSON object.`);
   }
+}
+
+export function requirePattern(what: string, value: string, pattern: RegExp): void {
+  if (!pattern.test(value)) throw new Error(`The ${what} "${value}" does not match the pattern ${pattern.source}.`);
 }

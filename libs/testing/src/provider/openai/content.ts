@@ -1,4 +1,4 @@
-import type { ModelAttachment } from './model.js';
+import type { ModelAttachment } from '../model.js';
 
 interface FileFields {
   file_data?: string;
@@ -10,6 +10,7 @@ interface FileFields {
 interface Part extends FileFields {
   type: string;
   text?: string;
+  refusal?: string;
   image_url?: string | { url: string };
   file?: FileFields;
   input_audio?: { data: string; format: string };
@@ -19,7 +20,9 @@ interface Part extends FileFields {
 export type OpenAiContent = string | Part[] | null | undefined;
 
 export function textOf(content: OpenAiContent): string {
-  return typeof content === 'string' ? content : (content ?? []).map((part) => part.text ?? '').join('');
+  return typeof content === 'string'
+    ? content
+    : (content ?? []).map((part) => part.text ?? part.refusal ?? '').join('');
 }
 
 export function attachmentsOf(content: OpenAiContent): ModelAttachment[] {

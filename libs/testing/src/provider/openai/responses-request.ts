@@ -1,9 +1,10 @@
-import type { ModelMessage, ModelPrompt, ModelTool } from './model.js';
-import { attachmentsOf, textOf, type OpenAiContent } from './openai-content.js';
+import type { ModelMessage, ModelPrompt, ModelTool } from '../model.js';
+import { requirePattern } from '../strictness.js';
+import { attachmentsOf, textOf, type OpenAiContent } from './content.js';
 
 type Item =
   | { type?: 'message'; role: string; content: OpenAiContent }
-  | { type: 'reasoning'; encrypted_content?: string | null }
+  | { type: 'reasoning'; id?: string; encrypted_content?: string | null }
   | { type: 'function_call'; call_id: string; name: string; arguments: string }
   | { type: 'function_call_output'; call_id: string; output: OpenAiContent };
 
@@ -16,10 +17,37 @@ interface ResponsesRequest {
   previous_response_id?: string | null;
 }
 
+/** The items of the provider's own tools. They are accepted, and not shown to the script. */
+const BUILT_IN_ITEM = /_call$|_output$|^mcp_|^(compaction|program)$/;
+const NAME = /^[a-zA-Z0-9_-]{1,128}$/;
+
+const itemsOf = ({ input }: ResponsesRequest): Item[] =>
+  typeof input === 'string' ? [{ role: 'user', content: input }] : input;
+
+const isFromModel = (item: Item): boolean =>
+  'role' in item ? item.role === 'assistant' : item.type !== 'function_call_output';
+
+export function checkResponsesRequest(body: unknown): void {
+  const request = body as ResponsesRequest;
+  for (const { type, name = '' } of request.tools ?? []) {
+    if (type === 'function') requirePattern('tool name', name, NAME);
+  }
+  const items = itemsOf(request);
+  for (const [index, item] of items.entries()) {
+    if (item.type === 'function_call') {
+      requirePattern('call id', item.call_id, /^.{1,64}$/);
+      requirePattern('call name', item.name, NAME);
+    }
+    const next = items.at(index + 1);
+    if (item.type === 'reasoning' && item.id && !(next && isFromModel(next))) {
+      throw new Error(`Item '${item.id}' of type 'reasoning' was provided without its required following item.`);
+    }
+  }
+}
+
 export function parseResponsesRequest(body: unknown): ModelPrompt {
   const request = body as ResponsesRequest;
   if (request.previous_response_id) throw new Error('This provider stores nothing: send the whole history.');
-  const items: Item[] = typeof request.input === 'string' ? [{ role: 'user', content: request.input }] : request.input;
   const instructions = request.instructions ? [request.instructions] : [];
   const messages: ModelMessage[] = [];
 
@@ -31,7 +59,7 @@ export function parseResponsesRequest(body: unknown): ModelPrompt {
     return step();
   };
 
-  for (const item of items) {
+  for (const item of itemsOf(request)) {
     switch (item.type) {
       case 'reasoning':
         if (item.encrypted_content) step().signatures.push(item.encrypted_content);
@@ -50,10 +78,11 @@ export function parseResponsesRequest(body: unknown): ModelPrompt {
         else instructions.push(text);
         break;
       }
-      default:
-        throw new Error(
-          `An item of type ${(item as { type: string }).type} is unknown here. Send whole items, with store: false.`,
-        );
+      default: {
+        const { type } = item as { type: string };
+        if (BUILT_IN_ITEM.test(type)) break;
+        throw new Error(`An item of type ${type} is unknown here. Send whole items, with store: false.`);
+      }
     }
   }
 

@@ -1,10 +1,14 @@
-import type { ModelMessage, ModelPrompt, ModelTool, PlannedReply, WireFormat } from './model.js';
-import { attachmentsOf, textOf, type OpenAiContent } from './openai-content.js';
-import { interleavedArguments } from './plan.js';
+import type { ModelMessage, ModelPrompt, ModelTool, PlannedReply, WireFormat } from '../model.js';
+import { interleavedArguments } from '../plan.js';
+import { requirePattern } from '../strictness.js';
+import { attachmentsOf, textOf, type OpenAiContent } from './content.js';
+import { openAiError, openAiErrors } from './errors.js';
 
 interface ChatMessage {
   role: string;
+  name?: string;
   content?: OpenAiContent;
+  refusal?: string | null;
   tool_call_id?: string;
   tool_calls?: { id: string; function: { name: string; arguments: string } }[] | null;
 }
@@ -26,6 +30,18 @@ function toMessage({ role, content, tool_call_id: callId = '', tool_calls: calls
   return { role, text, calls: (calls ?? []).map((call) => ({ id: call.id, ...call.function })), signatures: [] };
 }
 
+function checkMessage({ name, content, refusal, tool_calls: calls }: ChatMessage, index: number): void {
+  const place = `messages[${index}]`;
+  if (Array.isArray(content) && content.length === 0 && !calls) throw new Error(`${place}.content is an empty array.`);
+  if (calls?.length === 0) throw new Error(`${place}.tool_calls is an empty array.`);
+  if ((content ?? calls ?? refusal ?? null) === null) throw new Error(`${place} has no content.`);
+  if (name !== undefined) requirePattern('message name', name, /^[^\s<|\\/>]+$/);
+  for (const call of calls ?? []) {
+    requirePattern('call id', call.id, /^.{0,40}$/);
+    requirePattern('call name', call.function.name, /^[a-zA-Z0-9_-]+$/);
+  }
+}
+
 const envelope = ({ id, model }: PlannedReply, object: string): object => ({
   id: `chatcmpl-${id}`,
   object,
@@ -44,7 +60,23 @@ const callFields = (id: string, name: string, json: string): object => ({
   type: 'function',
   function: { name, arguments: json },
 });
-const finishReason = ({ calls }: PlannedReply): string => (calls.length > 0 ? 'tool_calls' : 'stop');
+const textField = ({ finish }: PlannedReply): string => (finish === 'refusal' ? 'refusal' : 'content');
+
+/** OpenAI's search models send `annotations`. It has no images in this format; `images` is OpenRouter's field. */
+const extraFields = ({ text, citations, image }: PlannedReply): object => ({
+  ...(citations.length > 0 && {
+    annotations: citations.map((citation) => ({
+      type: 'url_citation',
+      url_citation: { ...citation, start_index: 0, end_index: text.join('').length },
+    })),
+  }),
+  ...(image && { images: [{ type: 'image_url', image_url: { url: `data:image/png;base64,${image}` } }] }),
+});
+
+function finishReason({ finish, calls }: PlannedReply): string {
+  if (finish === 'length' || finish === 'content_filter') return finish;
+  return calls.length > 0 ? 'tool_calls' : 'stop';
+}
 
 const usageOf = ({ usage }: PlannedReply): object => ({
   prompt_tokens: usage.input,
@@ -57,6 +89,17 @@ const usageOf = ({ usage }: PlannedReply): object => ({
 export const openAiChat: WireFormat = {
   name: 'openai-chat',
   signatures: false,
+  features: ['image'],
+  errors: {
+    ...openAiErrors,
+    // As Azure OpenAI sends it.
+    blockedPrompt: openAiError(
+      400,
+      null,
+      'content_filter',
+      "The response was filtered due to the prompt triggering Azure OpenAI's content management policy.",
+    ),
+  },
   matches: (url) => url.pathname.endsWith('/chat/completions'),
 
   parse(body): ModelPrompt {
@@ -73,10 +116,17 @@ export const openAiChat: WireFormat = {
     };
   },
 
+  check(body) {
+    const { messages, tools } = body as ChatRequest;
+    messages.forEach(checkMessage);
+    for (const tool of tools ?? []) requirePattern('tool name', tool.function.name, /^[a-zA-Z0-9_-]{1,64}$/);
+  },
+
   *content(reply) {
-    yield deltaFrame(reply, { role: 'assistant', content: '' });
+    yield deltaFrame(reply, { role: 'assistant', content: reply.finish === 'refusal' ? null : '' });
     for (const delta of reply.reasoning?.deltas ?? []) yield deltaFrame(reply, reasoningFields(delta));
-    for (const content of reply.text) yield deltaFrame(reply, { content });
+    for (const delta of reply.text) yield deltaFrame(reply, { [textField(reply)]: delta });
+    if (reply.citations.length > 0 || reply.image) yield deltaFrame(reply, extraFields(reply));
     for (const [index, { id, name }] of reply.calls.entries()) {
       yield deltaFrame(reply, { tool_calls: [{ index, ...callFields(id, name, '') }] });
     }
@@ -91,10 +141,14 @@ export const openAiChat: WireFormat = {
     yield 'data: [DONE]\n\n';
   },
 
+  failedEnding: (_reply, error) => [`data: ${JSON.stringify(error)}\n\n`],
+
   whole(reply) {
     const message = {
       role: 'assistant',
-      content: reply.text.join('') || null,
+      content: null,
+      [textField(reply)]: reply.text.join('') || null,
+      ...extraFields(reply),
       ...(reply.reasoning && reasoningFields(reply.reasoning.deltas.join(''))),
       ...(reply.calls.length > 0 && {
         tool_calls: reply.calls.map((call) => callFields(call.id, call.name, call.arguments)),
