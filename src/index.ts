@@ -34,7 +34,6 @@ export { sourceUrl } from './protocol/attachments.js';
 export { approvalSchema, type JsonSchema } from './protocol/json-schema.js';
 export { isRecord, parseArguments } from './protocol/json.js';
 export { parseBoundedJson } from './protocol/json-limits.js';
-export { StateDocument } from './protocol/state-document.js';
 export { StreamRules, type ClosingEvent } from './protocol/stream-rules.js';
 export { MISSING_RESULTS, openCalls, placeResults } from './protocol/transcript.js';
 export type { ThreadRecords } from './interfaces/records.js';

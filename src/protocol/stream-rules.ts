@@ -29,7 +29,8 @@ export function isClosing(event: AGUIEvent | undefined): event is ClosingEvent {
 export interface StreamSetup {
   threadId: string;
   runId: string;
-  state: StateDocument;
+  /** Without it, state events pass unchecked. */
+  state?: StateDocument;
   inheritedCalls: InheritedCall[];
   maxIdLength: number;
   rawEvents: boolean;
@@ -126,10 +127,10 @@ export class StreamRules {
       case EventType.ACTIVITY_DELTA:
         return this.progress.activity(event);
       case EventType.STATE_SNAPSHOT:
-        this.setup.state.replace(event.snapshot);
+        this.setup.state?.replace(event.snapshot);
         return this.emit(event);
       case EventType.STATE_DELTA:
-        return this.setup.state.patch(event.delta)
+        return (this.setup.state?.patch(event.delta) ?? true)
           ? this.emit(event)
           : this.setup.dropped(event.type, 'the patch does not apply');
       case EventType.RAW:

@@ -5,11 +5,10 @@ import type { Exchange } from './exchange.js';
 import { remoteError } from './remote-error.js';
 
 /** Parsing costs many times the size of a text that is all brackets. A short one is cheap anyway, and is not scanned. */
-const EVENT_LIMITS = { jsonValues: 1_000_000, jsonDepth: 512 };
+const EVENT_LIMITS = { jsonValues: 1_000_000, jsonDepth: Infinity };
 
-/** Reads a response body as server-sent events with JSON data, up to the event that closes the run. */
+/** Reads a response body as server-sent events with JSON data. */
 export class EventStreamReader {
-  closed = false;
   events = 0;
   private bytes = 0;
   private started = false;
@@ -42,23 +41,21 @@ export class EventStreamReader {
   }
 
   private dispatch(data: string): void {
-    if (this.closed) return;
     if (data.length > this.exchange.limits.maxEventLength) this.refuse('maxEventLength');
     let event: unknown;
     try {
       event = data.length > EVENT_LIMITS.jsonValues ? parseBoundedJson(data, EVENT_LIMITS) : JSON.parse(data);
     } catch (error) {
       if (error instanceof AguiException && error.code === 'limit_exceeded')
-        throw remoteError('remote_too_large', 'An event holds too many values, or is nested too deeply.');
+        throw remoteError('remote_too_large', 'An event holds too many values.');
       if (/^\s*(\[DONE\]\s*)?$/.test(data)) return;
       throw remoteError('remote_invalid', `The data of event ${this.events + 1} is not JSON.`);
     }
     this.events++;
-    this.closed = this.exchange.receive(event);
+    this.exchange.receive(event);
   }
 
   private refuse(limit: 'maxEventLength' | 'maxResponseBytes'): void {
-    if (this.closed) return;
     throw remoteError('remote_too_large', `The response is over ${limit} (${this.exchange.limits[limit]}).`);
   }
 }

@@ -1,7 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import { EventStreamReader } from './event-stream-reader.js';
-import { lingerMs, type Exchange } from './exchange.js';
+import type { Exchange } from './exchange.js';
 import type { RemoteEndpoint } from './options.js';
 import { quote, remoteError } from './remote-error.js';
 
@@ -9,7 +9,7 @@ import { quote, remoteError } from './remote-error.js';
 const pool = { keepAlive: true, timeout: 1_500 };
 const agents: Record<string, http.Agent> = { 'http:': new http.Agent(pool), 'https:': new https.Agent(pool) };
 
-/** Resolves at the remote's closing event. Node's client follows no redirect, so the headers stay with `url`. */
+/** Resolves at the end of the response. Node's client follows no redirect, so the headers stay with `url`. */
 export function postToEndpoint(endpoint: RemoteEndpoint, exchange: Exchange): Promise<void> {
   const { limits, signal } = exchange;
   const url = new URL(endpoint.url);
@@ -43,26 +43,21 @@ export function postToEndpoint(endpoint: RemoteEndpoint, exchange: Exchange): Pr
       const reader = new EventStreamReader(exchange);
       failAfter(limits.idleTimeoutMs, 'was silent for');
       response.on('data', (chunk: Buffer) => {
-        if (reader.closed || response.destroyed) return;
+        if (response.destroyed) return;
         timer?.refresh();
         try {
           reader.feed(chunk);
         } catch (error) {
-          return fail(error);
+          fail(error);
         }
-        if (!reader.closed) return;
-        resolve();
-        // The end of the run must not destroy a socket that can be used again.
-        signal.removeEventListener('abort', abort);
-        failAfter(lingerMs, 'lingered for');
       });
       response.on('close', () => {
-        if (reader.closed) return;
-        if (reader.events || !response.complete) return reject(cutOff());
+        if (!response.complete) return reject(cutOff());
+        if (reader.events) return resolve();
         reject(remoteError('remote_invalid', `${name} sent no event; its type is ${quote(headers['content-type'])}.`));
       });
     };
-    const cutOff = (): Error => remoteError('remote_incomplete', `${name} sent no closing event.`);
+    const cutOff = (): Error => remoteError('remote_incomplete', `${name} broke off its response.`);
 
     let answered = false;
     failAfter(limits.connectTimeoutMs, 'sent no headers within');

@@ -1,7 +1,7 @@
 import type { AbstractAgent } from '@ag-ui/client';
 import { EventType, type AGUIEvent, type Message, type RunFinishedEvent, type ToolCall } from '@ag-ui/core';
 import { adapterError, placeResults, resultEvent, type AdapterContext } from '../../../src/index.js';
-import type { Exchange } from './exchange.js';
+import { readReply, type Exchange } from './exchange.js';
 import { remoteLimits, type RemoteEndpoint, type RemoteOptions } from './options.js';
 import { postToEndpoint } from './post-to-endpoint.js';
 import { quote, remoteError } from './remote-error.js';
@@ -30,7 +30,7 @@ export class Relay {
       signal.throwIfAborted();
       const input = remoteInput(context, this.produced, request === 1 ? context.run.resume : []);
       const reply = new RemoteReply(input, this.emit);
-      await this.send({ input, limits, signal, receive: reply.receive });
+      await readReply((exchange) => this.send(exchange), reply, { input, limits, signal });
       const finished = this.finishOf(reply);
 
       const results = await Promise.all(reply.calls.map((call) => this.execute(call)));

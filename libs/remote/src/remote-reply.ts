@@ -7,7 +7,7 @@ import {
   type ToolCall,
 } from '@ag-ui/core';
 import { Logger } from '@nestjs/common';
-import { isRecord, openCalls, StateDocument, StreamRules, type ClosingEvent } from '../../../src/index.js';
+import { openCalls, StreamRules, type ClosingEvent } from '../../../src/index.js';
 import { EarlyEnds } from './early-ends.js';
 import { quote } from './remote-error.js';
 import { withoutEcho } from './state-echo.js';
@@ -21,9 +21,13 @@ export class RemoteReply {
   closing?: ClosingEvent;
   /** The calls to offered tools that the remote has left to us. */
   calls: ToolCall[] = [];
-  private readonly rules: StreamRules;
-  private readonly thinking = new ThinkingEvents();
-  private readonly earlyEnds = new EarlyEnds();
+  private rules: StreamRules;
+  /** What the failed runs before the current one said. */
+  private earlierMessages: Message[] = [];
+  /** The calls that earlier runs left open. The current run may answer them, but we never run them. */
+  private readonly earlierCallIds = new Set<string>();
+  private thinking = new ThinkingEvents();
+  private earlyEnds = new EarlyEnds();
   /** Messages in the voice of the system or the user. */
   private readonly muted = new Set<string>();
   private warned = false;
@@ -32,38 +36,57 @@ export class RemoteReply {
     private readonly input: RunAgentInput,
     private readonly emit: (event: AGUIEvent) => void,
   ) {
-    const sentIds = new Set(input.messages.map(({ id }) => id));
-    this.rules = new StreamRules({
-      threadId: input.threadId,
-      runId: input.runId,
-      // Unused: state goes past these rules, to the run's own.
-      state: new StateDocument('{}', 0),
+    this.rules = this.createRules();
+  }
+
+  get messages(): Message[] {
+    const current = this.rules.log.messages.filter(({ id, role }) => role !== 'activity' && !this.muted.has(id));
+    return [...this.earlierMessages, ...current];
+  }
+
+  receive(event: AGUIEvent): void {
+    this.route(this.thinking.upgrade(event) as AGUIEvent);
+  }
+
+  /** Takes the closing event of a run that another one follows on the same stream. */
+  finishEarlierRun(closing: ClosingEvent): void {
+    if (closing.type === EventType.RUN_FINISHED) {
+      for (const { id } of this.rules.calls.unanswered) this.earlierCallIds.add(id);
+      return;
+    }
+    // A failure ends whatever was open, and the next attempt may use the same ids again.
+    logger.warn(`The remote began a new run after it said ${quote(closing.message)}.`);
+    this.rules.push(closing);
+    this.closing = undefined;
+    this.earlierMessages = this.messages;
+    this.rules = this.createRules();
+    this.thinking = new ThinkingEvents();
+    this.earlyEnds = new EarlyEnds();
+  }
+
+  warn(type: string, problem: string): void {
+    if (!this.warned) logger.warn(`Dropped an event of type ${quote(type)} from the remote: ${quote(problem)}`);
+    this.warned = true;
+  }
+
+  private createRules(): StreamRules {
+    const { threadId, runId, tools } = this.input;
+    const history = [...this.input.messages, ...this.earlierMessages];
+    const messageIds = new Set(history.map(({ id }) => id));
+    return new StreamRules({
+      threadId,
+      runId,
       // Nameless, so that a call which the remote paused on is never taken for one of ours and run.
-      inheritedCalls: [...openCalls(input.messages).keys()].map((id) => ({
-        id,
-        sourceId: id,
-        name: '',
-        owner: undefined,
-      })),
+      inheritedCalls: [...openCalls(history).keys()].map((id) => ({ id, sourceId: id, name: '', owner: undefined })),
       maxIdLength: Infinity,
       rawEvents: true,
-      isStoredId: (id) => sentIds.has(id),
-      isFrontendTool: (name) => input.tools.some((tool) => tool.name === name),
+      isStoredId: (id) => messageIds.has(id),
+      isFrontendTool: (name, id) => !this.earlierCallIds.has(id) && tools.some((tool) => tool.name === name),
       emit: (event) => this.forward(event),
       close: (event, pendingIds) => this.close(event, pendingIds),
       dropped: (type, problem) => this.warn(type, problem),
     });
   }
-
-  get messages(): Message[] {
-    return this.rules.log.messages.filter(({ id, role }) => role !== 'activity' && !this.muted.has(id));
-  }
-
-  readonly receive = (event: unknown): boolean => {
-    if (isRecord(event) && typeof event.type === 'string') this.route(this.thinking.upgrade(event) as AGUIEvent);
-    else this.warn('none', 'not an event');
-    return this.closing !== undefined;
-  };
 
   private route(event: AGUIEvent): void {
     switch (event.type) {
@@ -102,10 +125,5 @@ export class RemoteReply {
     if (!pendingIds.length) return;
     const open = openCalls(this.messages);
     this.calls = pendingIds.map((id) => open.get(id)!.call);
-  }
-
-  private warn(type: string, problem: string): void {
-    if (!this.warned) logger.warn(`Dropped an event of type ${quote(type)} from the remote: ${quote(problem)}`);
-    this.warned = true;
   }
 }

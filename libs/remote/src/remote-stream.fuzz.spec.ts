@@ -7,6 +7,7 @@ import { AguiRunError } from '../../../src/index.js';
 import { EventStreamReader } from './event-stream-reader.js';
 import { remoteLimits, type RemoteOptions } from './options.js';
 import { RemoteReply } from './remote-reply.js';
+import { RunSequence } from './run-sequence.js';
 
 const seeded = { seed: 20270102, numRuns: 400 };
 const input: RunAgentInput = {
@@ -17,10 +18,12 @@ const input: RunAgentInput = {
   context: [],
 };
 
-function read(chunks: Iterable<Buffer>, receive: (event: unknown) => boolean, options?: RemoteOptions) {
+function read(chunks: Iterable<Buffer>, receive: (event: unknown) => void, options?: RemoteOptions) {
   const reader = new EventStreamReader({ limits: remoteLimits(options), receive });
   for (const chunk of chunks) reader.feed(chunk);
 }
+
+const receiver = () => new RunSequence(input, new RemoteReply(input, () => {})).receive;
 
 function* cut(bytes: Buffer, sizes: number[]) {
   for (let at = 0, turn = 0; at < bytes.length; turn++) yield bytes.subarray(at, (at += sizes[turn % sizes.length]));
@@ -66,7 +69,7 @@ test('reads the same events from every legal framing, however the bytes are cut'
       return [...noise, ...data.map((line) => prefix + line), '', ''].join(eol);
     });
     const seen: unknown[] = [];
-    read(cut(Buffer.from(mark + body.join('')), cuts), (event) => !seen.push(event));
+    read(cut(Buffer.from(mark + body.join('')), cuts), (event) => void seen.push(event));
     expect(JSON.stringify(seen)).toBe(JSON.stringify(frames.map(({ event }) => event)));
   });
   fc.assert(property, seeded);
@@ -82,7 +85,7 @@ test('meets any bytes with events or a safe error', () => {
   const property = fc.property(fc.array(piece), sizes, (pieces, cuts) => {
     const bytes = Buffer.concat(pieces.map((each) => Buffer.from(each)));
     try {
-      read(cut(bytes, cuts), new RemoteReply(input, () => {}).receive, { maxEventLength: 400 });
+      read(cut(bytes, cuts), receiver(), { maxEventLength: 400 });
       outcomes.add('read');
     } catch (error) {
       expect(error).toBeInstanceOf(AguiRunError);
@@ -98,8 +101,10 @@ test("makes a run that the stock client accepts out of any events, with nothing 
   const property = fc.asyncProperty(fc.array(untidyEvent, { size: 'medium', maxLength: 25 }), async (events) => {
     const emitted: AGUIEvent[] = [];
     const reply = new RemoteReply(input, (event) => emitted.push(event));
-    for (const event of events) reply.receive(JSON.parse(JSON.stringify(event)));
-    expect(reply.receive({ type: 'RUN_FINISHED', threadId: 't', runId: 'r' })).toBe(true);
+    const runs = new RunSequence(input, reply);
+    for (const event of events) runs.receive(JSON.parse(JSON.stringify(event)));
+    runs.receive({ type: 'RUN_FINISHED', threadId: 't', runId: 'r' });
+    runs.end();
     // A result for a call of an earlier run is passed on unchecked.
     const checked = emitted.filter((event) => event.type !== EventType.TOOL_CALL_RESULT);
 
@@ -129,7 +134,7 @@ test.each([
   function* endless() {
     for (; fed < 10 * limits.maxResponseBytes; fed += chunk.length) yield chunk;
   }
-  expect(() => read(endless(), new RemoteReply(input, () => {}).receive, limits)).toThrow(
+  expect(() => read(endless(), receiver(), limits)).toThrow(
     expect.objectContaining({ cause: expect.objectContaining({ message: expect.stringContaining(limit) }) }),
   );
   expect(fed).toBeLessThanOrEqual(limit === 'maxEventLength' ? 4 * limits[limit] : limits[limit]);

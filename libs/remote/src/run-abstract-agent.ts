@@ -1,11 +1,11 @@
 import type { AbstractAgent, AgentStateMutation } from '@ag-ui/client';
-import { lingerMs, type Exchange } from './exchange.js';
+import type { Exchange } from './exchange.js';
 import { remoteError } from './remote-error.js';
 
 /** Keeps the client from printing an error on the console, past the app's logger. */
 const handled: AgentStateMutation = { stopPropagation: true };
 
-/** Goes through `runAgent`, since `run` skips the agent's middleware. Resolves at the closing event. */
+/** Goes through `runAgent`, since `run` skips the agent's middleware. Resolves at the end of its stream. */
 export function runAbstractAgent(shared: AbstractAgent, exchange: Exchange): Promise<void> {
   const { input, limits, signal } = exchange;
   const agent = copyFor(shared, exchange);
@@ -17,28 +17,22 @@ export function runAbstractAgent(shared: AbstractAgent, exchange: Exchange): Pro
       clearTimeout(timer);
       signal.removeEventListener('abort', abort);
     };
-    const hangUp = (): void => {
-      agent.abortRun();
-      void agent.detachActiveRun();
-    };
     const fail = (error: unknown): void => {
       if (!listening) return;
       release();
       reject(error);
-      hangUp();
+      agent.abortRun();
+      void agent.detachActiveRun();
     };
     const abort = (): void => fail(signal.reason);
     const onEvent = ({ event }: { event: unknown }): void => {
       if (!listening) return;
       timer.refresh();
       try {
-        if (!exchange.receive(event)) return;
+        exchange.receive(event);
       } catch (error) {
-        return fail(error);
+        fail(error);
       }
-      release();
-      resolve();
-      timer = setTimeout(hangUp, lingerMs).unref();
     };
     const onRunFailed = ({ error }: { error: unknown }): AgentStateMutation => {
       fail(remoteError('remote_failed', error));
@@ -46,11 +40,13 @@ export function runAbstractAgent(shared: AbstractAgent, exchange: Exchange): Pro
     };
 
     const silent = `The agent was silent for ${limits.idleTimeoutMs} ms.`;
-    let timer = setTimeout(() => fail(remoteError('remote_timeout', silent)), limits.idleTimeoutMs);
+    const timer = setTimeout(() => fail(remoteError('remote_timeout', silent)), limits.idleTimeoutMs);
     signal.addEventListener('abort', abort);
     agent.runAgent(input, { onEvent, onRunFailed }).then(
-      () =>
-        listening ? fail(remoteError('remote_incomplete', 'The agent sent no closing event.')) : clearTimeout(timer),
+      () => {
+        release();
+        resolve();
+      },
       (error: unknown) => onRunFailed({ error }),
     );
   });
