@@ -46,7 +46,9 @@ export class MessageRules {
     const { subagentRunId: owner, role = 'assistant' } = event;
     let span = spans.get(event.messageId);
     if (span?.phase === 'open') return span;
-    if (span?.phase !== 'reserved' || span.owner !== owner || span.role !== role) {
+    // A closed answer goes on only while nothing has followed it. Some agents reuse one id for every step.
+    const mayOpen = span?.phase === 'reserved' || span === this.speaking.get(owner);
+    if (!span || !mayOpen || span.owner !== owner || span.role !== role) {
       const id = this.ids.claim(isText ? event.messageId : this.reasoningId(event.messageId, owner));
       spans.set(event.messageId, (span = { id, owner, role, phase: 'open' }));
     }
