@@ -38,7 +38,8 @@ export function parseRunInput(body: unknown, maxIdLength: number): RunAgentInput
   if (error) throw refusal('invalid_input', describe(error.issues[0]));
   const input = data as RunAgentInput;
 
-  if (input.protocolVersion !== undefined && !/^[01](\.|$)/.test(input.protocolVersion.trim())) {
+  // Only a newer major version may be refused. One that cannot be read must be served.
+  if (Number(/^\s*(\d+)\.\d/.exec(input.protocolVersion ?? '')?.[1]) > 1) {
     throw refusal('invalid_input', 'protocolVersion: this server speaks 1.x.');
   }
   for (const field of ['threadId', 'runId'] as const) {
