@@ -9,21 +9,25 @@ export interface Scene {
 }
 
 export const count = (word: string) => ({ name: 'count_letters', args: { word } });
-const offered = (scene: Scene) => scene.lastRequest().tools.map(({ name }) => name);
-const shown = (scene: Scene) => JSON.stringify(scene.lastRequest().messages);
+export const offered = (scene: Scene) => scene.lastRequest().tools.map(({ name }) => name);
+export const shown = (scene: Scene) => JSON.stringify(scene.lastRequest().messages);
 
-const attachment = (type: 'image' | 'document', mimeType: string) => async (scene: Scene) => {
+export async function sendAttachment(scene: Scene, type: 'image' | 'document', mimeType: string) {
   const source = { type: 'data' as const, mimeType, value: 'JVBERi0xLjQK' };
   scene.replies('Seen.');
   await scene.chat.say([
     { type: 'text', text: 'Look' },
     { type, source },
   ]);
-  const attachments = [{ kind: type, url: `data:${mimeType};base64,${source.value}` }];
+  return `data:${mimeType};base64,${source.value}`;
+}
+
+const attachment = (type: 'image' | 'document', mimeType: string) => async (scene: Scene) => {
+  const attachments = [{ kind: type, url: await sendAttachment(scene, type, mimeType) }];
   expect(scene.lastRequest().messages).toMatchObject([{ attachments }]);
 };
 
-/** A probe passes where the table says yes, and fails an expectation where it says no. */
+/** What must hold where the table says yes. */
 export const probes: Partial<Record<ContractFeature, (scene: Scene) => Promise<void>>> = {
   async reasoning({ chat, replies }) {
     replies({ reasoning: { text: 'Let me count.' }, calls: [count('tea')] }, 'Three.', 'Welcome.');

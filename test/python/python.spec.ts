@@ -6,6 +6,7 @@ import { remoteAgent } from '../remote/support/remote-agent.js';
 import { startApp, type TestApp } from '../support/app.js';
 import { until } from '../support/sse.js';
 import { frameworks, type Framework } from './frameworks.js';
+import { lacks } from './lacks.js';
 import { count, probes, type Scene } from './probes.js';
 import { startPython } from './python-server.js';
 
@@ -92,7 +93,7 @@ describe.each(frameworks)('$name', (framework) => {
 
   for (const [feature, probe] of Object.entries(probes)) {
     if (framework.unsupported[feature as ContractFeature]) {
-      test(`lacks ${feature}`, () => expect(probe(scene(framework))).rejects.toHaveProperty('matcherResult'));
+      test(`lacks ${feature}`, () => lacks[feature as ContractFeature]!(scene(framework), framework.example));
     } else test(`has ${feature}`, () => probe(scene(framework)));
   }
 
