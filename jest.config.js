@@ -6,8 +6,8 @@ const swc = {
   },
 };
 
-// These need Python, a browser, a package registry or proxies, so each has a command of its own.
-const separateSuites = ['python', 'browser', 'package', 'postgres/proxies'];
+// These need outside files, Python, a browser, a package registry or proxies, so each has a command of its own.
+const separateSuites = ['conformance', 'python', 'browser', 'package', 'postgres/proxies'];
 const suite = process.env.AGUI_SUITE;
 const leftOut = [...separateSuites.filter((name) => name !== suite), ...(process.env.DATABASE_URL ? [] : ['postgres'])];
 
