@@ -32,7 +32,9 @@ async function expectWorkingStore(options: TestDatabase = {}) {
 }
 
 test('the entities describe exactly what the migrations make', async () => {
-  await connect({ entities: aguiEntities.map(({ options }) => new EntitySchema({ ...options, synchronize: true })) });
+  await connect({
+    entities: aguiEntities.map(({ options }) => new EntitySchema(Object.assign({}, options, { synchronize: true }))),
+  });
   await dataSource.runMigrations();
   expect((await dataSource.driver.createSchemaBuilder().log()).upQueries.map((entry) => entry.query)).toEqual([]);
 });

@@ -111,7 +111,7 @@ describe.each(postgresUrl ? ['Postgres', 'embedded'] : ['embedded'])('the %s sto
       const [bystander, ...next] = await Promise.all(
         [firstRun(), runAfter(first), runAfter(first)].map((run) => store.runs.begin(run)),
       );
-      expect([bystander, next.sort()]).toEqual([true, [false, true]]);
+      expect([bystander, next.filter(Boolean).length]).toEqual([true, 1]);
     });
 
     test("a run begins only on its owner's thread, and changes nothing if it is refused", async () => {

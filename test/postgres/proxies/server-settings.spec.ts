@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { jest } from '@jest/globals';
 import { Logger } from '@nestjs/common';
 import { migrateCommand } from '../../../src/cli/migrate-command.js';
@@ -12,9 +12,16 @@ import { query } from '../../support/database.js';
 // These change roles, databases and the server itself, so they have a Postgres of their own.
 
 let server: Awaited<ReturnType<typeof startPostgres>>;
+let cwd: string;
 const admin = (text: string) => query({ url: server.url }, text);
-beforeAll(async () => void (server = await startPostgres()));
-afterAll(() => server.stop('immediate'));
+beforeAll(async () => {
+  server = await startPostgres();
+  [{ data_directory: cwd }] = await admin('SHOW data_directory');
+});
+afterAll(async () => {
+  await server.stop('immediate');
+  rmSync(dirname(cwd), { recursive: true });
+});
 
 test('a database that is not UTF8 stops the boot and the command', async () => {
   await admin("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0");
@@ -69,7 +76,6 @@ describe('an outage', () => {
 });
 
 test('ssl.ca and sslmode both apply, to the pool, the listener and the command', async () => {
-  const [{ data_directory: cwd }] = await admin('SHOW data_directory');
   const { uid, gid } = statSync(cwd);
   const request =
     'req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1,DNS:localhost';
