@@ -1,5 +1,5 @@
-import { AguiAgent, AguiService } from "nestjs-agui";
-import { Database } from "nestjs-agui/store";
+import { AguiAgent, AguiService } from 'nestjs-agui';
+import { Database } from 'nestjs-agui/store';
 import { Accounts } from '../../examples/docs/operations.js';
 import { startApp, userMessage, type TestApp } from '../support/app.js';
 import { aborted, contents } from '../support/scripted-agent.js';

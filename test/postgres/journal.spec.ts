@@ -49,7 +49,7 @@ describe('expiry', () => {
         AS 'BEGIN INSERT INTO deletions SELECT count(*) FROM gone; RETURN NULL; END';
       CREATE TRIGGER counted AFTER DELETE ON agui_events REFERENCING OLD TABLE AS gone EXECUTE FUNCTION count_deletion();
       INSERT INTO agui_events (thread, seq, last_event, events)
-        SELECT max(id), 1, generate_series(100, 3600), '{}' FROM agui_threads`);
+        SELECT id, 1, generate_series(100, 3600), '{}' FROM (SELECT id FROM agui_threads ORDER BY id DESC LIMIT 1) t`);
     await expired(turn);
     expect(await cluster.query('SELECT max(size)::int FROM deletions')).toEqual([{ max: 1000 }]);
   });

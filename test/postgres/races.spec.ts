@@ -80,11 +80,15 @@ describe('a thread that is deleted while its run shares statements with others',
     const turns = countTo(10).map(() => new Turn({ ...script, gate }));
     const streams = await Promise.all(turns.map((turn) => turn.begin(a)));
     const [doomed] = turns.splice(5, 1);
-    const commitBehind = await holding('DELETE FROM agui_threads WHERE thread_id = $1', doomed.threadId);
+    const commitBehind = await holding(
+      `WITH gone AS (DELETE FROM agui_threads WHERE thread_id = $1 RETURNING id)
+      DELETE FROM agui_runs WHERE thread = (SELECT id FROM gone)`,
+      doomed.threadId,
+    );
     cluster.ledger.open(gate);
     await commitBehind(1);
 
-    expect(outcomeOf(await streams.splice(5, 1)[0].all())).toBe('run_lost');
+    expect(outcomeOf(await streams.splice(5, 1)[0].all())).toBe('thread_not_found');
     for (const [index, turn] of turns.entries()) {
       const whole = await streams[index].all();
       expect([textOf(whole), outcomeOf(whole)]).toEqual([answer(script.words), 'success']);

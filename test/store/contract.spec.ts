@@ -149,8 +149,8 @@ describe.each(postgresUrl ? ['Postgres', 'embedded'] : ['embedded'])('the %s sto
           { ...approval('c'), seq: 2, ordinal: 0, status: 'pending' },
         ],
       });
-      expect(await store.threads.interrupts(threadPk, [1])).toMatchObject(["a", "b", "c"].map(approval));
-      expect(await store.threads.interrupts(threadPk, [])).toMatchObject([approval("a"), approval("c")]);
+      expect(await store.threads.interrupts(threadPk, [1])).toMatchObject(['a', 'b', 'c'].map(approval));
+      expect(await store.threads.interrupts(threadPk, [])).toMatchObject([approval('a'), approval('c')]);
       expect(await store.runs.load(newKey())).toBeUndefined();
     });
 

@@ -9,14 +9,14 @@ import { RunEntity, ThreadEntity } from './entities.js';
 import { announceWrite, HOLDS_LEASE, leaseValues } from './leases.js';
 import { ownedBy, toEnding } from './rows.js';
 import { RunReader } from './run-reader.js';
-import { RunWriter } from './run-writer.js';
+import { RunStatements } from './run-statements.js';
 
 const RUNS_PER_CLAIM = 200;
 const BYTES_PER_CLAIM = 8 * 2 ** 20;
 
 export class PostgresRunStore implements RunStore {
   private readonly reader: RunReader;
-  private readonly writer: RunWriter;
+  private readonly writer: RunStatements;
 
   constructor(
     private readonly database: Database,
@@ -24,7 +24,7 @@ export class PostgresRunStore implements RunStore {
     leaseMs: number,
   ) {
     this.reader = new RunReader(database.sql, codec);
-    this.writer = new RunWriter(database.sql, codec, leaseMs);
+    this.writer = new RunStatements(database.sql, codec, leaseMs);
   }
 
   load(key: ThreadKey, known?: RunRef): Promise<LoadedThread | undefined> {

@@ -24,7 +24,7 @@ function tokens(count: (usage: TokenUsage) => number | undefined): Columns<Ended
  * The statements that begin, renew and finish runs. Each is one round trip and one commit, shared by the runs that
  * need it. Runs with interrupts use a longer form of the statement, so that the others do not pay for that table.
  */
-export class RunWriter {
+export class RunStatements {
   /** SQL for the end of a lease that starts now. */
   readonly expiry: string;
   private readonly begins: Batch<NewRun>;
