@@ -94,7 +94,7 @@ describe('the first answer to a frontend call stands', () => {
   /** Asks the frontend, and on a yes pays an amount that needs no approval. */
   async function* confirming(run: AguiRun) {
     const last = run.messages.at(-1)!;
-    if (last.role === 'user' && run.text === 'buy') return void (await run.callTool('confirm'));
+    if (last.role === 'user' && run.text === 'buy') return await run.callTool('confirm');
     if (last.content === 'yes') await run.callTool('pay', { amount: 5 });
     yield 'Done';
   }

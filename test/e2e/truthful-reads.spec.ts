@@ -75,7 +75,7 @@ describe('a call', () => {
     );
     expect((await chat.read()).calls.map(({ status }) => status)).toEqual(['failed', 'failed', 'pending']);
     await chat.send({ resume: [approve(denied, { approved: false })] });
-    bank.during = async (run) => void (await Promise.all([chat.stop(run.runId), aborted(run)]));
+    bank.during = (run) => Promise.all([chat.stop(run.runId), aborted(run)]);
     await chat.say(pay(1));
     const { calls } = await chat.read();
     expect(calls.map(({ status }) => status)).toEqual(['failed', 'failed', 'not_run', 'unknown']);

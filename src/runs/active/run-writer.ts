@@ -41,12 +41,12 @@ export class RunWriter {
   scrub(revision: Revision): void {
     const until = this.journal.lastEvent;
     this.journal.scrub(revision);
-    void this.enqueue(async () => void (await this.keeper.write(() => this.scrubStored(revision, until))));
+    void this.enqueue(() => this.keeper.write(() => this.scrubStored(revision, until)));
   }
 
   reviseInput(input: RunInput, title: { from: string; to?: string } | undefined): void {
     const write = (): Promise<boolean> => this.repository.runs.reviseInput(this.lease, input, title);
-    void this.enqueue(async () => void (await this.keeper.write(write)));
+    void this.enqueue(() => this.keeper.write(write));
   }
 
   /** Waits for the writes under way, and leaves no more events than fit in the commit's own statement. */
@@ -85,14 +85,16 @@ export class RunWriter {
     };
   }
 
-  private enqueue(write: () => Promise<void>): Promise<void> {
+  private enqueue(write: () => Promise<unknown>): Promise<void> {
     if (this.closed) return this.writing ?? Promise.resolve();
     const writing = (this.writing?.then(write) ?? write())
       .catch((error: unknown) => {
         this.refused = true;
         this.onRefused(error);
       })
-      .then(() => void (this.writing === writing && (this.writing = undefined)));
+      .then(() => {
+        if (this.writing === writing) this.writing = undefined;
+      });
     return (this.writing = writing);
   }
 

@@ -1,5 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { aggregateTokenUsage, EventType, type AGUIEvent, type RunFinishedEvent, type ToolMessage } from '@ag-ui/core';
+import {
+  aggregateTokenUsage,
+  EventType,
+  type AGUIEvent,
+  type RunFinishedEvent,
+  type ToolCallResultEvent,
+  type ToolMessage,
+} from '@ag-ui/core';
 import type { Observer } from 'rxjs';
 import { editedArgsOf, isModuleCall, isPending, notRunText } from '../../approvals/decisions.js';
 import { answersOf, InterruptCollector, Paused } from '../../approvals/interrupt-collector.js';
@@ -51,7 +58,9 @@ export class AgentRunner implements Sink {
     this.state = new SharedState(input.stateJson, stateLimit, (event) => this.send(event));
     const run = (this.run = new RunHandle(planned, this.state, this.results, {
       // The agent's own stream ends the run; a tool's progress cannot.
-      emit: (event) => void (isClosing(event) || event?.type === EventType.RUN_STARTED || this.push(event)),
+      emit: (event) => {
+        if (!isClosing(event) && event?.type !== EventType.RUN_STARTED) this.push(event);
+      },
       ask: scope.agent.adapter ? refuseToAsk : interrupts.asker(answersOf(question), { kind: 'question' }),
       callTool: (name, args = {}) => this.callTool(name, args),
     }));
@@ -156,8 +165,11 @@ export class AgentRunner implements Sink {
     if (type === EventType.RUN_STARTED) return void (this.owesClosingEvent = true);
     if (type === EventType.STATE_SNAPSHOT || type === EventType.STATE_DELTA) this.state.observe(event);
     if (isClosing(event)) return this.close(event);
-    if (event?.type !== EventType.TOOL_CALL_RESULT) return void (type !== undefined && this.send(event));
+    if (event?.type === EventType.TOOL_CALL_RESULT) this.report(event);
+    else if (type !== undefined) this.send(event);
+  }
 
+  private report(event: ToolCallResultEvent): void {
     // The module knows what came of the calls that it ran or refused, so adapters need not say.
     const { status = 'done' } = this.tools.unreported.get(event.toolCallId) ?? {};
     this.tools.unreported.delete(event.toolCallId);
