@@ -30,6 +30,7 @@ describe('Anthropic', () => {
     ['an empty user message', [user('')], /non-empty content/],
     ['a blank user message', [user(' ')], /non-whitespace/],
     ['a blank text block', [assistant(text('\n\n')), user()], /non-whitespace/],
+    ['an empty text block beside another', [user([text(''), text('Hi')])], /must be non-empty/],
     ['an empty list of content', [assistant(), user()], /non-empty content/],
     [
       "another provider's id",
@@ -57,6 +58,7 @@ describe('Anthropic', () => {
       [assistant(use('a'), use('b')), user([result('b')]), user([result('a'), text('So?')])],
     ],
     ['a server call that waits for a result of the client', [assistant(use('a'), search), user([result('a')])]],
+    ['white space beside other text', [assistant(text('Yes.'), text(' '), text('No.')), user()]],
     ['a server result in a later message', [assistant(search), assistant(found, text('Yes.')), user()]],
   ])('accepts %s', async (_name, messages) => {
     expect(await send(...messages)).toBeUndefined();

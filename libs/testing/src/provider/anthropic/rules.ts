@@ -7,7 +7,7 @@ export function checkAnthropicRequest(body: unknown): void {
   for (const { name } of tools) {
     if (name !== undefined) requirePattern('tool name', name, /^[a-zA-Z0-9_-]{1,128}$/);
   }
-  if (Array.isArray(system)) for (const block of system) checkBlock(block, 'system');
+  if (Array.isArray(system)) checkBlocks(system, 'system');
   for (const [index, { role, content }] of messages.entries()) {
     const blocks = blocksOf(content);
     if (blocks.length === 0 && !(role === 'assistant' && index === messages.length - 1)) {
@@ -15,7 +15,7 @@ export function checkAnthropicRequest(body: unknown): void {
         `messages.${index}: all messages must have non-empty content except for the optional final assistant message.`,
       );
     }
-    for (const block of blocks) checkBlock(block, `messages.${index}`);
+    checkBlocks(blocks, `messages.${index}`);
   }
   if (blocksOf(messages.at(-1)?.content).at(-1)?.type === 'thinking') {
     throw new Error('The final block in an assistant message cannot be `thinking`.');
@@ -23,14 +23,21 @@ export function checkAnthropicRequest(body: unknown): void {
   openServerCalls(request);
 }
 
-function checkBlock({ type, text, signature, id = '', content }: Block, place: string): void {
-  if (type === 'text' && !text?.trim())
+function checkBlocks(blocks: Block[], place: string): void {
+  for (const block of blocks) checkBlock(block, place);
+  // White space beside other text is accepted: Claude itself writes such blocks between citations.
+  const texts = blocks.filter(({ type }) => type === 'text');
+  if (texts.length > 0 && texts.every(({ text }) => !text?.trim())) {
     throw new Error(`${place}: text content blocks must contain non-whitespace text.`);
+  }
+}
+
+function checkBlock({ type, text, signature, id = '', content }: Block, place: string): void {
+  if (type === 'text' && !text) throw new Error(`${place}: text content blocks must be non-empty.`);
   if (type === 'thinking' && !signature) throw new Error(`${place}: a thinking block has no signature.`);
   if (type === 'tool_use') requirePattern('call id', id, /^[a-zA-Z0-9_-]+$/);
   if (type === 'server_tool_use') requirePattern('server call id', id, /^srvtoolu_[a-zA-Z0-9_]+$/);
-  if (type === 'tool_result' && Array.isArray(content))
-    for (const block of content as Block[]) checkBlock(block, place);
+  if (type === 'tool_result' && Array.isArray(content)) checkBlocks(content as Block[], place);
 }
 
 /**
