@@ -43,7 +43,7 @@ async function answerAgain(threadId: string, payload: unknown) {
   return response.status;
 }
 
-/** The provider outlives an upgrade: it knows its signature, and wants it back with each call that it signed. */
+/** A provider outlives an upgrade: it knows its signature, and wants it back with each call that it signed. */
 async function remindProvider() {
   const ids = new Set(JSON.stringify(released).match(/(?<=")call_[a-z]+_[\w-]+(?=")/g));
   const { script } = app.provider;
@@ -51,9 +51,14 @@ async function remindProvider() {
     reasoning: { text: 'Signed.', signature },
     calls: [...ids].map((id) => ({ id, name: 'lookup' })),
   });
-  const body = JSON.stringify({ model: 'mock', input: [{ role: 'user', content: 'Sign.' }] });
-  const response = await fetch(`${app.provider.url}/responses`, { method: 'POST', body });
-  expect(await response.text()).toContain(signature);
+  const requests = {
+    '/v1/responses': { model: 'mock', input: [{ role: 'user', content: 'Sign.' }] },
+    '/v1beta/models/gemini-2.5-flash:generateContent': { contents: [{ role: 'user', parts: [{ text: 'Sign.' }] }] },
+  };
+  for (const [path, body] of Object.entries(requests)) {
+    const response = await fetch(app.provider.origin + path, { method: 'POST', body: JSON.stringify(body) });
+    expect(await response.text()).toContain(signature);
+  }
   app.provider.script = script;
 }
 
