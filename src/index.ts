@@ -24,27 +24,19 @@ export type { RunOptions } from './runs/command/run-command.js';
 export { aguiEntities } from './sessions/postgres/entities.js';
 export { AguiTool, type AguiToolCall, type AguiToolOptions, type ApprovalNeed } from './tools/tool.decorator.js';
 
-// For adapters
-export type * from './interfaces/adapter.js';
+// For adapters. The rest is in nestjs-agui/adapter.
+export type { AdapterContext, AguiAdapter, HistoryMessage } from './interfaces/adapter.js';
+export { approvalDecision } from './adapter/approval-decision.js';
+export { documentName } from './adapter/document-name.js';
 export { adapterError } from './adapter/errors.js';
 export { finishedEvent } from './adapter/events.js';
-export { resultEvent } from './protocol/call-status.js';
-export { reviseInput, withdrawText } from './protocol/revisions.js';
-export { approvalDecision, type ApprovalDecision } from './adapter/approval-decision.js';
-export { documentName } from './adapter/document-name.js';
-export { historyItems } from './adapter/history-items.js';
-export { ModelStep, pushEvents, type Emit } from './adapter/model-step.js';
+export { historyItems } from './adapter/history.js';
+export { ModelStep, pushEvents } from './adapter/model-step.js';
 export { toolsBeside } from './adapter/tools-beside.js';
 export { importPeer } from './config/import-peer.js';
 export { sourceUrl } from './protocol/attachments.js';
-export { approvalSchema, type JsonSchema } from './protocol/json-schema.js';
-export { isRecord, parseArguments } from './protocol/json.js';
-export { parseBoundedJson } from './protocol/json-limits.js';
-export { StreamRules, type ClosingEvent } from './protocol/stream-rules.js';
-export { MISSING_RESULTS, openCalls, placeResults } from './protocol/transcript.js';
-export type { ThreadRecords } from './interfaces/records.js';
-export { declinedResult } from './protocol/approval.js';
-export { toolResultText } from './tools/tool-result.js';
+export { resultEvent } from './protocol/call-status.js';
+export { parseArguments } from './protocol/json.js';
 
 // For controllers that serve other protocols behind the same guard
 export { AguiGuarded, Caller } from './auth/agui.guard.js';

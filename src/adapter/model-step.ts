@@ -1,8 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Observable } from 'rxjs';
+import { withdrawText } from '../protocol/revisions.js';
 
 export type Emit = (event: AGUIEvent) => void;
+
+/** `name` is that of the agent that speaks. */
+export interface Speaker {
+  subagentRunId?: string;
+  name?: string;
+}
+
+export interface CallOptions {
+  /** The provider runs the tool, such as its web search. Other models never get the call or its result. */
+  providerExecuted?: boolean;
+}
 
 /** An adapter's output when its events come from callbacks: it ends, or fails, with `work`. */
 export function pushEvents(work: (emit: Emit) => Promise<unknown>): Observable<AGUIEvent> {
@@ -18,15 +30,16 @@ export function pushEvents(work: (emit: Emit) => Promise<unknown>): Observable<A
 export class ModelStep {
   spoke = false;
   reasoned = false;
-  private messageId = randomUUID();
+  protected messageId = randomUUID();
+  private readonly textIds: string[] = [];
+  private readonly reasoningIds: string[] = [];
   private reasoningId?: string;
   private speaking = false;
   private readonly calls = new Map<string, { hasArguments: boolean }>();
 
-  /** `name` is that of the agent that speaks. */
   constructor(
     private readonly sink: Emit,
-    private readonly speaker: { subagentRunId?: string; name?: string } = {},
+    private readonly speaker: Speaker = {},
   ) {}
 
   reason(delta: string): void {
@@ -34,6 +47,7 @@ export class ModelStep {
     if (!this.reasoningId) {
       this.reasoned = true;
       const messageId = (this.reasoningId = randomUUID());
+      this.reasoningIds.push(messageId);
       this.emit({ type: EventType.REASONING_START, messageId });
       this.emit({ type: EventType.REASONING_MESSAGE_START, messageId, role: 'reasoning' });
     }
@@ -48,16 +62,39 @@ export class ModelStep {
       if (this.spoke) this.messageId = randomUUID();
       this.speaking = this.spoke = true;
       const { messageId, speaker } = this;
+      this.textIds.push(messageId);
       this.emit({ type: EventType.TEXT_MESSAGE_START, messageId, role: 'assistant', name: speaker.name });
     }
     this.emit({ type: EventType.TEXT_MESSAGE_CONTENT, messageId: this.messageId, delta });
   }
 
-  startCall(toolCallId: string, toolCallName: string): void {
+  /** Takes back the text so far, and says `text` in its place. Reasoning and calls stay. */
+  replaceText(text: string): void {
+    this.endMessages();
+    for (const messageId of this.textIds.splice(0)) this.sink(withdrawText(messageId));
+    this.spoke = false;
+    this.say(text);
+    this.endMessages();
+  }
+
+  /** Takes back the text and the reasoning, as when a guardrail blocks them or the framework tries again. */
+  withdraw(): void {
+    this.replaceText('');
+    for (const messageId of this.reasoningIds.splice(0)) this.sink(withdrawText(messageId));
+    this.reasoned = false;
+  }
+
+  startCall(toolCallId: string, toolCallName: string, { providerExecuted }: CallOptions = {}): void {
     if (this.calls.has(toolCallId)) return;
     this.endReasoning();
     this.calls.set(toolCallId, { hasArguments: false });
-    this.emit({ type: EventType.TOOL_CALL_START, toolCallId, toolCallName, parentMessageId: this.messageId });
+    this.emit({
+      type: EventType.TOOL_CALL_START,
+      toolCallId,
+      toolCallName,
+      parentMessageId: this.messageId,
+      ...(providerExecuted && { metadata: { providerExecuted } }),
+    });
   }
 
   addArguments(toolCallId: string, delta: string): void {
@@ -68,8 +105,8 @@ export class ModelStep {
   }
 
   /** Also sends whatever the provider did not stream. */
-  endCall(toolCallId: string, name: string, args: string): void {
-    this.startCall(toolCallId, name);
+  endCall(toolCallId: string, name: string, args: string, options?: CallOptions): void {
+    this.startCall(toolCallId, name, options);
     if (!this.calls.get(toolCallId)?.hasArguments) this.addArguments(toolCallId, args);
     this.emit({ type: EventType.TOOL_CALL_END, toolCallId });
   }
@@ -88,7 +125,7 @@ export class ModelStep {
     this.emit({ type: EventType.REASONING_END, messageId });
   }
 
-  private emit(event: AGUIEvent): void {
+  protected emit(event: AGUIEvent): void {
     const { subagentRunId } = this.speaker;
     this.sink(subagentRunId ? Object.assign(event, { subagentRunId }) : event);
   }

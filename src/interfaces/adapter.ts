@@ -43,8 +43,8 @@ export interface AdapterContext<TItem = unknown, TOptions = unknown> {
   /** Storage that belongs to the thread and goes with it. */
   readonly records: ThreadRecords;
   /**
-   * Stores the framework's own form of this run's output, as JSON, in place of any earlier call's. Leave out the
-   * input, and any placeholder result of a deferred call. A run that is stopped or fails keeps none.
+   * Stores the framework's own form of this run's output, in place of any earlier call's: JSON, bytes and dates.
+   * Leave out the input, and any placeholder result of a deferred call. A run that is stopped or fails keeps none.
    */
   keep(items: TItem[]): void;
   /** Counts one model call. Report each as it ends, so that a stopped run keeps its usage. */
@@ -61,7 +61,7 @@ export interface HistoryEntry<TItem = unknown> {
   items?: TItem[];
 }
 
-/** Arguments of calls are always a JSON object. Activities and what subagents said are left out. */
+/** Arguments of calls are always a JSON object. Activities, subagents and provider-run calls are left out. */
 export type HistoryMessage = UserMessage | AssistantMessage | ReasoningMessage | (ToolMessage & { toolName: string });
 
 export interface AdapterTool {

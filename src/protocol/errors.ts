@@ -29,6 +29,12 @@ export const REFUSALS = {
 export const RUN_FAILURES = {
   agent_error: 'The agent failed.',
   stream_cut: 'The agent stopped before it finished.',
+  output_truncated: 'The model reached its limit of output tokens.',
+  content_filtered: "The model's provider blocked the request or the answer.",
+  context_overflow: 'The conversation is too long for the model.',
+  rate_limited: "The model's provider is limiting requests. Try again later.",
+  provider_unavailable: "The model's provider is unavailable. Try again later.",
+  provider_refused: "The model's provider refused the request.",
   run_lost: 'The server that ran this agent went away.',
   database_unavailable: 'The run could not be stored.',
   output_not_stored: 'The database refused what this run produced, so only an excerpt was kept.',
@@ -59,12 +65,16 @@ const RUN_ERROR = Symbol.for('nestjs-agui:run-error');
 
 /** Ends a run with a message that is safe to show. Put the detail in `cause`, which only the log gets. */
 export class AguiRunError extends Error {
+  /** JSON that clients get as the `metadata` of RUN_ERROR. */
+  readonly metadata?: Record<string, unknown>;
+
   constructor(
     readonly code: string,
     message: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & { metadata?: Record<string, unknown> },
   ) {
     super(message, options);
+    this.metadata = options?.metadata;
     // A mark rather than instanceof, since an app can load both builds of this package.
     Object.defineProperty(this, RUN_ERROR, { value: true });
   }
@@ -73,6 +83,7 @@ export class AguiRunError extends Error {
 export interface SafeError {
   code: string;
   message: string;
+  metadata?: Record<string, unknown>;
 }
 
 export function runFailure(code: keyof typeof RUN_FAILURES): SafeError {
@@ -87,6 +98,6 @@ export function safeError(error: unknown): SafeError | undefined {
     return { code: (error as Partial<AguiException>).code ?? `http_${status}`, message: error.message };
   }
   if (typeof error !== 'object' || error === null || !(RUN_ERROR in error)) return undefined;
-  const { code, message } = error as unknown as AguiRunError;
-  return { code, message };
+  const { code, message, metadata } = error as unknown as AguiRunError;
+  return { code, message, ...(metadata && { metadata }) };
 }

@@ -1,5 +1,5 @@
 import { EventType } from '@ag-ui/core';
-import { AIMessage } from '@langchain/core/messages';
+import { AIMessage, ToolMessage } from '@langchain/core/messages';
 import { RunnableLambda } from '@langchain/core/runnables';
 import {
   Annotation,
@@ -144,6 +144,32 @@ describe('steps and subgraphs', () => {
     chat.addResult(paused.pendingToolCallIds[0], 'Ghent');
     expect((await chat.run()).text).toBe('Done.');
     expect(bench.tools.executions).toEqual(['lookup:slow']);
+  });
+
+  test('a tool that returns a Command beside a frontend call runs once, and its update holds', async () => {
+    const pay = tool(
+      async (_, { toolCall }) => {
+        const content = await bench.tools.execute('pay', 'a');
+        return new Command({
+          update: { paid: true, messages: [new ToolMessage({ content, tool_call_id: toolCall.id })] },
+        });
+      },
+      { name: 'pay', schema: z.object({}) },
+    );
+    const built = new StateGraph(new StateSchema({ messages: MessagesValue, paid: z.boolean().default(false) }))
+      .addNode('model', answer)
+      .addNode('tools', (state, config) => new ToolNode(aguiTools(config, [pay])).invoke(state, config))
+      .addNode('report', ({ paid }) => says(`Paid: ${paid}`))
+      .addEdge(START, 'model')
+      .addEdge('model', 'tools')
+      .addEdge('tools', 'report');
+    bench.replies({ calls: [call('locate', 'me'), { name: 'pay' }] });
+    const chat = bench.chat(built.compile());
+    const paused = await chat.say('Go');
+    expect(paused.resultOf(paused.call('pay').id)).toBe('pay result for a');
+    chat.addResult(paused.pendingToolCallIds[0], 'Ghent');
+    expect((await chat.run()).text).toBe('Paid: true');
+    expect(bench.tools.executions).toEqual(['pay:a']);
   });
 
   test('a model call tagged nostream is counted but not shown', async () => {

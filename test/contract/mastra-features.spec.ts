@@ -192,6 +192,18 @@ test("a tool's display transform hides its payloads from the client, not from th
   expect(bench.lastRequest.results).toMatchObject([{ text: 'code 987' }]);
 });
 
+test('a display transform also hides the result of an approved call from the client', async () => {
+  const transform = { display: { output: () => 'hidden' } };
+  const charge = toolOf('charge', { approval: true, execute: () => 'code 987' }, { transform });
+  bench.replies(calls('charge'), 'Charged.');
+  const chat = bench.chat(agentWith({ tools: { charge } }));
+  const paused = await chat.say('Charge');
+  const resumed = await chat.answer(paused.interrupts, { approved: true });
+  expect(resumed.resultOf(paused.call('charge').id)).toBe('hidden');
+  expect(JSON.stringify([resumed.events, await chat.stored()])).not.toContain('code 987');
+  expect(bench.lastRequest.results).toMatchObject([{ text: 'code 987' }]);
+});
+
 test("the agent's processors still run, and a tripwire ends the run", async () => {
   const guard = { id: 'guard', processInput: ({ abort }: any) => abort('rule 7') };
   const run = await bench.chat(agentWith({ inputProcessors: [guard] })).say('Hello');

@@ -4,7 +4,7 @@ import { jest } from '@jest/globals';
 import { Logger } from '@nestjs/common';
 import { handoff, OpenAIProvider, setTraceProcessors, setTracingDisabled, type Model } from '@openai/agents';
 import { removeAllTools } from '@openai/agents-core/extensions';
-import { MISSING_RESULTS } from 'nestjs-agui';
+import { MISSING_RESULTS } from 'nestjs-agui/adapter';
 import { z } from 'zod';
 import { approve, call, until } from '../../libs/testing/src/contract/case.js';
 import { Chat } from '../../libs/testing/src/contract/chat.js';

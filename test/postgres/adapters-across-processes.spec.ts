@@ -10,7 +10,7 @@ import { freshDatabase } from '../support/database.js';
 import { compileInto } from './support/compile.js';
 
 const frameworks = ['OpenAI Agents', 'LangGraph', 'Google ADK', 'AI SDK', 'Mastra'];
-const libs = ['langgraph', 'google-adk', 'ai-sdk', 'mastra', 'tool-loop', 'testing'].map((name) => `libs/${name}/src`);
+const libs = ['langgraph', 'google-adk', 'ai-sdk', 'mastra', 'testing'].map((name) => `libs/${name}/src`);
 const children: ChildProcess[] = [];
 let provider: MockProvider;
 let first: Awaited<ReturnType<typeof start>>;

@@ -1,131 +1,149 @@
-import { randomUUID } from 'node:crypto';
 import type { ResumeEntry } from '@ag-ui/core';
 import { asSchema, isStepCount, type ModelMessage, type Tool, type ToolSet } from 'ai';
-import { approvalDecision, type AdapterTool, type FrameworkCall } from '../../../src/index.js';
 import {
-  Lane,
+  adapterError,
+  runOptions,
+  ToolLoop,
   withoutParts,
-  type LinkedAttachments,
-  type Loop,
+  type AgentWriter,
+  type FrameworkCall,
+  type JsonSchema,
   type LoopItem,
   type LoopMessage,
-  type Pause,
-  type ToolCall,
-} from '../../tool-loop/src/index.js';
+  type PausedCall,
+  type RunResult,
+} from '../../adapter/src/index.js';
 import { delegateOf, type Delegate } from './agent-tool.js';
-import { approvalRequests, runApprovedTool } from './approvals.js';
+import { runApprovedTool } from './internals.js';
 import { startAgent, type Call } from './start-agent.js';
 import { addModuleTools, hideErrors, mapTools } from './tools.js';
 import { toTokenUsage, translate } from './translate.js';
 import type { AiSdkAgent, Context, RunOptions } from './types.js';
 
-/** A subagent that waits for an approval. A pause without one is itself the approval. */
-type Suspended = { subagentRunId: string; items: LoopItem[] } | undefined;
+export async function run(agent: AiSdkAgent, context: Context, writer: AgentWriter): Promise<RunResult<LoopItem>> {
+  return { items: await new AgentLoop(agent, await runOptions(context), context, writer).run() };
+}
 
-interface Scope {
-  context: Context;
-  lane: Lane;
-  moduleTools: AdapterTool[];
-  links?: LinkedAttachments;
+export async function runApproved(
+  agent: AiSdkAgent,
+  call: FrameworkCall,
+  context: Context,
+  writer: AgentWriter,
+): Promise<unknown> {
+  return new AgentLoop(agent, await runOptions(context), context, writer).runApproved(call);
+}
+
+/** A subagent that waits for an approval. */
+interface Suspended {
+  subagentRunId?: string;
+  items: LoopItem[];
 }
 
 /** Drives one agent for one run. Each subagent gets a loop of its own. */
-export class AgentLoop implements Loop<Suspended> {
+class AgentLoop extends ToolLoop<Suspended> {
   /** The agent's tools as its `prepareCall` left them. */
   private tools: ToolSet = {};
 
   constructor(
     private readonly agent: AiSdkAgent,
     private readonly options: RunOptions,
-    private readonly scope: Scope,
-  ) {}
+    context: ToolLoop<Suspended>['context'],
+    writer: AgentWriter,
+  ) {
+    super(context, writer);
+  }
 
-  async stream(messages: LoopMessage[]): Promise<LoopMessage[]> {
-    const { lane } = this.scope;
+  protected async stream(messages: LoopMessage[]): Promise<LoopMessage[]> {
     let added: ModelMessage[] | undefined;
     const stream = await startAgent(this.agent, this.options, {
       messages,
-      abortSignal: lane.signal,
+      abortSignal: this.writer.signal,
       adjust: (call) => this.adjust(call),
       // The result's `responseMessages` would read the whole stream a second time.
       onEnd: ({ responseMessages }) => void (added = responseMessages),
     });
-    for await (const part of stream) translate(part, lane);
+    for await (const part of stream) translate(part, this.writer);
     if (!added) throw new Error('The AI SDK ended its stream without finishing a step.');
-    for (const request of approvalRequests(added)) await this.askApproval(request);
+    for (const call of approvalRequests(added)) {
+      const parameters = (await asSchema(this.tools[call.toolName].inputSchema).jsonSchema) as JsonSchema;
+      this.askApproval({ ...call, parameters });
+    }
     return withoutParts(added as LoopMessage[], (part) => part.type.startsWith('tool-approval-'));
   }
 
-  async resume(pause: Pause<Suspended>, answer: ResumeEntry, messages: LoopMessage[]): Promise<unknown> {
-    if (pause.state) return this.execute(pause, messages, pause.state);
-    const decision = approvalDecision(answer);
-    return decision.approved ? this.execute(pause, messages) : decision.message;
+  protected resume(call: PausedCall<Suspended>, _answer: ResumeEntry, messages: LoopMessage[]): Promise<unknown> {
+    return this.execute(call, messages, call.state);
   }
 
-  execute(call: ToolCall, messages: LoopMessage[], suspended?: Suspended): Promise<unknown> {
+  protected execute(call: FrameworkCall, messages: LoopMessage[], suspended?: Suspended): Promise<unknown> {
     const bindTools = (tools?: ToolSet): ToolSet => mapTools(tools, (tool, name) => this.bind(tool, name, suspended));
-    return runApprovedTool(this.agent, this.options, { call, messages, signal: this.scope.lane.signal, bindTools });
+    return runApprovedTool(this.agent, this.options, { call, messages, signal: this.writer.signal, bindTools });
   }
 
   private adjust(call: Call): Partial<Call> {
-    const { context, lane, links, moduleTools } = this.scope;
-    this.tools = mapTools(call.tools, (tool, name) => hideErrors(this.bind(tool, name), lane));
+    const { context, writer } = this;
+    this.tools = mapTools(call.tools, (tool, name) => hideErrors(this.bind(tool, name), writer));
     return {
-      ...addModuleTools({ ...call, tools: this.tools }, moduleTools, lane),
-      stopWhen: [() => lane.waiting, ...[call.stopWhen ?? isStepCount(1)].flat()],
+      ...addModuleTools({ ...call, tools: this.tools }, writer.subagentRunId ? [] : context.tools, this),
+      stopWhen: [() => writer.waiting, ...[call.stopWhen ?? isStepCount(1)].flat()],
       prepareStep: async (step) => {
         const prepared = await call.prepareStep?.(step);
-        return links ? { ...prepared, model: links.lend(prepared?.model ?? step.model) } : prepared;
+        return { ...prepared, model: this.withLinks(prepared?.model ?? step.model) };
       },
-      // A step ends only after its tools, so a run stopped there would lose the step's usage.
       onLanguageModelCallEnd: (event) => {
-        context.addUsage(toTokenUsage(event));
+        writer.addUsage(toTokenUsage(event));
         return call.onLanguageModelCallEnd?.(event);
       },
     };
-  }
-
-  private async askApproval(call: ToolCall & { message?: string }): Promise<void> {
-    const { context, lane } = this.scope;
-    const { subagentRunId } = lane.speaker;
-    const { toolCallId, message } = call;
-    if (subagentRunId) {
-      lane.pause(call, [{ id: randomUUID(), reason: 'tool_call', toolCallId, message, subagentRunId }], undefined);
-    } else {
-      const parameters = await asSchema(this.tools[call.toolName].inputSchema).jsonSchema;
-      context.requestApproval({ ...call, parameters } as FrameworkCall);
-    }
   }
 
   private bind(tool: Tool, toolName: string, suspended?: Suspended): Tool {
     const delegate = delegateOf(tool);
     if (!delegate) return tool;
     const execute: Tool['execute'] = (args, { toolCallId, abortSignal }) =>
-      this.runSubagent(delegate, { toolCallId, toolName, args }, abortSignal!, suspended);
+      this.runSubagent(delegate, { toolCallId, toolName, args }, abortSignal, suspended);
     return { ...tool, execute } as Tool;
   }
 
   private async runSubagent(
     { agent, options }: Delegate,
-    call: ToolCall,
-    signal: AbortSignal,
-    suspended: Suspended,
+    call: FrameworkCall,
+    signal?: AbortSignal,
+    suspended?: Suspended,
   ): Promise<string> {
-    const { context, lane: parent } = this.scope;
-    const speaker = parent.speaker.delegate(call.toolCallId, agent.id ?? call.toolName, suspended?.subagentRunId);
-    const lane = new Lane(speaker, signal, context);
+    const place = { callId: call.toolCallId, id: suspended?.subagentRunId, signal, afterCall: true };
+    const writer = this.writer.subagent(agent.id ?? call.toolName, place);
     const items = [...(suspended?.items ?? [{ role: 'user', content: (call.args as { task: string }).task }])];
     try {
-      items.push(...(await lane.advance(new AgentLoop(agent, { options }, { context, lane, moduleTools: [] }), items)));
+      items.push(...(await new AgentLoop(agent, { options }, this.context, writer).run(items)));
     } catch (error) {
-      const failure = parent.failure(error);
-      speaker.fail(failure.message);
+      const failure = this.writer.toolFailure(error);
+      writer.fail(failure.message);
       throw failure;
     }
-    speaker.finish(lane.interrupts);
-    const { subagentRunId } = speaker;
-    return lane.waiting ? parent.pause(call, lane.interrupts, { subagentRunId, items }) : lastText(items);
+    if (writer.waiting) {
+      writer.suspend();
+      return this.pause(call, writer.interrupts, { subagentRunId: writer.subagentRunId, items });
+    }
+    writer.finish();
+    return lastText(items);
   }
+}
+
+/** The calls among new messages that wait for a person, with their arguments as the model wrote them. */
+function approvalRequests(messages: ModelMessage[]): (FrameworkCall & { message?: string })[] {
+  const parts = messages.flatMap((m) => (m.role === 'assistant' && Array.isArray(m.content) ? m.content : []));
+  const calls = parts.filter((part) => part.type === 'tool-call');
+  return parts
+    .filter((part) => part.type === 'tool-approval-request')
+    .filter((request) => !request.isAutomatic)
+    .map(({ toolCallId, reason, inputSchemaInput }) => {
+      const { toolName, input, providerExecuted } = calls.findLast((call) => call.toolCallId === toolCallId)!;
+      if (providerExecuted) {
+        throw adapterError('unsupported_approval', `The provider runs the tool "${toolName}" itself.`);
+      }
+      return { toolCallId, toolName, args: inputSchemaInput ?? input, message: reason };
+    });
 }
 
 function lastText(items: LoopItem[]): string {

@@ -1,5 +1,5 @@
 import { ToolLoopAgent, type ModelMessage, type TextStreamPart, type ToolSet } from 'ai';
-import type { LoopMessage } from '../../tool-loop/src/index.js';
+import type { LoopMessage } from '../../adapter/src/index.js';
 import type { AiSdkAgent, RunOptions, Settings } from './types.js';
 
 export type Call = Awaited<ReturnType<NonNullable<Settings['prepareCall']>>> & Pick<Settings, 'onLanguageModelCallEnd'>;

@@ -1,6 +1,5 @@
 import { jsonSchema, type JSONSchema7, type Tool, type ToolSet } from 'ai';
-import { toolsBeside, type AdapterTool } from '../../../src/index.js';
-import type { Lane } from '../../tool-loop/src/index.js';
+import { toolsBeside, type AdapterTool, type AgentWriter, type ToolLoop } from '../../adapter/src/index.js';
 import type { Settings } from './types.js';
 
 export function mapTools(tools: ToolSet | undefined, change: (tool: Tool, name: string) => Tool): ToolSet {
@@ -8,11 +7,11 @@ export function mapTools(tools: ToolSet | undefined, change: (tool: Tool, name: 
 }
 
 /** The SDK shows the model whatever a tool throws. This makes it throw only what is safe to show. */
-export function hideErrors(tool: Tool, lane: Lane): Tool {
+export function hideErrors(tool: Tool, writer: AgentWriter): Tool {
   const execute = tool.execute?.bind(tool);
   if (!execute) return tool;
   const fail = (error: unknown): never => {
-    throw lane.failure(error);
+    throw writer.toolFailure(error);
   };
   async function* progress(outputs: AsyncIterable<unknown>): AsyncIterable<unknown> {
     try {
@@ -35,7 +34,11 @@ export function hideErrors(tool: Tool, lane: Lane): Tool {
 type ToolSettings = Pick<Settings, 'tools' | 'activeTools' | 'toolApproval'>;
 
 /** Adds the module's tools. The module checks their arguments and asks for their approvals, so the SDK does neither. */
-export function addModuleTools(settings: ToolSettings, moduleTools: AdapterTool[], lane: Lane): ToolSettings {
+export function addModuleTools(
+  settings: ToolSettings,
+  moduleTools: AdapterTool[],
+  loop: ToolLoop<unknown>,
+): ToolSettings {
   const { tools: own = {}, activeTools, toolApproval } = settings;
   const added = toolsBeside(moduleTools, (name) => runsOnServer(own[name]));
   const names = added.map(({ name }) => name);
@@ -45,7 +48,7 @@ export function addModuleTools(settings: ToolSettings, moduleTools: AdapterTool[
       description: tool.description,
       inputSchema: jsonSchema(tool.parameters as JSONSchema7),
       strict: false,
-      execute: (input, { toolCallId }) => lane.callModuleTool(tool, input, toolCallId),
+      execute: (input, { toolCallId }) => loop.callModuleTool(tool, input, toolCallId),
     },
   ]);
   return {

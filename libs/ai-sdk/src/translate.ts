@@ -1,42 +1,45 @@
 import type { TokenUsage } from '@ag-ui/core';
 import type { LanguageModelCallEndEvent, TextStreamPart, ToolSet } from 'ai';
-import { adapterError } from '../../../src/index.js';
-import type { Lane } from '../../tool-loop/src/index.js';
+import { adapterError, finishReason, type AgentWriter } from '../../adapter/src/index.js';
 
 /** Sends the events for one part of the SDK's stream, and throws if the part ends the run badly. */
-export function translate(part: TextStreamPart<ToolSet>, lane: Lane): void {
-  const { speaker } = lane;
+export function translate(part: TextStreamPart<ToolSet>, writer: AgentWriter): void {
   switch (part.type) {
     case 'text-delta':
-      return speaker.step.say(part.text);
+      return writer.reply.say(part.text);
     case 'reasoning-delta':
-      return speaker.step.reason(part.text);
+      return writer.reply.reason(part.text);
     case 'reasoning-end':
-      return speaker.endReasoning();
+      return writer.reply.splitReasoning();
     case 'tool-input-start':
-      return speaker.step.startCall(part.id, part.toolName);
+      return writer.reply.startCall(part.id, part.toolName, part);
     case 'tool-input-delta':
-      return speaker.step.addArguments(part.id, part.delta);
+      return writer.reply.addArguments(part.id, part.delta);
     case 'tool-call':
-      return speaker.endCall(part.toolCallId, part.toolName, part.input);
+      return writer.reply.endCall(part.toolCallId, part.toolName, part.input, part);
     case 'tool-result':
-      if (!part.preliminary) lane.report(part.toolCallId, part.output);
+      if (!part.preliminary) writer.result(part.toolCallId, part.output);
       return;
     case 'tool-error':
       // Tools throw only safe errors by now. The rest is the SDK's complaint about a call, or a provider's tool.
-      return lane.report(part.toolCallId, part.error instanceof Error ? part.error.message : part.error);
+      return writer.result(part.toolCallId, part.error instanceof Error ? part.error.message : part.error, 'failed');
     case 'tool-approval-response':
-      if (!part.approved) lane.report(part.toolCall.toolCallId, part.reason ?? 'This call is not allowed.');
+      if (!part.approved)
+        writer.result(part.toolCall.toolCallId, part.reason ?? 'This call is not allowed.', 'not_run');
       return;
     case 'start-step':
     case 'reset-step':
-      return speaker.startStep();
+      return void writer.nextStep();
     case 'finish-step':
-      return speaker.finishStep();
+      // Behind `other` is a word that the SDK does not know or, with some providers, no ending at all.
+      writer.endModelCall({
+        reason: finishReason(part.finishReason === 'other' ? part.rawFinishReason : part.finishReason),
+      });
+      return writer.finishStep();
     case 'error':
       throw part.error;
     case 'abort':
-      lane.signal.throwIfAborted();
+      writer.signal.throwIfAborted();
       throw adapterError('agent_timeout', part.reason);
     default:
       return;

@@ -1,6 +1,5 @@
 import type { AgentStreamParameters, ToolLoopAgentSettings, ToolSet } from 'ai';
-import type { AdapterContext } from '../../../src/index.js';
-import type { LoopItem, PerRun } from '../../tool-loop/src/index.js';
+import type { AdapterContext, LoopItem, PerRun } from '../../adapter/src/index.js';
 
 /** A `ToolLoopAgent`, whatever its tools: the SDK's own type is too exact to stand for them all. */
 export interface AiSdkAgent {

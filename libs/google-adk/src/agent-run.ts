@@ -1,27 +1,56 @@
-import { getFunctionResponses, isBaseAgent, requiresUserInput, Runner, StreamingMode, type Event } from '@google/adk';
-import { adapterError, type AdapterTool, type Emit } from '../../../src/index.js';
+import {
+  getFunctionResponses,
+  isBaseAgent,
+  isRunnableRoot,
+  requiresUserInput,
+  Runner,
+  StreamingMode,
+  type Event,
+} from '@google/adk';
+import {
+  adapterError,
+  claimAnswers,
+  type AdapterTool,
+  type AgentWriter,
+  type RunResult,
+} from '../../adapter/src/index.js';
 import { AgentTree } from './agent-tree.js';
-import { EventWriter } from './event-writer.js';
-import type { Start } from './history.js';
+import { startOf, type Start } from './history.js';
+import { isCallLimit } from './internals.js';
 import { ModelCalls } from './model-calls.js';
 import { RunSession } from './run-session.js';
 import { runSubagent } from './subagent.js';
 import { RunPlugin } from './run-plugin.js';
+import { Translator } from './translator.js';
 import type { AdkContext, AdkItem, GoogleAdkAgent } from './types.js';
-import { replyTo, waitsIn, type Wait } from './waits.js';
+import { interruptsOf, replyTo, waitsIn, type Wait } from './waits.js';
 
 export interface Scope {
   context: AdkContext;
-  emit: Emit;
+  writer: AgentWriter;
   tools: AdapterTool[];
-  subagentRunId?: string;
+}
+
+export async function run(
+  agent: GoogleAdkAgent,
+  context: AdkContext,
+  writer: AgentWriter,
+): Promise<RunResult<AdkItem>> {
+  if (!isRunnableRoot(agent)) throw new Error('create() must return an ADK agent or a Workflow.');
+  const lastEvent = context.history.findLast(({ items }) => items)?.items?.[0]?.events.at(-1);
+  if (lastEvent) await claimAnswers(context, lastEvent.id);
+  const agentRun = new AgentRun(agent, startOf(agent, context), { context, writer, tools: context.tools });
+  await agentRun.execute();
+  const item = agentRun.item();
+  writer.interrupts.push(...interruptsOf(waitsIn(item.events)));
+  return { items: [item], result: agentRun.output };
 }
 
 /** One invocation of an agent tree: the served one, or one behind an `AgentTool`. */
 export class AgentRun {
   /** What a workflow's last node returned, unless that was a message. */
   output: unknown;
-  private readonly writer: EventWriter;
+  private readonly translator: Translator;
   private readonly tree?: AgentTree;
   private readonly session: RunSession;
   private readonly key: { appName: string; userId: string; id: string };
@@ -36,11 +65,11 @@ export class AgentRun {
     const userId = [user.tenant ?? [], user.id].flat().map(encodeURIComponent).join(':');
     this.key = { appName, userId, id };
     const waits = waitsIn(start.pause?.events ?? []);
-    this.writer = new EventWriter(scope.emit, scope.subagentRunId);
+    this.translator = new Translator(scope.writer);
     if (isBaseAgent(agent)) {
       this.tree = new AgentTree(
         agent,
-        this.writer,
+        scope.writer,
         new Set(waits.map(({ event }) => event.author)),
         start.pause?.finished,
       );
@@ -58,8 +87,8 @@ export class AgentRun {
     const { runConfig, plugins = [], ...services } = context.options ?? {};
     const plugin = new RunPlugin(
       context,
-      this.writer,
-      new ModelCalls(context, tools, this.writer),
+      this.translator,
+      new ModelCalls(tools, this.translator),
       (tool, args, toolContext) =>
         runSubagent(tool, args, toolContext, this.scope, (...inner) => new AgentRun(...inner)),
     );
@@ -72,25 +101,23 @@ export class AgentRun {
       plugins: [plugin, ...plugins],
     });
 
-    // When one of several parallel agents fails, the others have to be stopped.
-    const failure = new AbortController();
     const events = runner.runAsync({
       userId: this.key.userId,
       sessionId: this.key.id,
       newMessage: this.start.input,
       runConfig: { streamingMode: StreamingMode.SSE, ...runConfig },
-      abortSignal: AbortSignal.any([context.run.signal, failure.signal]),
+      abortSignal: this.scope.writer.signal,
     });
     try {
       for await (const event of events) {
         // A workflow may retry a node, and throws by itself if it gives up. A reply that hit its length limit stands.
         if (event.errorCode && event.errorCode !== 'MAX_TOKENS' && !event.nodeInfo) {
-          throw new Error(`${event.author} failed (${event.errorCode}): ${event.errorMessage ?? 'no detail'}`);
+          const { author, errorCode: code, errorMessage = 'no detail' } = event;
+          throw Object.assign(new Error(`${author} failed (${code}): ${errorMessage}`), { code });
         }
         this.show(event);
       }
     } catch (error) {
-      failure.abort();
       throw isCallLimit(error) ? adapterError('max_turns', error) : error;
     }
   }
@@ -102,11 +129,11 @@ export class AgentRun {
   }
 
   private show(event: Event): void {
-    if (event.output === undefined) return this.writer.write(event);
+    if (event.output === undefined) return this.translator.write(event);
     // A node's output is data for the next node, which ADK also renders as content.
     const spoken = event.nodeInfo?.messageAsOutput === true;
     this.output = spoken ? undefined : event.output;
-    if (spoken) this.writer.write(event);
+    if (spoken) this.translator.write(event);
   }
 
   private answer(waits: Wait[]): void {
@@ -115,17 +142,14 @@ export class AgentRun {
     const answered = new Set(
       events.slice(pausedAt).flatMap((event) => getFunctionResponses(event).map(({ id }) => id)),
     );
-    const { results, answers, runsTools } = replyTo(waits, this.scope.context.run.resume, (id) => answered.has(id));
-    for (const result of results) this.writer.write(result);
+    const { results, answers, runsTools } = replyTo(waits, this.scope.context.run, (id) => answered.has(id));
+    for (const result of results) this.translator.write(result, 'not_run');
     this.session.add(results, { keep: true });
     if (runsTools) this.session.held = [...unread];
     else this.session.add(unread, { keep: false });
     this.session.add([answers], { keep: true });
   }
 }
-
-/** ADK has no class or code for this error. */
-const isCallLimit = (error: unknown): boolean => String(error).includes('Max number of llm calls limit');
 
 /** The user event with which a workflow started the node that made `event`. */
 function nodeInputBefore(event: Event, events: Event[]): Event[] {

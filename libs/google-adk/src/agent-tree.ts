@@ -8,8 +8,8 @@ import {
   type Event,
   type InvocationContext,
 } from '@google/adk';
-import type { EventWriter } from './event-writer.js';
-import { patched } from './patched.js';
+import type { AgentWriter } from '../../adapter/src/index.js';
+import { patched } from './internals.js';
 
 /** Unwinds a sequence or a loop, which would otherwise go on to its next agent. */
 class Paused extends Error {}
@@ -32,7 +32,7 @@ export class AgentTree {
 
   constructor(
     root: BaseAgent,
-    private readonly writer: EventWriter,
+    private readonly writer: AgentWriter,
     /** The agents that paused. */
     private readonly waiting: Set<string | undefined>,
     finished: string[] = [],

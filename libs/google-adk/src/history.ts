@@ -1,6 +1,6 @@
 import type { ContentPart } from '@ag-ui/core';
 import { createEvent, getFunctionCalls, isBaseAgent, requiresUserInput, type Event } from '@google/adk';
-import type { HistoryMessage } from '../../../src/index.js';
+import { afterPause, toolContent, type HistoryMessage } from '../../adapter/src/index.js';
 import { responsePart, resultsEvent } from './results.js';
 import type { AdkContext, AdkItem, Content, GoogleAdkAgent, Part } from './types.js';
 
@@ -25,9 +25,8 @@ export function startOf(agent: GoogleAdkAgent, { history, run }: AdkContext): St
   const items = history.map((entry) => entry.items?.find(({ root }) => root === agent.name));
   const lastKept = items.findLastIndex(Boolean);
   const since = history.slice(lastKept + 1).flatMap((entry) => entry.messages);
-  const paused = items[lastKept]?.events.some(requiresUserInput) && since.every(({ role }) => role !== 'assistant');
-  // An answer to the pause holds new messages back. Without one, a new message ends the pause.
-  const unread = paused && run.resume.length > 0 ? since.filter((message) => message.role === 'user') : [];
+  const paused = items[lastKept]?.events.some(requiresUserInput) ? afterPause(run, since) : undefined;
+  const unread = paused?.held ?? [];
 
   const events: Event[] = [];
   let turn = { position: 0, input: userContent('') };
@@ -47,7 +46,7 @@ export function startOf(agent: GoogleAdkAgent, { history, run }: AdkContext): St
     events: [...earlier, ...events.slice(turn.position).map((event) => (event.invocationId ? event : signed(event)))],
     input: turn.input,
     continues: true,
-    pause: paused ? items[lastKept] : undefined,
+    pause: paused?.open ? items[lastKept] : undefined,
     unread: unread.flatMap((message) => toEvents(message, events, agent)),
   };
 }
@@ -75,11 +74,11 @@ function toEvents(message: HistoryMessage, before: Event[], root: GoogleAdkAgent
       return parts.length > 0 ? [createEvent({ author, content: { role: 'model', parts } })] : [];
     }
     case 'tool': {
-      const { toolCallId: id, toolName: name, content, error } = message;
+      const { toolCallId: id, toolName: name, error } = message;
       const call = before.findLast((event) => getFunctionCalls(event).some((each) => each.id === id));
-      const parts = partsOf(content);
+      const parts = partsOf(toolContent(message));
       const text = parts.flatMap((part) => part.text ?? []).join('\n');
-      const response = responsePart({ id, name }, error ? { error: text || error } : { result: text });
+      const response = responsePart({ id, name }, error ? { error: text } : { result: text });
       return call ? [resultsEvent(call, [response, ...parts.filter((part) => part.text === undefined)])] : [];
     }
     default:

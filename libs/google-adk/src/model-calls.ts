@@ -1,9 +1,9 @@
 import { FunctionTool, type Context, type LlmRequest, type LlmResponse } from '@google/adk';
-import { toolsBeside, type AdapterTool } from '../../../src/index.js';
-import type { EventWriter } from './event-writer.js';
+import { toolsBeside, type AdapterTool } from '../../adapter/src/index.js';
+import { withOriginalErrors } from './internals.js';
 import { ModuleTool } from './module-tool.js';
-import { withOriginalErrors } from './tool-errors.js';
-import type { AdkContext, FunctionCall } from './types.js';
+import type { Translator } from './translator.js';
+import type { FunctionCall } from './types.js';
 
 type Usage = NonNullable<LlmResponse['usageMetadata']>;
 
@@ -24,16 +24,15 @@ export class ModelCalls {
   private readonly calls = new WeakMap<object, ModelCall>();
 
   constructor(
-    private readonly context: AdkContext,
     tools: AdapterTool[],
-    private readonly writer: EventWriter,
+    private readonly translator: Translator,
   ) {
     this.tools = tools.filter(({ name }) => !name.startsWith(RESERVED));
   }
 
   async begin(toolContext: Context, llmRequest: LlmRequest): Promise<void> {
     this.calls.set(toolContext.invocationContext, { request: llmRequest, counted: {}, calledTools: false });
-    this.writer.beginReply(toolContext.agentName);
+    this.translator.beginModelCall(toolContext.agentName);
     for (const tool of toolsBeside(this.tools, (name) => Object.hasOwn(llmRequest.toolsDict, name))) {
       await new ModuleTool(tool).processLlmRequest({ toolContext, llmRequest });
     }
@@ -63,13 +62,10 @@ export class ModelCalls {
   private count(call: ModelCall, usage: Usage): void {
     const added = (...keys: (keyof Usage & `${string}Count`)[]): number =>
       keys.reduce((sum, key) => sum + Math.max(0, (usage[key] ?? 0) - (call.counted[key] ?? 0)), 0);
-    const inputTokens = added('promptTokenCount', 'toolUsePromptTokenCount');
-    const outputTokens = added('candidatesTokenCount', 'thoughtsTokenCount');
-    this.context.addUsage({
+    this.translator.writer.addUsage({
       model: call.request.model,
-      inputTokens,
-      outputTokens,
-      totalTokens: inputTokens + outputTokens,
+      inputTokens: added('promptTokenCount', 'toolUsePromptTokenCount'),
+      outputTokens: added('candidatesTokenCount', 'thoughtsTokenCount'),
       reasoningTokens: usage.thoughtsTokenCount && added('thoughtsTokenCount'),
       cachedInputTokens: usage.cachedContentTokenCount && added('cachedContentTokenCount'),
     });

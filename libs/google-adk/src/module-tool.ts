@@ -1,5 +1,5 @@
 import { BaseTool, type RunAsyncToolRequest } from '@google/adk';
-import type { AdapterTool } from '../../../src/index.js';
+import type { AdapterTool } from '../../adapter/src/index.js';
 import type { ToolResponse } from './results.js';
 import { pauseCall } from './waits.js';
 

@@ -1,5 +1,4 @@
 import { createEvent, type Event } from '@google/adk';
-import { toolResultText } from '../../../src/index.js';
 import type { FunctionCall, Part } from './types.js';
 
 export type ToolResponse = Record<string, unknown>;
@@ -10,10 +9,10 @@ export function asResponse(value: unknown): ToolResponse {
   return typeof value === 'object' && value !== null ? (value as ToolResponse) : { result: value ?? null };
 }
 
-export function responseText(response: ToolResponse): string {
+export function unwrap(response: ToolResponse): { value: unknown; isError: boolean } {
   const [key, ...others] = Object.keys(response);
   const wrapped = others.length === 0 && ['result', 'results', 'error'].includes(key);
-  return toolResultText(wrapped ? response[key] : response);
+  return { value: wrapped ? response[key] : response, isError: wrapped && key === 'error' };
 }
 
 export const responsePart = ({ id, name }: FunctionCall, response: ToolResponse): Part => ({

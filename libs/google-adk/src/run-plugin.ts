@@ -15,11 +15,10 @@ import {
   type LlmRequest,
   type LlmResponse,
 } from '@google/adk';
-import type { EventWriter } from './event-writer.js';
+import { RenewedRequests, withOriginalErrors } from './internals.js';
 import type { ModelCalls } from './model-calls.js';
-import { RenewedRequests } from './renewed-requests.js';
 import { asResponse, responsePart, resultsEvent, type ToolResponse } from './results.js';
-import { withOriginalErrors } from './tool-errors.js';
+import type { Translator } from './translator.js';
 import type { AdkContext, Part } from './types.js';
 import { pauseCall, waitsIn } from './waits.js';
 
@@ -53,7 +52,7 @@ export class RunPlugin extends BasePlugin {
 
   constructor(
     private readonly context: AdkContext,
-    private readonly writer: EventWriter,
+    private readonly translator: Translator,
     private readonly model: ModelCalls,
     private readonly delegate: Delegate,
   ) {
@@ -107,7 +106,7 @@ export class RunPlugin extends BasePlugin {
       ...(this.step.get(context.agentName) ?? []),
       responsePart({ id, name: tool.name }, final),
     ]);
-    this.writer.result(id, final);
+    this.translator.result(id, final);
     return final;
   }
 
@@ -127,12 +126,12 @@ export class RunPlugin extends BasePlugin {
   }
 
   override beforeNodeCallback({ node }: { node: BaseNode }): Promise<undefined> {
-    if (!isWorkflow(node)) this.writer.startStep(node.name);
+    if (!isWorkflow(node)) this.translator.writer.startStep(node.name);
     return Promise.resolve(undefined);
   }
 
   override afterNodeCallback({ node }: { node: BaseNode }): Promise<undefined> {
-    if (!isWorkflow(node)) this.writer.finishStep(node.name);
+    if (!isWorkflow(node)) this.translator.writer.finishStep(node.name);
     return Promise.resolve(undefined);
   }
 

@@ -1,8 +1,5 @@
-import { randomUUID } from 'node:crypto';
-import { EventType } from '@ag-ui/core';
 import {
   createEvent,
-  InMemorySessionService,
   type AgentTool,
   type BaseAgent,
   type Context,
@@ -11,13 +8,10 @@ import {
 } from '@google/adk';
 import type { AgentRun, Scope } from './agent-run.js';
 import type { Start } from './history.js';
-import { patched } from './patched.js';
+import { agentOfTool, runAgentTool } from './internals.js';
 import { pauseCall, waitsIn, type PausePayload } from './waits.js';
 
-/**
- * Runs an `AgentTool` in a run of its own. The tool's runner has no plugins, shows no events and swallows pauses, so it
- * gets a stand-in for its private `agent`, and is left to map the input, the state and the result.
- */
+/** Runs an `AgentTool` in a run of its own. The tool's runner has no plugins, shows no events and swallows pauses. */
 export async function runSubagent(
   tool: AgentTool,
   args: Record<string, unknown>,
@@ -25,10 +19,9 @@ export async function runSubagent(
   parent: Scope,
   open: (agent: BaseAgent, start: Start, scope: Scope) => AgentRun,
 ): Promise<unknown> {
-  const agent = Reflect.get(tool, 'agent') as BaseAgent;
+  const agent = agentOfTool(tool);
   const paused = toolContext.toolConfirmation?.payload as Extract<PausePayload, { agui: 'subagent' }> | undefined;
-  const { emit, subagentRunId: parentSubagentRunId } = parent;
-  const subagentRunId = paused?.subagentRunId ?? randomUUID();
+  const writer = parent.writer.subagent(agent.name, { callId: toolContext.functionCallId, id: paused?.subagentRunId });
   let pause: PausePayload | undefined;
 
   async function* runAsync({ userContent, session }: InvocationContext): AsyncGenerator<Event> {
@@ -38,31 +31,23 @@ export async function runSubagent(
       ? [createEvent({ author: 'user', content: input }), ...earlier.map((event) => createEvent(event))]
       : [];
     const start = { events, state: session.state, input, continues: paused !== undefined, pause: paused?.item };
-    const run = open(agent, start, { ...parent, tools: [], subagentRunId });
+    const run = open(agent, start, { ...parent, tools: [], writer });
     await run.execute();
     const item = run.item();
-    if (waitsIn(item.events).length > 0) pause = { agui: 'subagent', subagentRunId, item, earlier };
+    if (waitsIn(item.events).length > 0)
+      pause = { agui: 'subagent', subagentRunId: writer.subagentRunId!, item, earlier };
     else yield* [...earlier, ...item.events].map((event) => createEvent(event));
   }
 
-  emit({
-    type: EventType.SUBAGENT_STARTED,
-    subagentRunId,
-    name: agent.name,
-    parentSubagentRunId,
-    parentToolCallId: toolContext.functionCallId,
-  });
   try {
-    const invocationContext = toolContext.invocationContext.clone({ sessionService: new InMemorySessionService() });
-    const result = await patched(tool, { agent: patched(agent, { runAsync }) }).runAsync({
-      args,
-      toolContext: patched(toolContext, { invocationContext }),
-    });
-    if (pause) pauseCall(toolContext, pause);
-    emit({ type: EventType.SUBAGENT_FINISHED, subagentRunId, outcome: { type: pause ? 'suspended' : 'success' } });
+    const result = await runAgentTool(tool, { args, toolContext }, runAsync);
+    if (pause) {
+      pauseCall(toolContext, pause);
+      writer.suspend();
+    } else writer.finish();
     return result;
   } catch (error) {
-    emit({ type: EventType.SUBAGENT_ERROR, subagentRunId, message: 'The subagent failed.' });
+    writer.fail();
     throw error;
   }
 }

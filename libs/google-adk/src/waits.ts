@@ -1,6 +1,15 @@
 import type { Interrupt, ResumeEntry } from '@ag-ui/core';
 import { createEvent, getFunctionCalls, getUserInputRequests, type Context, type Event } from '@google/adk';
-import { approvalDecision, MISSING_RESULTS, type JsonSchema } from '../../../src/index.js';
+import type { AguiRun } from '../../../src/index.js';
+import {
+  answerTo,
+  approvalDecision,
+  approvalInterrupt,
+  MISSING_RESULTS,
+  questionInterrupt,
+  type JsonSchema,
+} from '../../adapter/src/index.js';
+import { isDefaultHint } from './internals.js';
 import { asResponse, responsePart, resultsEvent, type ToolResponse } from './results.js';
 import type { AdkItem, FunctionCall, Part } from './types.js';
 
@@ -64,14 +73,18 @@ export function interruptsOf(waits: Wait[], subagentRunId?: string): Interrupt[]
       case 'subagent':
         return interruptsOf(waitsIn(wait.item.events), wait.subagentRunId);
       case 'input':
-        return [{ ...shared, reason: 'input_required', message, responseSchema: wait.responseSchema }];
+        return [questionInterrupt(message, { ...shared, responseSchema: wait.responseSchema })];
       case 'result':
-        return [{ id: request.id, subagentRunId, reason: 'input_required', toolCallId: wait.call.id }];
-      case 'approval': {
-        // ADK's own hint tells a programmer how to answer.
-        const hint = message?.includes('FunctionResponse') ? undefined : message;
-        return [{ ...shared, reason: 'tool_call', toolCallId: wait.call.id, message: hint }];
-      }
+        return [questionInterrupt(undefined, { id: request.id, subagentRunId, toolCallId: wait.call.id })];
+      case 'approval':
+        // ADK binds a confirmation to the arguments that the model wrote, so it takes no edit.
+        return [
+          approvalInterrupt({
+            ...shared,
+            toolCallId: wait.call.id,
+            message: isDefaultHint(message) ? undefined : message,
+          }),
+        ];
     }
   });
 }
@@ -84,12 +97,12 @@ export interface Replies {
   runsTools: boolean;
 }
 
-export function replyTo(waits: Wait[], resume: ResumeEntry[], hasResult: (callId: string) => boolean): Replies {
+export function replyTo(waits: Wait[], run: AguiRun, hasResult: (callId: string) => boolean): Replies {
   const results: Event[] = [];
   const parts: Part[] = [];
   let runsTools = false;
   for (const wait of waits) {
-    const answer = resume.find(({ interruptId }) => interruptId === wait.request.id);
+    const answer = answerTo(run, wait.request.id);
     if (wait.agui === 'input') {
       parts.push(
         responsePart(wait.request, { result: answer?.status === 'resolved' ? (answer.payload ?? null) : null }),

@@ -1,5 +1,6 @@
 import { errors, type JWTPayload } from 'jose';
-import { isRecord, type AguiAuthoriser, type AguiUser } from '../../../src/index.js';
+import { type AguiAuthoriser, type AguiUser } from '../../../src/index.js';
+import { isRecord } from '../../adapter/src/index.js';
 import { checkOptions, TENANT_PLACEHOLDER, type JwtOptions } from './jwt.options.js';
 import { SigningKeys } from './signing-keys.js';
 import { ThrottledLog } from './throttled-log.js';

@@ -1,5 +1,5 @@
 import { AIMessage, ToolMessage, type BaseMessage } from '@langchain/core/messages';
-import { MISSING_RESULTS, type HistoryEntry, type HistoryMessage } from '../../../src/index.js';
+import { MISSING_RESULTS, type HistoryEntry, type HistoryMessage } from '../../adapter/src/index.js';
 import { resultIn, toLangChain, toToolMessage } from './messages.js';
 import type { LangGraphItem } from './types.js';
 

@@ -1,17 +1,15 @@
 import { createHash } from 'node:crypto';
-import { EventType, type Interrupt } from '@ag-ui/core';
+import type { Interrupt } from '@ag-ui/core';
 import { BaseCallbackHandler, type HandleLLMNewTokenCallbackFields } from '@langchain/core/callbacks/base';
 import type { Serialized } from '@langchain/core/load/serializable';
 import { AIMessage, ToolMessage, type AIMessageChunk, type BaseMessage } from '@langchain/core/messages';
 import type { ChatGeneration, ChatGenerationChunk, LLMResult } from '@langchain/core/outputs';
 import { isGraphBubbleUp, isGraphInterrupt, isParentCommand, type GraphInterrupt } from '@langchain/langgraph';
-import type { Emit } from '../../../src/index.js';
-import type { CallLedger } from './call-ledger.js';
+import { parseArguments, type AgentWriter, type ReplyWriter } from '../../adapter/src/index.js';
+import { isGraphRun } from './internals.js';
 import { messagesIn } from './node-messages.js';
-import { ReplyWriter } from './reply-writer.js';
+import { ReplyReader } from './reply-reader.js';
 import type { RunTools } from './run-tools.js';
-import { Steps } from './steps.js';
-import type { LangGraphContext } from './types.js';
 import { usageOf } from './usage.js';
 
 type Metadata = Record<string, unknown> | undefined;
@@ -20,13 +18,15 @@ type Origin = Pick<Interrupt, 'subagentRunId' | 'toolCallId'>;
 
 /** A running graph, node, tool or model call, and where it stands in the tree. */
 interface Span {
-  kind?: 'graph' | 'node';
+  kind?: 'graph' | 'subgraph' | 'node';
   name?: string;
-  subagentRunId?: string;
-  nodeRunId?: string;
+  writer: AgentWriter;
+  /** What the models in the nearest node have replied. */
+  nodeReplies?: ReplyWriter[];
   toolCallId?: string;
   metadata?: Metadata;
-  reply?: ReplyWriter;
+  silent?: boolean;
+  reader?: ReplyReader;
 }
 
 /**
@@ -42,16 +42,12 @@ export class GraphObserver extends BaseCallbackHandler {
   private readonly spans = new Map<string | undefined, Span>();
   private readonly seen = new Set<string | BaseMessage>();
   private readonly subagents = new Set<string>();
-  private readonly steps: Steps;
 
   constructor(
-    private readonly context: LangGraphContext,
-    private readonly emit: Emit,
-    private readonly calls: CallLedger,
+    private readonly root: AgentWriter,
     private readonly tools: RunTools,
   ) {
     super();
-    this.steps = new Steps(emit);
   }
 
   override handleChainStart(
@@ -66,12 +62,12 @@ export class GraphObserver extends BaseCallbackHandler {
   ): void {
     const parent = this.spans.get(parentRunId);
     const span = this.open(runId, parent);
-    if (chain.id[0] === 'langgraph' && chain.id[1] === 'pregel') {
+    if (isGraphRun(chain)) {
       span.kind = 'graph';
       if (parent) this.startSubagent(span, name === 'LangGraph' ? (parent.name ?? name) : name, metadata);
-    } else if (parent?.kind === 'graph' && !tags?.includes('langsmith:hidden')) {
-      Object.assign(span, { kind: 'node', name, nodeRunId: runId });
-      this.steps.start(name, span.subagentRunId);
+    } else if (parent?.kind && parent.kind !== 'node' && !tags?.includes('langsmith:hidden')) {
+      Object.assign(span, { kind: 'node', name, nodeReplies: [] });
+      span.writer.startStep(name);
     }
     if (span.kind) for (const message of messagesIn(inputs)) this.markSeen(message);
   }
@@ -79,21 +75,20 @@ export class GraphObserver extends BaseCallbackHandler {
   override handleChainEnd(outputs: unknown, runId: string): void {
     const span = this.close(runId);
     if (span?.kind === 'node') this.endNode(span, messagesIn(outputs));
-    if (span?.kind !== 'graph' || !span.subagentRunId) return;
+    if (span?.kind !== 'subgraph') return;
     for (const message of messagesIn(outputs)) this.markSeen(message);
-    this.emit({ type: EventType.SUBAGENT_FINISHED, subagentRunId: span.subagentRunId });
+    span.writer.finish();
   }
 
   override handleChainError(error: unknown, runId: string): void {
     const span = this.close(runId);
     if (span?.kind === 'node') this.endNode(span, isParentCommand(error) ? messagesIn(error.command) : undefined);
-    if (span?.kind !== 'graph' || !span.subagentRunId) return;
-    const { subagentRunId } = span;
+    if (span?.kind !== 'subgraph') return;
     if (isGraphInterrupt(error)) {
-      this.noteOrigin(error, { subagentRunId });
-      this.emit({ type: EventType.SUBAGENT_FINISHED, subagentRunId, outcome: { type: 'suspended' } });
-    } else if (isGraphBubbleUp(error as Error)) this.emit({ type: EventType.SUBAGENT_FINISHED, subagentRunId });
-    else this.emit({ type: EventType.SUBAGENT_ERROR, subagentRunId, message: 'The subagent failed.' });
+      this.noteOrigin(error, { subagentRunId: span.writer.subagentRunId });
+      span.writer.suspend();
+    } else if (isGraphBubbleUp(error as Error)) span.writer.finish();
+    else span.writer.fail();
   }
 
   override handleToolStart(
@@ -107,21 +102,19 @@ export class GraphObserver extends BaseCallbackHandler {
     toolCallId?: string,
   ): void {
     const span = this.open(runId, this.spans.get(parentRunId));
-    const call = toolCallId && this.calls.open.get(toolCallId);
+    const call = toolCallId && this.root.calls.get(toolCallId);
     if (call) Object.assign(span, { toolCallId, name: call.name });
   }
 
   override handleToolEnd(_output: unknown, runId: string): void {
-    const call = this.calls.open.get(this.close(runId)?.toolCallId ?? '');
-    if (call) call.failure = undefined;
+    this.root.failures.delete(this.close(runId)?.toolCallId ?? '');
   }
 
   override handleToolError(error: unknown, runId: string): void {
-    const { toolCallId, subagentRunId } = this.close(runId) ?? {};
-    const call = this.calls.open.get(toolCallId ?? '');
-    if (!call) return;
-    if (isGraphInterrupt(error)) this.noteOrigin(error, { subagentRunId, toolCallId });
-    else if (!isGraphBubbleUp(error as Error)) call.failure = this.tools.describe(error);
+    const { toolCallId, writer } = this.close(runId) ?? {};
+    if (!toolCallId) return;
+    if (isGraphInterrupt(error)) this.noteOrigin(error, { subagentRunId: writer?.subagentRunId, toolCallId });
+    else if (!isGraphBubbleUp(error as Error)) this.tools.describe(error, toolCallId);
   }
 
   override handleChatModelStart(
@@ -133,13 +126,11 @@ export class GraphObserver extends BaseCallbackHandler {
     tags?: string[],
     metadata?: Metadata,
   ): void {
-    const span = Object.assign(this.open(runId, this.spans.get(parentRunId)), { metadata });
-    const hidden = tags?.includes('nostream') || tags?.includes('langsmith:nostream');
-    if (!hidden)
-      span.reply = new ReplyWriter(this.emit, this.calls, {
-        subagentRunId: span.subagentRunId,
-        nodeRunId: span.nodeRunId,
-      });
+    const span = this.open(runId, this.spans.get(parentRunId));
+    const silent = tags?.includes('nostream') || tags?.includes('langsmith:nostream');
+    const reply = span.writer.beginModelCall({ silent });
+    span.nodeReplies?.push(reply);
+    Object.assign(span, { metadata, silent, reader: new ReplyReader(reply) });
   }
 
   override handleLLMNewToken(
@@ -151,24 +142,26 @@ export class GraphObserver extends BaseCallbackHandler {
     fields?: HandleLLMNewTokenCallbackFields,
   ): void {
     const message = (fields?.chunk as ChatGenerationChunk | undefined)?.message;
-    if (message) this.spans.get(runId)?.reply?.chunk(message as AIMessageChunk);
+    if (message) this.spans.get(runId)?.reader?.chunk(message as AIMessageChunk);
   }
 
   override handleLLMEnd({ generations }: LLMResult, runId: string): void {
     const span = this.close(runId);
-    const reply = (generations[0]?.[0] as ChatGeneration | undefined)?.message as AIMessage | undefined;
-    if (reply?.usage_metadata) this.context.addUsage(usageOf(reply.usage_metadata, span?.metadata));
-    if (reply && span?.reply) this.markSeen(reply);
-    span?.reply?.end(reply);
+    const whole = (generations[0]?.[0] as ChatGeneration | undefined)?.message as AIMessage | undefined;
+    if (!span?.reader) return;
+    if (whole && !span.silent) this.markSeen(whole);
+    span.reader.end(whole);
+    const usage = whole?.usage_metadata && usageOf(whole.usage_metadata, span.metadata);
+    span.writer.endModelCall({ reply: span.reader.reply, usage });
   }
 
   override handleLLMError(_error: unknown, runId: string): void {
-    this.close(runId)?.reply?.end();
+    this.close(runId)?.reader?.end();
   }
 
   private open(runId: string, parent: Span | undefined): Span {
-    const { name, subagentRunId, nodeRunId, toolCallId } = parent ?? {};
-    const span: Span = { name, subagentRunId, nodeRunId, toolCallId };
+    const { name, writer = this.root, nodeReplies, toolCallId } = parent ?? {};
+    const span: Span = { name, writer, nodeReplies, toolCallId };
     this.spans.set(runId, span);
     return span;
   }
@@ -189,29 +182,42 @@ export class GraphObserver extends BaseCallbackHandler {
   }
 
   private startSubagent(span: Span, name: string, metadata: Metadata): void {
-    const { subagentRunId: parentSubagentRunId, toolCallId: parentToolCallId } = span;
+    const callId = span.toolCallId;
     // The task's namespace is the same after a pause, so a suspended subagent continues under its id.
-    let subagentRunId = `${String(metadata?.langgraph_checkpoint_ns)}|${parentToolCallId ?? ''}`;
-    do subagentRunId = createHash('sha256').update(subagentRunId).digest('hex').slice(0, 32);
-    while (this.subagents.has(subagentRunId));
-    this.subagents.add(subagentRunId);
-    Object.assign(span, { subagentRunId, toolCallId: undefined });
-    this.emit({ type: EventType.SUBAGENT_STARTED, subagentRunId, name, parentSubagentRunId, parentToolCallId });
+    let id = `${String(metadata?.langgraph_checkpoint_ns)}|${callId ?? ''}`;
+    do id = createHash('sha256').update(id).digest('hex').slice(0, 32);
+    while (this.subagents.has(id));
+    this.subagents.add(id);
+    Object.assign(span, {
+      kind: 'subgraph',
+      writer: span.writer.subagent(name, { callId, id }),
+      toolCallId: undefined,
+    });
   }
 
   /** Shows what the node wrote without streaming it: tool results, and replies that no model made. */
-  private endNode({ name = '', subagentRunId, nodeRunId = '' }: Span, returned: BaseMessage[] | undefined): void {
+  private endNode({ name = '', writer, nodeReplies = [] }: Span, returned: BaseMessage[] | undefined): void {
     for (const message of returned ?? []) {
       if (this.seen.has(message.id ?? message)) continue;
       this.markSeen(message);
-      if (AIMessage.isInstance(message)) new ReplyWriter(this.emit, this.calls, { subagentRunId }).end(message);
+      if (AIMessage.isInstance(message)) new ReplyReader(writer.newReply()).end(message);
       if (!ToolMessage.isInstance(message)) continue;
-      const id = message.tool_call_id;
-      this.calls.report(id, this.calls.open.get(id)?.failure ?? message.text);
-      this.calls.open.delete(id);
+      this.tools.report(message, writer.failures.get(message.tool_call_id));
+      writer.calls.delete(message.tool_call_id);
     }
-    const calls = returned?.flatMap((message) => (AIMessage.isInstance(message) ? (message.tool_calls ?? []) : []));
-    if (calls) this.calls.closeDiscarded(nodeRunId, calls);
-    this.steps.finish(name, subagentRunId);
+    if (returned) this.closeDiscarded(nodeReplies, returned);
+    writer.finishStep(name);
+  }
+
+  /** Closes the calls that a node left out of what it returned, such as those of `withStructuredOutput`. */
+  private closeDiscarded(replies: ReplyWriter[], returned: BaseMessage[]): void {
+    const kept = returned.flatMap((message) => (AIMessage.isInstance(message) ? (message.tool_calls ?? []) : []));
+    for (const [id, call] of this.root.calls) {
+      if (!call.reply || !replies.includes(call.reply) || kept.some((each) => each.id === id)) continue;
+      // Broken arguments stay open. The module then drops this run's checkpoint, which a provider might refuse.
+      if (!parseArguments(call.arguments)) continue;
+      this.root.result(id, 'The graph recorded no result for this call.');
+      this.root.calls.delete(id);
+    }
   }
 }

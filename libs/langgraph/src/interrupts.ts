@@ -2,8 +2,16 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Interrupt, ResumeEntry } from '@ag-ui/core';
 import type { StructuredToolInterface } from '@langchain/core/tools';
 import { toJsonSchema } from '@langchain/core/utils/json_schema';
-import { approvalDecision, approvalSchema, parseArguments, type JsonSchema } from '../../../src/index.js';
-import type { CallLedger } from './call-ledger.js';
+import type { AguiRun } from '../../../src/index.js';
+import {
+  answerTo,
+  approvalDecision,
+  approvalInterrupt,
+  parseArguments,
+  questionInterrupt,
+  type AgentWriter,
+  type JsonSchema,
+} from '../../adapter/src/index.js';
 import { DEFERRED } from './run-tools.js';
 import type { Wait } from './types.js';
 
@@ -31,7 +39,7 @@ export const BREAKPOINT = '0'.repeat(32);
 
 export function describeInterrupt(
   { id, value, response_schema: responseSchema }: RaisedInterrupt,
-  calls: CallLedger,
+  calls: AgentWriter['calls'],
   tools: StructuredToolInterface[] = [],
 ): { wait: Wait; interrupts: Interrupt[] } {
   if (value === DEFERRED) return { wait: { kind: 'deferred', id }, interrupts: [] };
@@ -39,24 +47,20 @@ export function describeInterrupt(
 
   const reviewed = reviewedCalls(value, responseSchema, calls);
   if (reviewed.length === 0) {
-    const message = typeof value === 'string' ? value : (value as { message?: unknown } | undefined)?.message;
-    const interrupt = { id, reason: 'input_required', responseSchema, metadata: { value } };
     return {
       wait: { kind: 'question', id },
-      interrupts: [typeof message === 'string' ? { ...interrupt, message } : interrupt],
+      interrupts: [questionInterrupt(value, { id, responseSchema, metadata: { value } })],
     };
   }
   const interrupts = reviewed.map(({ callId, name, description, editable, argsSchema }) => {
     const schema = tools.find((tool) => tool.name === name)?.schema;
     const parameters = argsSchema ?? (schema ? (toJsonSchema(schema) as JsonSchema) : { type: 'object' });
-    const answer = approvalSchema(editable ? parameters : undefined);
-    return {
+    return approvalInterrupt({
       id: `${id}:${callId}`,
-      reason: 'tool_call',
       toolCallId: callId,
       message: description,
-      responseSchema: answer,
-    };
+      parameters: editable ? parameters : undefined,
+    });
   });
   const batched = 'actionRequests' in (value as object);
   return {
@@ -68,7 +72,7 @@ export function describeInterrupt(
 function reviewedCalls(
   value: unknown,
   responseSchema: JsonSchema | undefined,
-  calls: CallLedger,
+  calls: AgentWriter['calls'],
 ): (Action & { callId: string; editable: boolean; argsSchema?: JsonSchema })[] {
   const review = (value ?? {}) as Partial<BatchedReview & SingleReview>;
   if (review.type === 'tool_approval' && review.tool_call_id) {
@@ -78,11 +82,11 @@ function reviewedCalls(
   if (!Array.isArray(review.actionRequests) || !review.reviewConfigs) return [];
 
   // A batch lists its calls in order, without their ids.
-  const candidates = [...calls.open].filter(([, call]) => !call.reported);
+  const candidates = [...calls].filter(([, call]) => call.phase !== 'answered');
   const matched = review.actionRequests.flatMap((action, position) => {
     const named = candidates.filter(([, call]) => call.name === action.name);
     const found =
-      named.find(([, call]) => isDeepStrictEqual(parseArguments(call.argsText ?? ''), action.args)) ?? named.at(0);
+      named.find(([, call]) => isDeepStrictEqual(parseArguments(call.arguments), action.args)) ?? named.at(0);
     if (!found) return [];
     candidates.splice(candidates.indexOf(found), 1);
     const { allowedDecisions, argsSchema } = review.reviewConfigs![position];
@@ -92,17 +96,16 @@ function reviewedCalls(
 }
 
 /** LangGraph's resume map, or nothing if an answer is missing or a question was cancelled. */
-export function resumeMap(waits: Wait[], answers: ResumeEntry[]): Record<string, unknown> | undefined {
-  const answerTo = (id: string): ResumeEntry | undefined => answers.find(({ interruptId }) => interruptId === id);
+export function resumeMap(waits: Wait[], run: AguiRun): Record<string, unknown> | undefined {
   const map: Record<string, unknown> = {};
   for (const wait of waits) {
     if (wait.kind === 'deferred') map[wait.id] = true;
     else if (wait.kind === 'question') {
-      const answer = answerTo(wait.id);
+      const answer = answerTo(run, wait.id);
       if (answer?.status !== 'resolved') return undefined;
       map[wait.id] = answer.payload ?? null;
     } else {
-      const given = wait.calls.map((call) => answerTo(`${wait.id}:${call.id}`));
+      const given = wait.calls.map((call) => answerTo(run, `${wait.id}:${call.id}`));
       if (given.includes(undefined)) return undefined;
       const decisions = given.map((answer, index) => decisionOf(answer!, wait.calls[index].name, wait.batched));
       map[wait.id] = wait.batched ? { decisions } : decisions[0];

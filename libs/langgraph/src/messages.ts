@@ -1,6 +1,6 @@
 import type { ContentPart, Message, ToolMessage as AguiToolMessage } from '@ag-ui/core';
 import { AIMessage, HumanMessage, ToolMessage, type BaseMessage, type ContentBlock } from '@langchain/core/messages';
-import { documentName, type HistoryMessage } from '../../../src/index.js';
+import { documentName, toolContent, type HistoryMessage } from '../../adapter/src/index.js';
 
 function toBlock(part: ContentPart): ContentBlock.Standard {
   if (part.type === 'text') return { type: 'text', text: part.text };
@@ -31,13 +31,13 @@ export function resultIn(messages: Message[], toolCallId: string): AguiToolMessa
 }
 
 export function toToolMessage(message: Extract<HistoryMessage, { role: 'tool' }>): ToolMessage {
-  const { id, toolCallId, toolName: name, content, error } = message;
+  const { id, toolCallId, toolName: name, error } = message;
   return new ToolMessage({
     id,
     name,
     tool_call_id: toolCallId,
     status: error ? 'error' : 'success',
-    ...contentOf(content),
+    ...contentOf(toolContent(message)),
   });
 }
 

@@ -1,23 +1,26 @@
 import { randomUUID } from 'node:crypto';
 import { mergeConfigs, type RunnableConfig } from '@langchain/core/runnables';
 import { Command, INTERRUPT } from '@langchain/langgraph';
-import { adapterError, finishedEvent, type Emit } from '../../../src/index.js';
+import { adapterError, afterPause, claimAnswers, type AgentWriter, type RunResult } from '../../adapter/src/index.js';
 import { RUN_TOOLS } from './agui-tools.js';
 import { Branch } from './branch.js';
-import { CallLedger } from './call-ledger.js';
 import { ThreadCheckpointSaver } from './checkpoints/thread-checkpoint-saver.js';
 import { GraphObserver } from './graph-observer.js';
-import { runnableOf, type Runnable } from './graph.js';
+import { lendCheckpointer, runnableOf, type Runnable } from './internals.js';
 import { BREAKPOINT, describeInterrupt, resumeMap, type RaisedInterrupt } from './interrupts.js';
 import { toLangChain } from './messages.js';
 import { messagesIn } from './node-messages.js';
 import { RunTools } from './run-tools.js';
 import { StateSync } from './state-sync.js';
-import type { LangGraphAgent, LangGraphContext } from './types.js';
+import type { LangGraphAgent, LangGraphContext, LangGraphItem } from './types.js';
 
-export async function runGraph(agent: LangGraphAgent, context: LangGraphContext, emit: Emit): Promise<void> {
+export async function run(
+  agent: LangGraphAgent,
+  context: LangGraphContext,
+  writer: AgentWriter,
+): Promise<RunResult<LangGraphItem>> {
   try {
-    await new GraphRun(agent, context, emit).run();
+    return await new GraphRun(agent, context, writer).run();
   } catch (error) {
     const limited = (error as { lc_error_code?: string } | undefined)?.lc_error_code === 'GRAPH_RECURSION_LIMIT';
     throw limited ? adapterError('max_turns', error) : error;
@@ -27,7 +30,6 @@ export async function runGraph(agent: LangGraphAgent, context: LangGraphContext,
 class GraphRun {
   private readonly segment = randomUUID();
   private readonly branch: Branch;
-  private readonly calls: CallLedger;
   private readonly tools: RunTools;
   private readonly runnable: Runnable;
   private readonly observer: GraphObserver;
@@ -37,33 +39,36 @@ class GraphRun {
   constructor(
     agent: LangGraphAgent,
     private readonly context: LangGraphContext,
-    private readonly emit: Emit,
+    private readonly writer: AgentWriter,
   ) {
     this.branch = new Branch(context.history);
-    this.calls = new CallLedger(emit, this.branch.last?.openCalls ?? []);
-    this.tools = new RunTools(context, this.calls);
+    // The writer's calls are those whose results have not reached the graph's state yet.
+    for (const [id, name] of this.branch.last?.openCalls ?? []) writer.continueCall(id, name);
+    this.tools = new RunTools(context, writer);
     this.runnable = runnableOf(agent, this.tools);
-    this.observer = new GraphObserver(context, emit, this.calls, this.tools);
+    this.observer = new GraphObserver(writer, this.tools);
     this.state = new StateSync(context.options?.stateKeys ?? [], this.runnable.graph, context.run.state);
   }
 
-  async run(): Promise<void> {
+  async run(): Promise<RunResult<LangGraphItem>> {
     const { last, news, segments } = this.branch;
     const answers = this.context.run.resume;
     this.saver = await ThreadCheckpointSaver.open(this.context.records, [...segments, this.segment]);
 
-    // A pause can be continued until the conversation has moved past it; an answer to it holds new messages back.
-    const unread = news.filter((message) => message.role === 'user');
-    const movedOn = news.some(({ role }) => role === 'assistant') || (unread.length > 0 && answers.length === 0);
-    const resume = last?.waits && !movedOn ? resumeMap(last.waits, answers) : undefined;
+    if (last && answers.some(({ status }) => status === 'resolved')) await claimAnswers(this.context, last.segment);
+    const { open, held: unread } = afterPause(this.context.run, news);
+    const resume = last?.waits && open ? resumeMap(last.waits, this.context.run) : undefined;
     if (!resume) {
       const cancelled = answers.some(({ status }) => status === 'cancelled');
-      if (cancelled && unread.length === 0) return;
+      if (cancelled && news.every(({ role }) => role !== 'user')) return {};
       const stored = last?.openCalls || last?.waits ? messagesIn(await this.values()) : [];
-      this.calls.open.clear();
+      this.writer.calls.clear();
       return this.finish(await this.stream({ messages: this.branch.input(stored), ...(await this.update()) }));
     }
 
+    for (const [id, type, data] of last?.commands ?? []) {
+      this.tools.commands.set(id, new Command(await this.saver.serde.loadsTyped(type, data)));
+    }
     const { modelNode } = this.runnable;
     const holdModel = unread.length > 0 && modelNode !== undefined;
     const command = new Command({ resume, update: await this.update() });
@@ -74,12 +79,11 @@ class GraphRun {
         unread.map(({ id }) => id),
       );
     }
-    this.finish(await this.stream({ messages: unread.flatMap(toLangChain) }));
+    return this.finish(await this.stream({ messages: unread.flatMap(toLangChain) }));
   }
 
-  /** `__pregel_checkpointer` is how LangGraph lends a checkpointer to a subgraph; it has no public counterpart. */
   private configurable(checkpointId?: string): RunnableConfig {
-    const lent = { __pregel_checkpointer: this.saver, [RUN_TOOLS]: this.tools };
+    const lent = { ...lendCheckpointer(this.saver), [RUN_TOOLS]: this.tools };
     return { configurable: { thread_id: this.context.run.threadId, checkpoint_id: checkpointId, ...lent } };
   }
 
@@ -114,20 +118,25 @@ class GraphRun {
     return [...raised.values()];
   }
 
-  private finish(raised: RaisedInterrupt[], unread: string[] = []): void {
-    const described = raised.map((each) => describeInterrupt(each, this.calls, this.runnable.tools));
-    const openCalls = [...this.calls.open].map(([id, { name }]): [string, string] => [id, name]);
-    this.context.keep([
-      {
-        segment: this.segment,
-        ...(described.length > 0 && { waits: described.map(({ wait }) => wait) }),
-        ...(openCalls.length > 0 && { openCalls }),
-        ...(unread.length > 0 && { unread }),
-      },
-    ]);
-    const interrupts = described.flatMap(({ wait, interrupts: asked }) =>
-      asked.map((interrupt) => ({ ...this.observer.interruptOrigins.get(wait.id), ...interrupt })),
-    );
-    this.emit(finishedEvent(this.context.run, interrupts));
+  private async finish(raised: RaisedInterrupt[], unread: string[] = []): Promise<RunResult<LangGraphItem>> {
+    const { calls, interrupts } = this.writer;
+    const waits = raised.map((each) => {
+      const { wait, interrupts: asked } = describeInterrupt(each, calls, this.runnable.tools);
+      for (const interrupt of asked) interrupts.push({ ...this.observer.interruptOrigins.get(wait.id), ...interrupt });
+      return wait;
+    });
+    const openCalls = [...calls].map(([id, { name }]): [string, string] => [id, name]);
+    const commands: LangGraphItem['commands'] = [];
+    for (const [id, { update, goto, graph }] of this.tools.commands) {
+      if (calls.has(id)) commands.push([id, ...(await this.saver.serde.dumpsTyped({ update, goto, graph }))]);
+    }
+    const item = {
+      segment: this.segment,
+      ...(waits.length > 0 && { waits }),
+      ...(openCalls.length > 0 && { openCalls }),
+      ...(commands.length > 0 && { commands }),
+      ...(unread.length > 0 && { unread }),
+    };
+    return { items: [item] };
   }
 }

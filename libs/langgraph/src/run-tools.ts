@@ -2,10 +2,18 @@ import { createHash } from 'node:crypto';
 import { ToolMessage, type ToolCall } from '@langchain/core/messages';
 import type { RunnableConfig } from '@langchain/core/runnables';
 import { DynamicStructuredTool, ToolInputParsingException, type StructuredToolInterface } from '@langchain/core/tools';
-import { GraphInterrupt, isGraphBubbleUp } from '@langchain/langgraph';
-import { parseArguments, toolsBeside, type AdapterTool } from '../../../src/index.js';
-import type { CallLedger } from './call-ledger.js';
+import { GraphInterrupt, isCommand, isGraphBubbleUp, type Command } from '@langchain/langgraph';
+import {
+  BROKEN_ARGUMENTS,
+  parseArguments,
+  ToolFailure,
+  toolsBeside,
+  type AdapterTool,
+  type AgentWriter,
+} from '../../adapter/src/index.js';
+import { originalError } from './internals.js';
 import { resultIn, toToolMessage } from './messages.js';
+import { messagesIn } from './node-messages.js';
 import type { LangGraphContext } from './types.js';
 
 /** The value of the interrupt with which a deferred call pauses the graph. */
@@ -25,12 +33,13 @@ const resultOf = ({ id = '', name }: ToolCall, content: string, failed: boolean)
 
 /** The run's tools in LangChain's form, and the rules that every call in the graph goes through. */
 export class RunTools {
+  /** By call id. A `Command` holds more than the call's stored result, and is lost if its node pauses. */
+  readonly commands = new Map<string, Command>();
   private readonly executions: Promise<unknown>[] = [];
-  private readonly descriptions = new Map<unknown, string>();
 
   constructor(
     private readonly context: LangGraphContext,
-    private readonly calls: CallLedger,
+    private readonly writer: AgentWriter,
   ) {}
 
   /** `own`, then the run's tools. */
@@ -45,7 +54,7 @@ export class RunTools {
   forNode(own: StructuredToolInterface[]): StructuredToolInterface[] {
     const tools = this.beside(own);
     // A frontend may answer a call without offering its tool again. The node still has to find one.
-    for (const [id, { name }] of this.calls.open) {
+    for (const [id, { name }] of this.writer.calls) {
       if (tools.some((tool) => tool.name === name) || !this.storedResult(id)) continue;
       tools.push(declare(name, '', { type: 'object' }));
     }
@@ -60,7 +69,8 @@ export class RunTools {
   /** Answers a call that an earlier run settled, since a paused node starts again from its top. Else runs it. */
   async guard<T>(call: ToolCall, invoke: () => T | Promise<T>): Promise<T | ToolMessage> {
     const result = this.storedResult(call.id ?? '');
-    if (result) return result;
+    if (result) return (this.commands.get(result.tool_call_id) as T | undefined) ?? result;
+    this.commands.delete(call.id ?? '');
     const execution = this.attempt(call, invoke);
     this.executions.push(execution);
     return execution;
@@ -71,38 +81,39 @@ export class RunTools {
     await Promise.allSettled(this.executions);
   }
 
-  /** The text that model and client may see. The error is logged once, however many layers report it. */
-  describe(error: unknown): string {
-    let cause = error as { name?: string; cause?: unknown; toolError?: unknown; '~brand'?: string } | undefined;
-    while (cause?.['~brand'] === 'MiddlewareError' || cause?.['~brand'] === 'ToolInvocationError') {
-      cause = (cause.toolError ?? cause.cause) as typeof cause;
-    }
-    if (cause instanceof ToolInputParsingException) return cause.message;
-    const description = this.descriptions.get(cause) ?? this.context.describeToolError(cause);
-    this.descriptions.set(cause, description);
-    return description;
+  /** The text that model and client may see of a tool's error. */
+  describe(error: unknown, toolCallId?: string): string {
+    const cause = originalError(error);
+    const safe = cause instanceof ToolInputParsingException ? new ToolFailure(cause.message) : cause;
+    return this.writer.toolFailure(safe, toolCallId).message;
+  }
+
+  /** Sends the result of a call that the graph's state still lacks. */
+  report({ tool_call_id: id, text, status }: ToolMessage, failure?: string): void {
+    if (this.writer.calls.has(id))
+      this.writer.result(id, failure ?? text, failure || status === 'error' ? 'failed' : 'done');
   }
 
   private async attempt<T>(call: ToolCall, invoke: () => T | Promise<T>): Promise<T | ToolMessage> {
     // LangChain completes JSON that was cut short, and nothing may run on such a guess.
-    const argsText = this.calls.open.get(call.id ?? '')?.argsText;
+    const argsText = this.writer.calls.get(call.id ?? '')?.arguments;
     let result: T | ToolMessage;
     try {
-      result =
-        argsText && !parseArguments(argsText)
-          ? resultOf(call, 'The arguments are not a JSON object.', true)
-          : await invoke();
+      result = argsText && !parseArguments(argsText) ? resultOf(call, BROKEN_ARGUMENTS, true) : await invoke();
     } catch (error) {
       if (isGraphBubbleUp(error as Error) || this.context.run.signal.aborted) throw error;
       result = resultOf(call, this.describe(error), true);
     }
-    if (ToolMessage.isInstance(result)) this.calls.report(result.tool_call_id, result.text);
+    if (isCommand(result) && call.id) this.commands.set(call.id, result);
+    for (const message of messagesIn(result)) {
+      if (ToolMessage.isInstance(message) && message.tool_call_id === call.id) this.report(message);
+    }
     return result;
   }
 
   private storedResult(toolCallId: string): ToolMessage | undefined {
-    const call = this.calls.open.get(toolCallId);
-    if (!call || call.argsText !== undefined) return undefined;
+    const call = this.writer.calls.get(toolCallId);
+    if (!call || call.reply) return undefined;
     const { history, run } = this.context;
     const stored =
       resultIn(
@@ -114,7 +125,7 @@ export class RunTools {
         toolCallId,
       );
     if (!stored) return undefined;
-    call.reported = true;
+    call.phase = 'answered';
     return toToolMessage({ ...stored, toolName: call.name });
   }
 

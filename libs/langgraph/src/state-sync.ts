@@ -1,9 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Overwrite } from '@langchain/langgraph';
 import type { AguiState } from '../../../src/index.js';
-import type { Graph } from './graph.js';
-
-const REDUCING_CHANNELS = ['BinaryOperatorAggregate', 'DeltaChannel'];
+import { hasReducer, type Graph } from './internals.js';
 
 /** Keeps the chosen keys of a graph's state and the shared state alike. */
 export class StateSync {
@@ -30,7 +28,7 @@ export class StateSync {
       present
         .filter((key) => !isDeepStrictEqual(asJson(values[key]), this.last.get(key)))
         .map((key) => {
-          const reduces = REDUCING_CHANNELS.includes(this.graph.channels[key].lc_graph_name);
+          const reduces = hasReducer(this.graph.channels[key]);
           return [key, reduces ? new Overwrite(asJson(shared[key])) : asJson(shared[key])];
         }),
     );

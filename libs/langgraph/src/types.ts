@@ -33,6 +33,8 @@ export interface LangGraphItem {
   waits?: Wait[];
   /** Calls whose results the graph's state lacks, as pairs of id and tool name. */
   openCalls?: [id: string, name: string][];
+  /** Of those calls, the `Command`s that tools have returned, serialised as in a checkpoint. */
+  commands?: [id: string, type: string, data: Uint8Array][];
   /** Ids of user messages that came during a pause which is not over yet. */
   unread?: string[];
 }

@@ -8,7 +8,7 @@ export function usageOf(usage: UsageMetadata, metadata: Record<string, unknown> 
     model: metadata?.ls_model_name as string | undefined,
     inputTokens: usage.input_tokens,
     outputTokens: usage.output_tokens,
-    totalTokens: usage.input_tokens + usage.output_tokens,
+    totalTokens: usage.total_tokens,
     reasoningTokens: usage.output_token_details?.reasoning,
     cachedInputTokens: usage.input_token_details?.cache_read,
     cacheWriteInputTokens: usage.input_token_details?.cache_creation,

@@ -1,6 +1,6 @@
 import { createTool } from '@mastra/core/tools';
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
-import type { AdapterTool, JsonSchema } from '../../../src/index.js';
+import type { AdapterTool, JsonSchema } from '../../adapter/src/index.js';
 
 export function toMastraTool(
   tool: AdapterTool,

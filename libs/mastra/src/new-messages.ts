@@ -1,5 +1,6 @@
 import { MessageList } from '@mastra/core/agent';
-import type { LoopMessage, LoopPart } from '../../tool-loop/src/index.js';
+import type { LoopMessage } from '../../adapter/src/index.js';
+import { withoutNotes } from './internals.js';
 
 /** Tells a run's messages from its history, which Mastra merges and counts as part of the response. */
 export class NewMessages {
@@ -18,14 +19,7 @@ export class NewMessages {
     const messages = new MessageList().add(added, 'response').get.response.aiV5.model() as LoopMessage[];
     return messages.map(({ role, content }) => ({
       role,
-      content: typeof content === 'string' ? content : content.map(plain),
+      content: typeof content === 'string' ? content : content.map(withoutNotes),
     }));
   }
-}
-
-/** Drops Mastra's notes on a part, by whose dates it would reorder the history, and applies `toModelOutput`. */
-function plain(part: LoopPart): LoopPart {
-  const { mastra, ...providerOptions } = (part.providerOptions ?? {}) as { mastra?: { modelOutput?: unknown } };
-  const output = part.type === 'tool-result' ? mastra?.modelOutput : undefined;
-  return { ...part, providerOptions, ...(output ? { output } : {}) };
 }

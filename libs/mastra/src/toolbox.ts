@@ -1,29 +1,24 @@
-import { toolsBeside } from '../../../src/index.js';
-import { PLACEHOLDER, type Lane, type ToolCall } from '../../tool-loop/src/index.js';
-import { isBuiltTool, needsApproval, refusal, ungated, type BuiltTool, type ExecuteOptions } from './built-tool.js';
+import { PLACEHOLDER, toolsBeside, type FrameworkCall, type ToolLoop } from '../../adapter/src/index.js';
+import { isBuiltTool, needsApproval, refusal, ungated, type BuiltTool, type ExecuteOptions } from './internals.js';
 import { toMastraTool } from './module-tools.js';
-import { executeOrPause } from './suspensions.js';
-import type { Context, MastraAgent, RunOptions } from './types.js';
+import { executeOrPause, type Suspension } from './suspensions.js';
+import type { MastraAgent, RunOptions } from './types.js';
 
 type Tools = Record<string, unknown>;
 
 /** The tools of one run, as Mastra's `prepareStep` hands them over. */
 export class Toolbox {
-  /** Safe messages by call id: Mastra passes on a copy of each error, so its class says nothing. */
-  readonly failures = new Map<string, string>();
-
   constructor(
     private readonly agent: MastraAgent,
-    private readonly context: Context,
-    private readonly lane: Lane,
+    private readonly loop: ToolLoop<Suspension>,
     private readonly policy: RunOptions['requireToolApproval'],
   ) {}
 
   /** The module's tools, less those with which a client would replace a tool that runs on the server. */
   moduleTools(own: Tools): Tools {
-    const tools = toolsBeside(this.context.tools, (name) => runsOnServer(own[name])).map((tool) => [
+    const tools = toolsBeside(this.loop.context.tools, (name) => runsOnServer(own[name])).map((tool) => [
       tool.name,
-      toMastraTool(tool, (args, id) => this.safely(id, this.lane.callModuleTool(tool, args, id))),
+      toMastraTool(tool, (args, id) => this.loop.callModuleTool(tool, args, id)),
     ]);
     return Object.fromEntries(tools);
   }
@@ -42,7 +37,9 @@ export class Toolbox {
         const { toolCallId } = options;
         // Mastra takes `resumeData` from the arguments too, which would let the model answer in the user's place.
         const fresh = { ...options, resumeData: undefined };
-        return this.safely(toolCallId, this.call(tool, { toolCallId, toolName, args }, fresh));
+        return this.call(tool, { toolCallId, toolName, args }, fresh).catch((error: unknown) => {
+          throw this.loop.writer.toolFailure(error, toolCallId);
+        });
       },
       toModelOutput:
         tool.toModelOutput && ((result) => (result === PLACEHOLDER ? undefined : tool.toModelOutput!(result))),
@@ -50,24 +47,12 @@ export class Toolbox {
     };
   }
 
-  private async call(tool: BuiltTool, call: ToolCall, options: ExecuteOptions): Promise<unknown> {
+  private async call(tool: BuiltTool, call: FrameworkCall, options: ExecuteOptions): Promise<unknown> {
     if (!(await needsApproval(tool, call, options, this.policy))) {
-      return executeOrPause(this.agent, this.lane, tool, call, options);
+      return executeOrPause(this.agent, this.loop, tool, call, options);
     }
     const refused = await refusal(tool, call, options);
-    if (refused) return refused.output;
-    this.context.requestApproval({ ...call, parameters: tool.parameters.jsonSchema });
-    return this.lane.defer(call.toolCallId);
-  }
-
-  private async safely<T>(toolCallId: string, result: Promise<T>): Promise<T> {
-    try {
-      return await result;
-    } catch (error) {
-      const failure = this.lane.failure(error);
-      this.failures.set(toolCallId, failure.message);
-      throw failure;
-    }
+    return refused ? refused.output : this.loop.askApproval({ ...call, parameters: tool.parameters.jsonSchema });
   }
 }
 

@@ -1,6 +1,5 @@
 import type { Agent, AgentExecutionOptionsBase } from '@mastra/core/agent';
-import type { AdapterContext } from '../../../src/index.js';
-import type { LoopItem, PerRun } from '../../tool-loop/src/index.js';
+import type { AdapterContext, LoopItem, PerRun } from '../../adapter/src/index.js';
 
 export type MastraAgent = Agent;
 

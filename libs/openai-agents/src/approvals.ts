@@ -1,6 +1,13 @@
 import type { Interrupt, ResumeEntry } from '@ag-ui/core';
 import type { RunToolApprovalItem } from '@openai/agents';
-import { adapterError, approvalDecision, parseArguments, type AdapterContext } from '../../../src/index.js';
+import {
+  adapterError,
+  approvalDecision,
+  approvalInterrupt,
+  BROKEN_ARGUMENTS,
+  parseArguments,
+  type AdapterContext,
+} from '../../adapter/src/index.js';
 import type { Decision } from './single-call.js';
 import type { FunctionCall } from './types.js';
 
@@ -9,8 +16,6 @@ export interface ToolAddress {
   agent: string;
   namespace?: string;
 }
-
-export const BROKEN_ARGUMENTS = 'The arguments are not a JSON object.';
 
 export function callOf({ rawItem, name }: RunToolApprovalItem): FunctionCall {
   if (rawItem.type === 'function_call') return rawItem;
@@ -36,10 +41,10 @@ export function approvalRequest(approval: RunToolApprovalItem): Parameters<Adapt
   };
 }
 
-/** For a call inside a subagent, which only the SDK can continue. */
+/** For a call inside a subagent, which only the SDK can continue, with the arguments in its saved state. */
 export function nestedInterrupt(approval: RunToolApprovalItem): Interrupt {
   const { callId, name } = callOf(approval);
-  return { id: interruptId(callId), reason: 'tool_call', toolCallId: callId, message: `Allow ${name}?` };
+  return approvalInterrupt({ id: interruptId(callId), toolCallId: callId, message: `Allow ${name}?` });
 }
 
 /** Each answer is used once, so it cannot approve a later call that reuses the id. */

@@ -1,6 +1,5 @@
-import type { Interrupt } from '@ag-ui/core';
 import type { RunToolApprovalItem } from '@openai/agents';
-import type { Emit } from '../../../src/index.js';
+import type { AgentWriter } from '../../adapter/src/index.js';
 import { nestedDecisions, nestedInterrupt } from './approvals.js';
 import { SingleCall, type CallSetting, type Decision } from './single-call.js';
 import { Subagents } from './subagents.js';
@@ -9,16 +8,15 @@ import type { AnyAgent, FunctionCall, OpenAiContext, PausedCall } from './types.
 /** Runs calls of an agent's own tools apart from its loop, and holds those that pause inside a subagent. */
 export class Delegation {
   readonly paused: PausedCall[] = [];
-  readonly interrupts: Interrupt[] = [];
   private readonly subagents: Subagents;
   private readonly decide: (approval: RunToolApprovalItem) => Decision;
 
   constructor(
     context: OpenAiContext,
     private readonly setting: CallSetting,
-    emit: Emit,
+    private readonly writer: AgentWriter,
   ) {
-    this.subagents = new Subagents(emit, (usage) => context.addUsage(usage));
+    this.subagents = new Subagents(writer);
     this.decide = nestedDecisions(context.run.resume);
   }
 
@@ -32,7 +30,7 @@ export class Delegation {
       return outcome.output;
     }
     this.paused.push({ type: 'agui_paused_call', call, owner: owner.name, state: outcome.state });
-    this.interrupts.push(...outcome.approvals.map(nestedInterrupt));
+    this.writer.defer(call.callId, outcome.approvals.map(nestedInterrupt));
     return undefined;
   }
 

@@ -1,6 +1,14 @@
-import { contentHasMedia, contentToText, type UserMessage } from '@ag-ui/core';
+import type { UserMessage } from '@ag-ui/core';
 import type { AgentInputItem, protocol } from '@openai/agents';
-import { documentName, historyItems, sourceUrl, type HistoryEntry, type HistoryMessage } from '../../../src/index.js';
+import {
+  documentName,
+  historyItems,
+  resultsAfterCalls,
+  sourceUrl,
+  toolContent,
+  type HistoryEntry,
+  type HistoryMessage,
+} from '../../adapter/src/index.js';
 import type { KeptItem, PausedCall } from './types.js';
 
 type Part = Exclude<UserMessage['content'], string>[number];
@@ -18,24 +26,18 @@ export function readHistory(entries: HistoryEntry<KeptItem>[]): History {
   for (const item of historyItems<KeptItem>(entries, toItems)) {
     if (item.type === 'agui_last_agent') history.lastAgent = item.name;
     else if (item.type === 'agui_paused_call') history.paused = [...without(history.paused, item.call.callId), item];
-    else if (item.type !== 'function_call_result') history.input.push(item);
-    else {
-      history.paused = without(history.paused, item.callId);
-      addResult(history.input, item);
-    }
+    else history.input.push(item);
+    if (item.type === 'function_call_result') history.paused = without(history.paused, item.callId);
   }
   return history;
 }
 
-/** A result belongs to its call's turn, also if the user wrote while the call was paused. */
-export function addResult(input: AgentInputItem[], result: protocol.FunctionCallResultItem): void {
-  let place = input.length;
-  for (let index = place - 1; index >= 0; index--) {
-    const item = input[index];
-    if (item.type === 'function_call' && item.callId === result.callId) break;
-    if ('role' in item && item.role === 'user') place = index;
-  }
-  input.splice(place, 0, result);
+export function inOrder(input: AgentInputItem[]): AgentInputItem[] {
+  return resultsAfterCalls(input, (item) => {
+    if (item.type === 'function_call_result') return { answers: item.callId };
+    const isUser = 'role' in item && item.role === 'user';
+    return { partOfReply: !isUser, calls: item.type === 'function_call' ? [item.callId] : [] };
+  });
 }
 
 const without = (paused: PausedCall[], callId: string): PausedCall[] =>
@@ -67,10 +69,9 @@ function toItems(message: HistoryMessage): AgentInputItem[] {
         : calls;
     }
     case 'tool': {
-      const { content, toolCallId: callId, toolName: name } = message;
-      const output =
-        typeof content !== 'string' && contentHasMedia(content) ? content.map(toInputPart) : contentToText(content);
-      return [resultItem({ callId, name }, output)];
+      const content = toolContent(message);
+      const call = { callId: message.toolCallId, name: message.toolName };
+      return [resultItem(call, typeof content === 'string' ? content : content.map(toInputPart))];
     }
     case 'reasoning':
       return [];

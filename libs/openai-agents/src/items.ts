@@ -10,12 +10,12 @@ export function textOf(content: unknown): string {
 }
 
 export function toTokenUsage(usage: protocol.UsageData, model: string | undefined): TokenUsage {
-  const { inputTokens, outputTokens, inputTokensDetails, outputTokensDetails } = usage;
+  const { inputTokens, outputTokens, totalTokens, inputTokensDetails, outputTokensDetails } = usage;
   return {
     model,
     inputTokens,
     outputTokens,
-    totalTokens: inputTokens + outputTokens,
+    totalTokens,
     cachedInputTokens: [inputTokensDetails].flat()[0]?.cached_tokens,
     reasoningTokens: [outputTokensDetails].flat()[0]?.reasoning_tokens,
   };

@@ -1,4 +1,4 @@
-import type { ModelStep } from '../../../src/index.js';
+import type { ReplyWriter } from '../../adapter/src/index.js';
 
 type ResponsesEvent =
   | { type: 'response.created'; response: { model?: string } }
@@ -24,7 +24,7 @@ export class ProviderEvents {
   /** By item id on Responses, by index on Chat Completions. */
   private readonly calls = new Map<string | number, { id: string; name: string }>();
 
-  constructor(private readonly step: ModelStep) {}
+  constructor(private readonly reply: ReplyWriter) {}
 
   read(source: unknown, event: unknown): void {
     if (source === 'openai-responses') this.readResponses(event as ResponsesEvent);
@@ -37,25 +37,25 @@ export class ProviderEvents {
         this.model = event.response.model;
         return;
       case 'response.reasoning_summary_part.added':
-        return this.step.reason(event.summary_index > 0 ? '\n\n' : '');
+        return this.reply.reason(event.summary_index > 0 ? '\n\n' : '');
       case 'response.reasoning_summary_text.delta':
       case 'response.reasoning_text.delta':
-        return this.step.reason(event.delta);
+        return this.reply.reason(event.delta);
       case 'response.output_item.added': {
         const { type, id: itemId, call_id: id, name } = event.item;
         if (type !== 'function_call') return;
         this.calls.set(itemId, { id, name });
-        return this.step.startCall(id, name);
+        return this.reply.startCall(id, name);
       }
       case 'response.function_call_arguments.delta':
-        return this.step.addArguments(this.calls.get(event.item_id)?.id ?? '', event.delta);
+        return this.reply.addArguments(this.calls.get(event.item_id)?.id ?? '', event.delta);
     }
   }
 
   private readChat({ model, choices }: ChatChunk): void {
     this.model ||= model;
     const delta = choices?.[0]?.delta;
-    this.step.reason(delta?.reasoning ?? delta?.reasoning_content ?? '');
+    this.reply.reason(delta?.reasoning ?? delta?.reasoning_content ?? '');
     for (const { index, id, function: fn } of delta?.tool_calls ?? []) {
       const call = this.calls.get(index) ?? { id: '', name: '' };
       this.calls.set(index, call);
@@ -63,8 +63,8 @@ export class ProviderEvents {
       call.name += fn?.name ?? '';
       // A name may come in pieces, and is whole once the arguments begin.
       if (!call.id || !fn?.arguments) continue;
-      this.step.startCall(call.id, call.name);
-      this.step.addArguments(call.id, fn.arguments);
+      this.reply.startCall(call.id, call.name);
+      this.reply.addArguments(call.id, fn.arguments);
     }
   }
 }

@@ -1,23 +1,24 @@
 import { getTransferMessage, type AgentInputItem, type RunStreamEvent } from '@openai/agents';
-import { MISSING_RESULTS, parseArguments } from '../../../src/index.js';
+import { MISSING_RESULTS, usableArguments, type AgentWriter } from '../../adapter/src/index.js';
 import { resultItem } from './history.js';
 import { resultIn } from './items.js';
-import type { Translator } from './translator.js';
+import { Translator } from './translator.js';
 import type { AnyAgent, FunctionCall } from './types.js';
 
 /**
- * Collects a run's native items, and sends each call's result once. The SDK's own lists do not serve: they omit
- * waiting calls, and a handoff's input filter removes items from them.
+ * Collects a run's native items. The SDK's own lists do not serve: they omit waiting calls, and a handoff's input
+ * filter removes items from them.
  */
 export class RunOutput {
   readonly items: AgentInputItem[] = [];
-  /** Calls whose result comes in a later run. Whatever the SDK reports for them is a placeholder. */
-  readonly waiting = new Set<string>();
-  private readonly unanswered = new Map<string, FunctionCall>();
-  private readonly sent = new Map<string, string>();
+  /** The calls that have no result among the items, with the result that clients already have. */
+  private readonly unanswered = new Map<string, { call: FunctionCall; sent?: string }>();
+  private readonly translator: Translator;
   private handoffCallId?: string;
 
-  constructor(private readonly translator: Translator) {}
+  constructor(private readonly writer: AgentWriter) {
+    this.translator = new Translator(writer);
+  }
 
   push(event: RunStreamEvent): void {
     this.translator.push(event);
@@ -28,44 +29,41 @@ export class RunOutput {
     if (item.type === 'handoff_call_item') this.handoffCallId ??= item.rawItem.callId;
     const result = resultIn(item);
     if (result) {
-      if (this.waiting.has(result.callId)) return;
+      if (this.writer.isDeferred(result.callId)) return;
       this.unanswered.delete(result.callId);
-      this.send(result.callId, result.text);
+      this.translator.answer(result.callId, result.text);
     }
     const { rawItem } = item;
     if (rawItem.type !== 'function_call') return void this.items.push(rawItem);
-    this.unanswered.set(rawItem.callId, rawItem);
-    // Some providers refuse a history with broken arguments, for good.
-    this.items.push(parseArguments(rawItem.arguments) ? rawItem : { ...rawItem, arguments: '{}' });
+    this.unanswered.set(rawItem.callId, { call: rawItem });
+    this.items.push({ ...rawItem, arguments: usableArguments(rawItem.arguments) });
   }
 
   /** The SDK's stream holds a step's results until its slowest tool ends; a stop in between would lose them. */
   toolEnded(callId: string, text: string): void {
-    if (this.unanswered.has(callId) && !this.waiting.has(callId)) this.send(callId, text);
+    const open = this.unanswered.get(callId);
+    if (open) this.translator.answer(callId, (open.sent ??= text));
   }
 
+  /** Gives a call a result that the SDK's stream does not hold. */
   answer(call: FunctionCall, text: string): void {
     this.unanswered.delete(call.callId);
-    this.send(call.callId, text);
-    this.items.push(resultItem(call, this.sent.get(call.callId) ?? text));
+    this.translator.answer(call.callId, text);
+    this.items.push(resultItem(call, text));
   }
 
   /** Answers the calls that the SDK dropped, such as a step's second handoff. */
-  settle(): void {
-    for (const call of this.unanswered.values()) {
-      if (!this.waiting.has(call.callId)) this.answer(call, MISSING_RESULTS.not_run);
+  answerDropped(): void {
+    for (const { call, sent } of this.unanswered.values()) {
+      if (this.writer.isDeferred(call.callId)) continue;
+      this.writer.result(call.callId, MISSING_RESULTS.not_run, 'not_run');
+      this.answer(call, sent ?? MISSING_RESULTS.not_run);
     }
   }
 
   private handedOver(agent: AnyAgent): void {
-    if (this.handoffCallId) this.send(this.handoffCallId, getTransferMessage(agent));
+    if (this.handoffCallId) this.toolEnded(this.handoffCallId, getTransferMessage(agent));
     this.handoffCallId = undefined;
-    this.settle();
-  }
-
-  private send(callId: string, text: string): void {
-    if (this.sent.has(callId)) return;
-    this.sent.set(callId, text);
-    this.translator.answer(callId, text);
+    this.answerDropped();
   }
 }

@@ -1,22 +1,22 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { tool, type FunctionTool, type RunContext } from '@openai/agents';
-import { toolsBeside, type AdapterTool } from '../../../src/index.js';
-import type { Equipment } from './agent-graph.js';
+import { toolsBeside, type AdapterTool, type AgentWriter } from '../../adapter/src/index.js';
 import type { Delegation } from './delegation.js';
+import type { InjectedTools } from './internals.js';
 import type { FunctionCall } from './types.js';
 
 /** The SDK queues its events in microtasks, so after a turn of the event loop the client has them all. */
 export const caughtUp = (): Promise<void> => nextTurn();
 
-/** The run's tools in the SDK's form. A call that gets no result yet is added to `waiting`. */
-export function runTools(tools: AdapterTool[], delegation: Delegation, waiting: Set<string>): Equipment {
+/** The run's tools in the SDK's form. A call that gets no result yet is deferred. */
+export function runTools(tools: AdapterTool[], delegation: Delegation, writer: AgentWriter): InjectedTools {
   const invoking =
     (work: (call: FunctionCall) => Promise<string | undefined>) =>
     async (_context: RunContext, _input: string, details?: { toolCall?: FunctionCall }): Promise<string> => {
       const call = details!.toolCall!;
       await caughtUp();
       const result = await work(call);
-      if (result === undefined) waiting.add(call.callId);
+      if (result === undefined) writer.defer(call.callId);
       return result ?? '';
     };
 

@@ -3,13 +3,12 @@ import {
   Runner,
   RunResult,
   RunState,
-  Usage,
-  type Model,
   type RunConfig,
   type RunContext,
   type RunToolApprovalItem,
 } from '@openai/agents';
-import type { ApprovalDecision } from '../../../src/index.js';
+import type { ApprovalDecision } from '../../adapter/src/index.js';
+import { modelThatMakes, withoutContext } from './internals.js';
 import { resultIn } from './items.js';
 import type { AnyAgent, FunctionCall } from './types.js';
 
@@ -70,22 +69,4 @@ export class SingleCall {
     }
     return { output: new RunResult(state).newItems.map(resultIn).findLast(Boolean)?.text ?? '' };
   }
-}
-
-function modelThatMakes(call: FunctionCall): Model {
-  return {
-    getResponse: () => Promise.resolve({ usage: new Usage(), output: [call] }),
-    getStreamedResponse() {
-      throw new Error('A single call is never streamed.');
-    },
-  };
-}
-
-/** The SDK writes the app's run context, secrets included, into a state and into each state nested in it. */
-function withoutContext(text: string): string {
-  const state = JSON.parse(text) as { context: { context: unknown }; pendingAgentToolRuns: Record<string, string> };
-  state.context.context = {};
-  for (const [key, nested] of Object.entries(state.pendingAgentToolRuns))
-    state.pendingAgentToolRuns[key] = withoutContext(nested);
-  return JSON.stringify(state);
 }

@@ -1,8 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { EventType, type AGUIEvent, type TokenUsage } from '@ag-ui/core';
 import type { RunStreamEvent } from '@openai/agents';
-import type { Emit } from '../../../src/index.js';
-import { isAgentTool, type AgentTool } from './agent-graph.js';
+import type { AgentWriter } from '../../adapter/src/index.js';
+import { isAgentTool, type AgentTool } from './internals.js';
 import { resultIn } from './items.js';
 import { Translator } from './translator.js';
 import type { AnyAgent } from './types.js';
@@ -22,17 +21,11 @@ function listenToAgentTools(agent: AnyAgent): void {
   }
 }
 
-/** The same id in every run, so that a suspended subagent continues under it. */
-const idOf = (callId: string): string => `subagent-${callId}`;
-
 /** Streams the agents that work for a call, at any depth. */
 export class Subagents {
   private readonly open = new Map<string, { agent: AnyAgent; translator: Translator }>();
 
-  constructor(
-    private readonly emit: Emit,
-    private readonly addUsage: (usage: TokenUsage) => void,
-  ) {}
+  constructor(private readonly writer: AgentWriter) {}
 
   during<T>(owner: AnyAgent, work: () => Promise<T>): Promise<T> {
     listenToAgentTools(owner);
@@ -54,27 +47,18 @@ export class Subagents {
     const subagent = this.open.get(callId);
     if (!subagent) return;
     this.open.delete(callId);
-    const subagentRunId = idOf(callId);
-    const answered = subagent.translator.endedOnMessage || subagent.agent.toolUseBehavior !== 'run_llm_again';
-    this.emit(
-      answered
-        ? { type: EventType.SUBAGENT_FINISHED, subagentRunId }
-        : { type: EventType.SUBAGENT_ERROR, subagentRunId, message: 'The subagent failed.' },
-    );
+    const { writer, endedOnMessage } = subagent.translator;
+    if (endedOnMessage || subagent.agent.toolUseBehavior !== 'run_llm_again') writer.finish();
+    else writer.fail();
   }
 
   private start(callId: string, agent: AnyAgent): { agent: AnyAgent; translator: Translator } {
     listenToAgentTools(agent);
-    const subagentRunId = idOf(callId);
-    const parent = [...this.open].find(([, { translator }]) => translator.made(callId))?.[0];
-    this.emit({
-      type: EventType.SUBAGENT_STARTED,
-      subagentRunId,
-      name: agent.name,
-      parentToolCallId: callId,
-      ...(parent && { parentSubagentRunId: idOf(parent) }),
-    });
-    const translator = new Translator((event) => this.emit({ ...event, subagentRunId } as AGUIEvent), this.addUsage);
+    const caller = this.writer.calls.get(callId)?.reply?.subagentRunId;
+    const writers = [...this.open.values()].map(({ translator }) => translator.writer);
+    const parent = writers.find(({ subagentRunId }) => subagentRunId === caller) ?? this.writer;
+    // The same id in every run, so that a suspended subagent continues under it.
+    const translator = new Translator(parent.subagent(agent.name, { callId, id: `subagent-${callId}` }));
     const subagent = { agent, translator };
     this.open.set(callId, subagent);
     return subagent;

@@ -1,6 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
-import { AguiException, parseBoundedJson } from '../../../src/index.js';
+import { AguiException } from '../../../src/index.js';
+import { parseBoundedJson } from '../../adapter/src/index.js';
 import type { Exchange } from './exchange.js';
 import { remoteError } from './remote-error.js';
 

@@ -1,6 +1,7 @@
 import type { AbstractAgent } from '@ag-ui/client';
 import { EventType, type AGUIEvent, type Message, type RunFinishedEvent, type ToolCall } from '@ag-ui/core';
-import { adapterError, placeResults, resultEvent, type AdapterContext } from '../../../src/index.js';
+import { adapterError, resultEvent, type AdapterContext } from '../../../src/index.js';
+import { placeResults } from '../../adapter/src/index.js';
 import { readReply, type Exchange } from './exchange.js';
 import { remoteLimits, type RemoteEndpoint, type RemoteOptions } from './options.js';
 import { postToEndpoint } from './post-to-endpoint.js';

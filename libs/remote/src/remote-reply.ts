@@ -7,7 +7,7 @@ import {
   type ToolCall,
 } from '@ag-ui/core';
 import { Logger } from '@nestjs/common';
-import { openCalls, StreamRules, type ClosingEvent } from '../../../src/index.js';
+import { openCalls, StreamRules, type ClosingEvent } from '../../adapter/src/index.js';
 import { EarlyEnds } from './early-ends.js';
 import { quote } from './remote-error.js';
 import { withoutEcho } from './state-echo.js';

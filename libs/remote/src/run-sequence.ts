@@ -1,5 +1,5 @@
 import { EventType, type AGUIEvent, type RunAgentInput } from '@ag-ui/core';
-import { isRecord, type ClosingEvent } from '../../../src/index.js';
+import { isRecord, type ClosingEvent } from '../../adapter/src/index.js';
 import type { RemoteReply } from './remote-reply.js';
 import { SentHistory } from './sent-history.js';
 

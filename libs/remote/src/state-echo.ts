@@ -1,5 +1,5 @@
 import type { Message } from '@ag-ui/core';
-import { isRecord } from '../../../src/index.js';
+import { isRecord } from '../../adapter/src/index.js';
 
 const requestKeys = new Set(['messages', 'tools', 'context', 'copilotkit', 'ag-ui']);
 

@@ -1,4 +1,6 @@
 import type { TokenUsage, ToolMessage } from '@ag-ui/core';
+import { stringifyItems } from '../../adapter/native-items.js';
+import { providerError } from '../../adapter/provider-errors.js';
 import { editsOf, withEditNote } from '../../approvals/decision-view.js';
 import type { InterruptCollector } from '../../approvals/interrupt-collector.js';
 import type { AdapterContext, AdapterTool, FrameworkCall, HistoryEntry } from '../../interfaces/adapter.js';
@@ -60,7 +62,7 @@ export class AgentInvocation implements AdapterContext {
       results: this.results.length ? this.resultsForModel() : undefined,
       items: this.items,
     };
-    return JSON.stringify(native);
+    return stringifyItems(native);
   }
 
   readonly keep: AdapterContext['keep'] = (items) => void (this.items = items);
@@ -81,7 +83,11 @@ export class AgentInvocation implements AdapterContext {
     const { agent, caller } = this.planned.scope;
     if (!agent.adapter) return readOutput(await (await agent.locate(caller.request)).run!(this.run, this), sink);
     const created = await this.create();
-    if (!sink.closed) await readOutput(agent.adapter.stream(created, this), sink);
+    try {
+      if (!sink.closed) await readOutput(agent.adapter.stream(created, this), sink);
+    } catch (error) {
+      throw providerError(error) ?? error;
+    }
   }
 
   /** Runs one of the framework's own tools, after its approval. */

@@ -1,6 +1,7 @@
-import type { AssistantMessage, Message, ToolMessage } from '@ag-ui/core';
+import type { Message, ToolCall, ToolMessage } from '@ag-ui/core';
+import { usableArguments } from '../../adapter/history.js';
+import { parseItems } from '../../adapter/native-items.js';
 import type { HistoryEntry, HistoryMessage } from '../../interfaces/adapter.js';
-import { parseArguments } from '../../protocol/json.js';
 import { placeResults } from '../../protocol/transcript.js';
 import { withoutRefusedAttachments } from './refused-attachments.js';
 import type { Segment } from '../../history/thread-tree.js';
@@ -40,7 +41,7 @@ export function modelHistory(
       if (message.role !== 'assistant') continue;
       for (const call of message.toolCalls ?? []) {
         draftOfCall.set(call.id, draft);
-        names.set(call.id, call.function.name);
+        if (!isProviderRun(call)) names.set(call.id, call.function.name);
       }
     }
     drafts.push(draft);
@@ -52,7 +53,7 @@ export function modelHistory(
       add(messages);
       continue;
     }
-    const { results = [], items } = JSON.parse(run.native) as NativeOutput;
+    const { results = [], items } = parseItems(run.native) as NativeOutput;
     const isSettled = (message: Message): boolean =>
       message.role === 'tool' && results.some(({ toolCallId }) => toolCallId === message.toolCallId);
     add([...run.input.messages, ...results]);
@@ -84,16 +85,23 @@ function forModel(message: Message, names: Map<string, string>, aliases: Record<
       return toolName === undefined ? [] : [{ ...message, toolCallId: sourceId(message.toolCallId), toolName }];
     }
     case 'assistant': {
-      if (!message.toolCalls) return message.content ? [message] : [];
-      // Providers refuse a history whose arguments are not JSON, which would break the thread for good.
-      const toolCalls: AssistantMessage['toolCalls'] = message.toolCalls.map((call) => ({
-        ...call,
-        id: sourceId(call.id),
-        function: parseArguments(call.function.arguments) ? call.function : { ...call.function, arguments: '{}' },
-      }));
-      return [{ ...message, toolCalls }];
+      const { toolCalls: made = [], ...rest } = message;
+      const toolCalls = made
+        .filter((call) => !isProviderRun(call))
+        .map((call) => ({
+          ...call,
+          id: sourceId(call.id),
+          function: { ...call.function, arguments: usableArguments(call.function.arguments) },
+        }));
+      if (toolCalls.length > 0) return [{ ...rest, toolCalls }];
+      return message.content ? [rest] : [];
     }
     default:
       return [];
   }
+}
+
+/** Only native items can give such a call back. As a plain call it names a tool that the model does not have. */
+function isProviderRun(call: ToolCall): boolean {
+  return call.metadata?.providerExecuted === true;
 }

@@ -12,6 +12,7 @@ export function compileInto(target, ...extra) {
   for (const folder of [
     'src',
     'migrations',
+    'libs/adapter/src',
     'libs/openai-agents/src',
     'libs/remote/src',
     'test/postgres/fixture',

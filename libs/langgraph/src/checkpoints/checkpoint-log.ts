@@ -1,5 +1,5 @@
 import type { Checkpoint, CheckpointMetadata } from '@langchain/langgraph';
-import type { ThreadRecords } from '../../../../src/index.js';
+import type { ThreadRecords } from '../../../adapter/src/index.js';
 import type { NewRecord, StoredValue } from './value-store.js';
 
 export interface Address {

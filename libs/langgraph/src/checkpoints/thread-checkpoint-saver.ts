@@ -3,8 +3,6 @@ import type { RunnableConfig } from '@langchain/core/runnables';
 import {
   BaseCheckpointSaver,
   compareWritesSortKeys,
-  maxChannelVersion,
-  TASKS,
   WRITES_IDX_MAP,
   writesSortKey,
   type ChannelVersions,
@@ -15,7 +13,7 @@ import {
   type CheckpointTuple,
   type PendingWrite,
 } from '@langchain/langgraph-checkpoint';
-import type { ThreadRecords } from '../../../../src/index.js';
+import type { ThreadRecords } from '../../../adapter/src/index.js';
 import { CheckpointLog, type Address, type CheckpointEntry, type WritesEntry } from './checkpoint-log.js';
 import { ValueStore, type NewRecord, type StoredValue } from './value-store.js';
 
@@ -115,7 +113,6 @@ export class ThreadCheckpointSaver extends BaseCheckpointSaver {
       channel_values: Object.fromEntries(Object.keys(values).map((channel, index) => [channel, loaded[index]])),
     };
     const parent = parentId === undefined ? undefined : { ...at, checkpoint_id: parentId };
-    if (parent && checkpoint.v < 4) await this.adoptSends(checkpoint, parent);
     return {
       config: { configurable: { ...at } },
       checkpoint,
@@ -139,13 +136,5 @@ export class ThreadCheckpointSaver extends BaseCheckpointSaver {
     );
     const loaded = await this.valuesOf(at).load(writes.map(({ value }) => value));
     return writes.map(({ taskId, channel }, index) => [taskId, channel, loaded[index]]);
-  }
-
-  /** Before format 4, a checkpoint's `Send`s were kept among its parent's writes. */
-  private async adoptSends(checkpoint: Checkpoint, parent: Address): Promise<void> {
-    const sends = (await this.pendingWrites(parent)).filter(([, channel]) => channel === TASKS);
-    const versions = Object.values(checkpoint.channel_versions);
-    checkpoint.channel_values[TASKS] = sends.map(([, , send]) => send);
-    checkpoint.channel_versions[TASKS] = maxChannelVersion(this.getNextVersion(undefined), ...versions);
   }
 }

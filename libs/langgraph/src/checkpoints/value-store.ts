@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { BaseCheckpointSaver } from '@langchain/langgraph';
-import type { ThreadRecords } from '../../../../src/index.js';
+import type { ThreadRecords } from '../../../adapter/src/index.js';
 
 /** A short value travels with its checkpoint; any other has a record of its own. */
 export type StoredValue = { text: string } | { key: string };

@@ -4,6 +4,7 @@ import type { ContractDatabase } from './app.js';
 import type { ContractCase } from './case.js';
 import { approvalCases } from './cases/approvals.js';
 import { attachmentCases } from './cases/attachments.js';
+import { editCases } from './cases/edits.js';
 import { failureCases } from './cases/failures.js';
 import { frontendToolCases } from './cases/frontend-tools.js';
 import { historyCases } from './cases/history.js';
@@ -26,6 +27,7 @@ const allCases: ContractCase[] = [
   ...frontendToolCases,
   ...approvalCases,
   ...nativeApprovalCases,
+  ...editCases,
   ...multiAgentCases,
 ];
 

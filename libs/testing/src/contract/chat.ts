@@ -36,6 +36,19 @@ export class Chat {
     });
   }
 
+  /** Sends an answer past the client, and returns the code that it is refused with, if it is. */
+  async refusalOf({ id }: Interrupt, payload: unknown): Promise<string | undefined> {
+    const { threadId, messages, headers } = this.client;
+    const resume = [{ interruptId: id, status: 'resolved', payload }];
+    const response = await fetch(`${this.baseUrl()}/${this.agent}`, {
+      method: 'POST',
+      headers: { ...headers, 'content-type': 'application/json' },
+      body: JSON.stringify({ threadId, runId: randomUUID(), messages, resume }),
+    });
+    const body = await response.text();
+    return response.ok ? undefined : (JSON.parse(body) as { code: string }).code;
+  }
+
   addResult(toolCallId: string, content: string): void {
     this.client.addMessage({ id: randomUUID(), role: 'tool', toolCallId, content });
   }

@@ -56,6 +56,11 @@ export class RunRecord {
     return result && contentToText(result.content);
   }
 
+  statusOf(toolCallId: string): unknown {
+    const result = this.of(EventType.TOOL_CALL_RESULT).find((event) => event.toolCallId === toolCallId);
+    return result && (result.metadata?.callStatus ?? 'done');
+  }
+
   /** The closing event, which must be RUN_FINISHED with this outcome. */
   finished(outcome: 'success' | 'interrupt' | 'cancelled' = 'success'): RunFinishedEvent {
     const last = this.events.at(-1);

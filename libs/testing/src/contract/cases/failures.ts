@@ -73,6 +73,23 @@ export const failureCases: ContractCase[] = [
       assert.ok(!run.mentions(toolSecret));
     },
   },
+  {
+    name: "marks the result of the framework's own tool as failed if it threw or its arguments were invalid",
+    async run(stage) {
+      stage.replies(
+        { calls: [call('lookup', 'a')] },
+        { calls: [call('lookup', 'boom')] },
+        { calls: [call('lookup', 7)] },
+        'That failed.',
+      );
+      const run = await stage.chat().say('Look');
+      run.finished();
+      // An adapter that does not declare statuses may send none, but never a wrong one.
+      const failed = stage.capabilities.custom?.callStatuses || run.statusOf(run.calls[1].id) === 'failed';
+      const statuses = run.calls.map(({ id }) => run.statusOf(id));
+      assertSame(failed ? statuses : statuses.slice(0, 2), failed ? ['done', 'failed', 'failed'] : ['done', 'done']);
+    },
+  },
   ...['{"key":', ''].map((args): ContractCase => ({
     name: `runs nothing when the arguments are '${args}', and later turns work`,
     needs: ['serverTools'],

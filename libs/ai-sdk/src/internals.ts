@@ -1,27 +1,13 @@
 import { asSchema, type ModelMessage, type ToolResultPart, type ToolSet } from 'ai';
-import { adapterError } from '../../../src/index.js';
-import { outputValue, ToolFailure, type LoopMessage, type ToolCall } from '../../tool-loop/src/index.js';
+import { outputValue, ToolFailure, type FrameworkCall, type LoopMessage } from '../../adapter/src/index.js';
 import { startAgent, type Call } from './start-agent.js';
 import type { AiSdkAgent, RunOptions } from './types.js';
 
-/** The calls among new messages that wait for a person, with their arguments as the model wrote them. */
-export function approvalRequests(messages: ModelMessage[]): (ToolCall & { message?: string })[] {
-  const parts = messages.flatMap((m) => (m.role === 'assistant' && Array.isArray(m.content) ? m.content : []));
-  const calls = parts.filter((part) => part.type === 'tool-call');
-  return parts
-    .filter((part) => part.type === 'tool-approval-request')
-    .filter((request) => !request.isAutomatic)
-    .map(({ toolCallId, reason, inputSchemaInput }) => {
-      const { toolName, input, providerExecuted } = calls.findLast((call) => call.toolCallId === toolCallId)!;
-      if (providerExecuted) {
-        throw adapterError('unsupported_approval', `The provider runs the tool "${toolName}" itself.`);
-      }
-      return { toolCallId, toolName, args: inputSchemaInput ?? input, message: reason };
-    });
-}
+// The SDK cannot run one call by itself. This file makes it do so, with approval messages in the form that the SDK
+// writes, and by aborting from `prepareStep`. internals.spec.ts fails if that stops working.
 
 export interface ApprovedCall {
-  call: ToolCall;
+  call: FrameworkCall;
   messages: LoopMessage[];
   signal: AbortSignal;
   bindTools(tools: ToolSet | undefined): ToolSet;
@@ -70,7 +56,7 @@ export async function runApprovedTool(
 }
 
 /** The SDK wants the call with its arguments parsed, beside the arguments as they were written. */
-async function approvalMessages({ toolCallId, toolName, args }: ToolCall, call: Call): Promise<ModelMessage[]> {
+async function approvalMessages({ toolCallId, toolName, args }: FrameworkCall, call: Call): Promise<ModelMessage[]> {
   const tool = call.tools?.[toolName];
   if (!tool) throw new Error(`The agent no longer has the tool "${toolName}".`);
   const parsed = (await asSchema(tool.inputSchema).validate?.(args)) ?? { success: true, value: args };

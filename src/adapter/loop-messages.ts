@@ -1,8 +1,8 @@
-import type { ContentPart } from '@ag-ui/core';
-import { documentName, type HistoryMessage } from '../../../src/index.js';
-import type { Pause } from './lane.js';
-import type { LinkedAttachments } from './linked-attachments.js';
-import { partsText } from './tool-results.js';
+import type { ContentPart, FileSource, UrlSource } from '@ag-ui/core';
+import type { HistoryMessage } from '../interfaces/adapter.js';
+import { documentName } from './document-name.js';
+import { partsText, resultsAfterCalls, toolContent, type ItemRole } from './history.js';
+import { plainJson } from './native-items.js';
 
 /** A part of an AI SDK `ModelMessage`. Fields that are not named here, such as signatures, pass through untouched. */
 export interface LoopPart {
@@ -17,10 +17,11 @@ export interface LoopMessage {
   content: string | LoopPart[];
 }
 
-/** What a run keeps: the framework's messages, and the calls that it left paused. */
-export type LoopItem = LoopMessage | Pause;
+interface Links {
+  note(kind: string, source: UrlSource | FileSource): string;
+}
 
-export function toLoopMessages(message: HistoryMessage, links: LinkedAttachments): LoopMessage[] {
+export function toLoopMessages(message: HistoryMessage, links: Links): LoopMessage[] {
   switch (message.role) {
     case 'user': {
       const { content } = message;
@@ -36,9 +37,10 @@ export function toLoopMessages(message: HistoryMessage, links: LinkedAttachments
       return content.length > 0 ? [{ role: 'assistant', content }] : [];
     }
     case 'tool': {
-      const { content, error } = message;
-      const text = typeof content === 'string' ? content : partsText(content);
-      return [resultMessage(message, text || (error ?? ''), Boolean(error))];
+      const content = toolContent(message);
+      return [
+        resultMessage(message, typeof content === 'string' ? content : partsText(content), Boolean(message.error)),
+      ];
     }
     case 'reasoning':
       // Providers refuse reasoning that lacks its signature, which only native items hold.
@@ -46,11 +48,11 @@ export function toLoopMessages(message: HistoryMessage, links: LinkedAttachments
   }
 }
 
-function userPart(part: ContentPart, links: LinkedAttachments): LoopPart {
+function userPart(part: ContentPart, links: Links): LoopPart {
   if (part.type === 'text') return { type: 'text', text: part.text };
   const { source } = part;
   if (source.type !== 'data') return { type: 'text', text: links.note(part.type, source) };
-  // Bytes, because both frameworks download a string that parses as a URL.
+  // Bytes, because the frameworks download a string that parses as a URL.
   const data = Buffer.from(source.value, 'base64');
   return {
     type: 'file',
@@ -78,24 +80,33 @@ export function withoutParts(messages: LoopMessage[], unwanted: (part: LoopPart)
     .filter((message) => message.content.length > 0);
 }
 
-/** Puts each result right after its call, as providers demand: a resumed call ends after whatever was said meanwhile. */
+/** The value inside a tool's output, as `toModelOutput` makes them. */
+export function outputValue(output: { type: string; value?: unknown }): unknown {
+  return output.type === 'content' ? partsText(output.value as LoopPart[]) : output.value;
+}
+
+/** The AI SDK refuses a history in which a tool's arguments or output hold a date or bytes. */
+export function storable(message: LoopMessage): LoopMessage {
+  if (typeof message.content === 'string') return message;
+  const content = message.content.map((part) => (part.type.startsWith('tool-') ? (plainJson(part) as LoopPart) : part));
+  return { ...message, content };
+}
+
+/** Puts each result right after its call, with the results of one step in one message. */
 export function pairResults(messages: LoopMessage[]): LoopMessage[] {
-  const paired: LoopMessage[] = [];
-  const unanswered = new Map<string | undefined, LoopPart[]>();
-  for (const message of messages) {
-    const parts = typeof message.content === 'string' ? [] : message.content;
-    if (message.role === 'tool') {
-      for (const part of parts) {
-        unanswered.get(part.toolCallId)?.push(part);
-        unanswered.delete(part.toolCallId);
-      }
-      continue;
-    }
-    const results: LoopPart[] = [];
-    for (const part of parts) {
-      if (part.type === 'tool-call' && !part.providerExecuted) unanswered.set(part.toolCallId, results);
-    }
-    paired.push(message, { role: 'tool', content: results });
-  }
-  return paired.filter((message) => message.role !== 'tool' || message.content.length > 0);
+  const single = messages.flatMap((message): LoopMessage[] =>
+    message.role === 'tool' ? partsOf(message).map((part) => ({ role: 'tool', content: [part] })) : [message],
+  );
+  return resultsAfterCalls(single, roleOf, (results) => [{ role: 'tool', content: results.flatMap(partsOf) }]);
+}
+
+function roleOf(message: LoopMessage): ItemRole {
+  const parts = partsOf(message);
+  if (message.role === 'tool') return { answers: parts[0].toolCallId ?? '' };
+  const calls = parts.filter((part) => part.type === 'tool-call' && !part.providerExecuted);
+  return { calls: calls.map(({ toolCallId = '' }) => toolCallId) };
+}
+
+function partsOf({ content }: LoopMessage): LoopPart[] {
+  return typeof content === 'string' ? [] : content;
 }

@@ -1,5 +1,5 @@
 import type { FileSource, UrlSource } from '@ag-ui/core';
-import type { LoopMessage, LoopPart } from './messages.js';
+import type { LoopMessage, LoopPart } from './loop-messages.js';
 
 type Link = (UrlSource | FileSource) & { mediaType: string };
 type SupportedUrls = Record<string, RegExp[]>;
@@ -13,7 +13,7 @@ interface Model {
 }
 
 /**
- * Both frameworks download any URL that a model cannot fetch for itself, and Mastra's subagents do it too.
+ * The AI SDK and Mastra download any URL that a model cannot fetch for itself, and Mastra's subagents do it too.
  * So a framework only ever sees a line of text, and the link takes its place in the call to a model that accepts it.
  */
 export class LinkedAttachments {
@@ -28,7 +28,7 @@ export class LinkedAttachments {
   }
 
   /** Returns the model, made to receive the links. One that is named by a string receives the notes. */
-  lend<T>(model: T): T {
+  wrap<T>(model: T): T {
     if (this.links.size === 0 || typeof model !== 'object') return model;
     return new Proxy(model as Model, {
       get: (target, key) => {

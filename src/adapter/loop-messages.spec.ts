@@ -1,4 +1,4 @@
-import { pairResults, resultMessage, type LoopMessage } from './messages.js';
+import { pairResults, resultMessage, type LoopMessage } from './loop-messages.js';
 
 const call = (toolCallId: string, more = {}): LoopMessage => ({
   role: 'assistant',
@@ -10,6 +10,15 @@ const user: LoopMessage = { role: 'user', content: 'Meanwhile' };
 describe('pairResults', () => {
   test('moves a late result in front of what was said meanwhile', () => {
     expect(pairResults([call('a'), user, result('a', 'late')])).toEqual([call('a'), result('a', 'late'), user]);
+  });
+
+  test("puts a step's results in the order of its calls", () => {
+    const both = {
+      role: 'assistant',
+      content: [call('a'), call('b')].flatMap(({ content }) => content),
+    } as LoopMessage;
+    const [, results] = pairResults([both, result('b', 'at once'), result('a', 'late')]);
+    expect(results.content).toMatchObject([{ toolCallId: 'a' }, { toolCallId: 'b' }]);
   });
 
   test('keeps results apart when a provider uses an id again', () => {

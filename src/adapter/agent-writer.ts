@@ -1,0 +1,210 @@
+import { randomUUID } from 'node:crypto';
+import { EventType, type AGUIEvent, type Interrupt, type TokenUsage, type UserMessage } from '@ag-ui/core';
+import type { AdapterContext } from '../interfaces/adapter.js';
+import { resultEvent, type ResultStatus } from '../protocol/call-status.js';
+import { reviseInput } from '../protocol/revisions.js';
+import { toolResultText } from '../tools/tool-result.js';
+import { ToolFailure } from './errors.js';
+import { assertComplete, type FinishReason } from './finish-reason.js';
+import type { Emit } from './model-step.js';
+import { ReplyWriter, type TrackedCall } from './reply-writer.js';
+import { normaliseUsage } from './usage.js';
+
+export interface SubagentOptions {
+  /** The call that the subagent works on. */
+  callId?: string;
+  /** The id that it had before, to continue one that was suspended. */
+  id?: string;
+  /** Stops it, in place of the parent's signal. */
+  signal?: AbortSignal;
+  /** Holds its events back until its call is sent, for a framework that runs tools ahead of its stream. */
+  afterCall?: boolean;
+}
+
+export interface ModelCallEnd {
+  /** The newest reply by default. */
+  reply?: ReplyWriter;
+  reason?: FinishReason;
+  usage?: TokenUsage;
+}
+
+/** Writes the events of one agent in one run: its model calls, steps, results, pauses and subagents. */
+export class AgentWriter {
+  /** The calls of the whole run, by id. Subagents share the map. */
+  readonly calls: Map<string, TrackedCall>;
+  /** By call id, the safe text of what a tool threw, until the call has its result. */
+  readonly failures: Map<string, string>;
+  readonly interrupts: Interrupt[] = [];
+  /** Everything that this agent has written, oldest first. */
+  readonly replies: ReplyWriter[] = [];
+  readonly subagentRunId?: string;
+  private readonly deferred = new Set<string | undefined>();
+  private readonly openSteps = new Map<string, number>();
+  private readonly described = new Map<unknown, ToolFailure>();
+  private readonly heldEvents = new Map<string, AGUIEvent[]>();
+  private readonly failed = new AbortController();
+  private readonly outerSignal: AbortSignal;
+  private ownSignal?: AbortSignal;
+  private stepNumber = 0;
+
+  constructor(
+    private readonly context: Pick<AdapterContext, 'run' | 'addUsage' | 'describeToolError'>,
+    private readonly emit: Emit,
+    subagent?: { parent: AgentWriter; id: string; signal?: AbortSignal },
+  ) {
+    this.calls = subagent?.parent.calls ?? new Map();
+    this.failures = subagent?.parent.failures ?? new Map();
+    this.subagentRunId = subagent?.id;
+    this.outerSignal = subagent?.signal ?? subagent?.parent.signal ?? context.run.signal;
+  }
+
+  /** Aborts on a stop, and when this agent fails: most frameworks go on working when nobody reads their stream. */
+  get signal(): AbortSignal {
+    return (this.ownSignal ??= AbortSignal.any([this.outerSignal, this.failed.signal]));
+  }
+
+  /** The newest reply. */
+  get reply(): ReplyWriter {
+    return this.replies.at(-1) ?? this.newReply();
+  }
+
+  /** A call waits for the frontend or a person, so the model must not be called again. */
+  get waiting(): boolean {
+    return this.deferred.size > 0;
+  }
+
+  /** Every model call begins here. `name` is that of the agent that speaks. Of a `silent` call only the usage shows. */
+  beginModelCall({ name, silent }: { name?: string; silent?: boolean } = {}): ReplyWriter {
+    return silent ? new ReplyWriter(() => {}, { calls: new Map(), sent: () => {} }) : this.newReply(name);
+  }
+
+  /** Every model call ends here. If its reply is not complete this throws, and the text and usage so far are kept. */
+  endModelCall({ reply = this.reply, reason = 'complete', usage }: ModelCallEnd = {}): void {
+    reply.endMessages();
+    if (usage) this.addUsage(usage);
+    assertComplete(reason);
+  }
+
+  /** Begins a message that no model call made, such as one that a graph's node returns. */
+  newReply(name?: string): ReplyWriter {
+    const owner = { calls: this.calls, sent: (id: string) => this.releaseHeld(id) };
+    const reply = new ReplyWriter(this.emit, owner, { name, subagentRunId: this.subagentRunId });
+    this.replies.push(reply);
+    return reply;
+  }
+
+  /** For a framework whose stream ends a model call only after its tools: a stop in between would lose the usage. */
+  addUsage(usage: TokenUsage): void {
+    const counted = normaliseUsage(usage);
+    if (counted) this.context.addUsage(counted);
+  }
+
+  /** Replaces a user message with what the framework kept of it. Without `content`, it was blocked. */
+  reviseInput(messageId: string, content?: UserMessage['content']): void {
+    this.emit(reviseInput(messageId, content));
+  }
+
+  /** Runs of one name that overlap share a step, since a step cannot be open twice. */
+  startStep(stepName: string): void {
+    const running = this.openSteps.get(stepName) ?? 0;
+    this.openSteps.set(stepName, running + 1);
+    if (running === 0) this.emit({ type: EventType.STEP_STARTED, stepName, subagentRunId: this.subagentRunId });
+  }
+
+  /** Without a name, finishes the step that `nextStep` started. */
+  finishStep(stepName = `step-${this.stepNumber}`): void {
+    const running = this.openSteps.get(stepName);
+    if (!running) return;
+    this.openSteps.set(stepName, running - 1);
+    if (running === 1) this.emit({ type: EventType.STEP_FINISHED, stepName, subagentRunId: this.subagentRunId });
+  }
+
+  /** For a loop whose every step is a model call and its tools: starts `step-1`, `step-2` and so on, and the call. */
+  nextStep(): ReplyWriter {
+    this.endOutput();
+    this.startStep(`step-${++this.stepNumber}`);
+    return this.beginModelCall();
+  }
+
+  /** Notes a call that clients have from an earlier run. */
+  continueCall(toolCallId: string, name: string): void {
+    this.calls.set(toolCallId, { name, phase: 'sent' });
+  }
+
+  /** Sends a call's result, once. What a framework reports for a deferred call is a placeholder, and is dropped. */
+  result(toolCallId: string, value: unknown, status: ResultStatus = 'done'): void {
+    const call = this.calls.get(toolCallId);
+    if (call?.phase === 'answered' || this.deferred.has(toolCallId)) return;
+    if (call) call.phase = 'answered';
+    else this.calls.set(toolCallId, { name: '', phase: 'answered' });
+    this.failures.delete(toolCallId);
+    const subagentRunId = call?.reply ? call.reply.subagentRunId : this.subagentRunId;
+    this.emit(resultEvent(toolCallId, toolResultText(value), subagentRunId, status));
+  }
+
+  /** Logs what a framework's own tool threw, once however many layers report it, and returns an error safe to show. */
+  toolFailure(error: unknown, toolCallId?: string): ToolFailure {
+    let failure = error instanceof ToolFailure ? error : this.described.get(error);
+    if (!failure) {
+      const message = this.signal.aborted ? 'The run was stopped.' : this.context.describeToolError(error);
+      this.described.set(error, (failure = new ToolFailure(message, { cause: error })));
+    }
+    if (toolCallId !== undefined) this.failures.set(toolCallId, failure.message);
+    return failure;
+  }
+
+  /** Leaves a call without a result in this run. Pass the interrupts that it waits for, unless the module raised them. */
+  defer(toolCallId: string, interrupts: Interrupt[] = []): void {
+    this.deferred.add(toolCallId);
+    this.interrupts.push(...interrupts);
+  }
+
+  isDeferred(toolCallId: string | undefined): boolean {
+    return this.deferred.has(toolCallId);
+  }
+
+  /** Starts a subagent. End it with `finish`, `suspend` or `fail`. */
+  subagent(name: string, { callId, id = randomUUID(), signal, afterCall }: SubagentOptions = {}): AgentWriter {
+    let emit = this.emit;
+    if (afterCall && callId !== undefined && this.calls.get(callId)?.phase !== 'sent') {
+      this.heldEvents.set(callId, []);
+      emit = (event) => {
+        const held = this.heldEvents.get(callId);
+        if (held) held.push(event);
+        else this.emit(event);
+      };
+    }
+    const parents = { parentToolCallId: callId, parentSubagentRunId: this.subagentRunId };
+    emit({ type: EventType.SUBAGENT_STARTED, subagentRunId: id, name, ...parents });
+    return new AgentWriter(this.context, emit, { parent: this, id, signal });
+  }
+
+  finish(): void {
+    this.end({ type: EventType.SUBAGENT_FINISHED, outcome: { type: 'success' } });
+  }
+
+  suspend(interrupts: Interrupt[] = this.interrupts): void {
+    const interruptIds = interrupts.length > 0 ? interrupts.map(({ id }) => id) : undefined;
+    this.end({ type: EventType.SUBAGENT_FINISHED, outcome: { type: 'suspended', interruptIds } });
+  }
+
+  fail(message = 'The subagent failed.'): void {
+    this.failed.abort();
+    this.end({ type: EventType.SUBAGENT_ERROR, message });
+  }
+
+  private end(event: { type: EventType; outcome?: object; message?: string }): void {
+    this.endOutput();
+    if (this.subagentRunId) this.emit({ ...event, subagentRunId: this.subagentRunId } as AGUIEvent);
+  }
+
+  private endOutput(): void {
+    this.replies.at(-1)?.endMessages();
+    this.finishStep();
+  }
+
+  private releaseHeld(toolCallId: string): void {
+    for (const event of this.heldEvents.get(toolCallId) ?? []) this.emit(event);
+    this.heldEvents.delete(toolCallId);
+  }
+}

@@ -1,0 +1,138 @@
+import type { Interrupt, ResumeEntry } from '@ag-ui/core';
+import type { AdapterContext, AdapterTool, FrameworkCall } from '../interfaces/adapter.js';
+import type { ResultStatus } from '../protocol/call-status.js';
+import type { JsonSchema } from '../protocol/json-schema.js';
+import { toolResultText } from '../tools/tool-result.js';
+import type { AgentWriter } from './agent-writer.js';
+import { approvalDecision } from './approval-decision.js';
+import { ToolFailure } from './errors.js';
+import { historyItems } from './history.js';
+import { LinkedAttachments } from './linked-attachments.js';
+import {
+  pairResults,
+  resultMessage,
+  storable,
+  toLoopMessages,
+  withoutParts,
+  type LoopMessage,
+} from './loop-messages.js';
+import { answerTo, approvalInterrupt, resultAfterEdit } from './pauses.js';
+
+/** A call that waits for an answer. It is kept with the run's messages, so that any process can resume it. */
+export interface PausedCall<TState = unknown> extends FrameworkCall {
+  role: 'pause';
+  interruptIds: string[];
+  /** What it takes to continue a call that stopped partway. A call that waits for its own approval has none. */
+  state: TState;
+}
+
+/** What a run keeps: the framework's messages, and the calls that it left paused. */
+export type LoopItem = LoopMessage | PausedCall;
+
+/** These frameworks let no running tool end without a result, so a deferred call returns this. Nobody gets to see it. */
+export const PLACEHOLDER = '[deferred by nestjs-agui]';
+
+const isMessage = (item: LoopItem): item is LoopMessage => item.role !== 'pause';
+
+/** Drives one agent of a framework that loops over tools and reads the AI SDK's message format. */
+export abstract class ToolLoop<TState> {
+  private readonly pauses: PausedCall[] = [];
+  private readonly links = new LinkedAttachments();
+
+  constructor(
+    readonly context: AdapterContext<LoopItem>,
+    readonly writer: AgentWriter,
+  ) {}
+
+  /** Calls the model and its tools until they end or `writer.waiting`. Returns the new messages. */
+  protected abstract stream(messages: LoopMessage[]): Promise<LoopMessage[]>;
+
+  /** Runs an approved call outside the loop, through the framework's own checks, and returns its result. */
+  protected abstract execute(call: FrameworkCall, messages: LoopMessage[]): Promise<unknown>;
+
+  /** Continues a call that `pause` stopped partway, and returns its result. */
+  protected abstract resume(call: PausedCall<TState>, answer: ResumeEntry, messages: LoopMessage[]): Promise<unknown>;
+
+  /** Resumes the answered calls among `items`, then lets the model go on if nothing waits. Returns the new items. */
+  async run(items: LoopItem[] = this.history()): Promise<LoopItem[]> {
+    const history = items.filter(isMessage);
+    const added: LoopMessage[] = [];
+    for (const item of items) {
+      if (isMessage(item)) continue;
+      const answer = answerTo(this.context.run, ...item.interruptIds);
+      if (answer) added.push(await this.continuePaused(item, answer, history));
+    }
+    if (!this.writer.waiting) added.push(...(await this.stream(pairResults([...history, ...added]))));
+    const kept = withoutParts(added, (part) => part.type === 'tool-result' && this.writer.isDeferred(part.toolCallId));
+    return [...kept.map(storable), ...this.pauses];
+  }
+
+  async runApproved(call: FrameworkCall): Promise<unknown> {
+    const result = await this.execute(call, this.history().filter(isMessage));
+    if (!this.writer.waiting) return result;
+    throw new Error(
+      `The tool "${call.toolName}" paused after it was approved. Give it an approval or a pause, not both.`,
+    );
+  }
+
+  /** Runs one of `context.tools` from inside the framework. Throws what the model should read of a failure. */
+  async callModuleTool(tool: AdapterTool, args: unknown, toolCallId: string): Promise<string> {
+    const outcome = await tool.execute(args, toolCallId);
+    if (outcome.status === 'failed') throw this.writer.toolFailure(new ToolFailure(outcome.content), toolCallId);
+    if (outcome.status !== 'deferred') return outcome.content;
+    this.writer.defer(toolCallId);
+    return PLACEHOLDER;
+  }
+
+  /** Defers a call of the agent's own tool until a person approves it, with an edit that fits `parameters`. */
+  askApproval({ message, parameters, ...call }: FrameworkCall & { message?: string; parameters?: JsonSchema }): string {
+    const { toolCallId } = call;
+    const { subagentRunId } = this.writer;
+    if (subagentRunId) return this.pause(call, [approvalInterrupt({ toolCallId, message, parameters, subagentRunId })]);
+    this.context.requestApproval({ ...call, message, parameters });
+    this.writer.defer(toolCallId);
+    return PLACEHOLDER;
+  }
+
+  /** Defers a call that has stopped partway. `resume` gets `state` back. */
+  pause({ toolCallId, toolName, args }: FrameworkCall, interrupts: Interrupt[], state?: TState): string {
+    const interruptIds = interrupts.map(({ id }) => id);
+    this.pauses.push({ role: 'pause', toolCallId, toolName, args, interruptIds, state });
+    this.writer.defer(toolCallId, interrupts);
+    return PLACEHOLDER;
+  }
+
+  interruptsOf(toolCallId: string): Interrupt[] {
+    const paused = this.pauses.find((each) => each.toolCallId === toolCallId);
+    return this.writer.interrupts.filter(({ id }) => paused?.interruptIds.includes(id));
+  }
+
+  /** The model, made to receive the attachments that are URLs or file handles. The framework only sees a line of text. */
+  protected withLinks<T>(model: T): T {
+    return this.links.wrap(model);
+  }
+
+  private history(): LoopItem[] {
+    return historyItems(this.context.history, (message): LoopItem[] => toLoopMessages(message, this.links));
+  }
+
+  private async continuePaused(call: PausedCall, answer: ResumeEntry, history: LoopMessage[]): Promise<LoopMessage> {
+    const { writer } = this;
+    writer.signal.throwIfAborted();
+    writer.continueCall(call.toolCallId, call.toolName);
+    const decision = call.state ? undefined : approvalDecision(answer);
+    const editedArgs = decision?.approved ? decision.editedArgs : undefined;
+    const report = (text: string, status: ResultStatus): LoopMessage => {
+      writer.result(call.toolCallId, text, status);
+      return resultMessage(call, resultAfterEdit(editedArgs, text), status === 'failed');
+    };
+    if (decision && !decision.approved) return report(decision.message, 'not_run');
+    const running = decision
+      ? this.execute({ ...call, args: editedArgs ?? call.args }, history)
+      : this.resume(call as PausedCall<TState>, answer, history);
+    return running.then(
+      (result) => report(toolResultText(result), 'done'),
+      (error: unknown) => report(writer.toolFailure(error).message, 'failed'),
+    );
+  }
+}
