@@ -50,8 +50,3 @@ export async function claimAnswers({ run, records }: AdapterContext, pauseId: st
   if (claimed) throw adapterError('answer_used', `The run ${claimed[1]} got this answer, and did not finish.`);
   await records.put(keys.map((key) => [key, JSON.stringify(run.runId)]));
 }
-
-/** What the model reads of an approved call. The history still shows the call as the model made it. */
-export function resultAfterEdit(editedArgs: unknown, result: string): string {
-  return editedArgs ? `The user changed the arguments to ${JSON.stringify(editedArgs)}. Result: ${result}` : result;
-}

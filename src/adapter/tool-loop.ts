@@ -1,5 +1,6 @@
 import type { Interrupt, ResumeEntry } from '@ag-ui/core';
 import type { AdapterContext, AdapterTool, FrameworkCall } from '../interfaces/adapter.js';
+import { resultAfterEdit } from '../protocol/approval.js';
 import type { ResultStatus } from '../protocol/call-status.js';
 import type { JsonSchema } from '../protocol/json-schema.js';
 import { toolResultText } from '../tools/tool-result.js';
@@ -16,7 +17,7 @@ import {
   withoutParts,
   type LoopMessage,
 } from './loop-messages.js';
-import { answerTo, approvalInterrupt, resultAfterEdit } from './pauses.js';
+import { answerTo, approvalInterrupt } from './pauses.js';
 
 /** A call that waits for an answer. It is kept with the run's messages, so that any process can resume it. */
 export interface PausedCall<TState = unknown> extends FrameworkCall {
@@ -124,7 +125,8 @@ export abstract class ToolLoop<TState> {
     const editedArgs = decision?.approved ? decision.editedArgs : undefined;
     const report = (text: string, status: ResultStatus): LoopMessage => {
       writer.result(call.toolCallId, text, status);
-      return resultMessage(call, resultAfterEdit(editedArgs, text), status === 'failed');
+      const forModel = editedArgs ? resultAfterEdit(JSON.stringify(editedArgs), text) : text;
+      return resultMessage(call, forModel, status === 'failed');
     };
     if (decision && !decision.approved) return report(decision.message, 'not_run');
     const running = decision

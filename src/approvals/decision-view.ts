@@ -1,4 +1,5 @@
 import type { Message } from '@ag-ui/core';
+import { resultAfterEdit } from '../protocol/approval.js';
 import type { Decision } from '../protocol/views.js';
 import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
 import { approvalOf, editedArgsOf } from './decisions.js';
@@ -37,5 +38,5 @@ export function withEdits(messages: Message[], edits: Map<string, string>): Mess
 export function withEditNote<T extends Message>(message: T, edits: Map<string, string>): T {
   const edited = message.role === 'tool' ? edits.get(message.toolCallId) : undefined;
   if (edited === undefined || typeof message.content !== 'string') return message;
-  return { ...message, content: `The user changed the arguments to ${edited}. Result: ${message.content}` };
+  return { ...message, content: resultAfterEdit(edited, message.content) };
 }

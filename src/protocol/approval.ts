@@ -20,3 +20,8 @@ export function offersEdit({ responseSchema }: Interrupt): boolean {
 export function declinedResult(reason?: unknown): string {
   return `Not run: the user denied this call.${typeof reason === 'string' && reason ? ` Reason: ${reason}` : ''}`;
 }
+
+/** A model sees its call as it made it, so the result tells it of an approver's edit. */
+export function resultAfterEdit(editedJson: string, result: string): string {
+  return `The user changed the arguments to ${editedJson}. Result: ${result}`;
+}

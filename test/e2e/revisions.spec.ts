@@ -1,4 +1,5 @@
-import { AguiRunError, reviseInput, SessionRepository, withdrawText } from 'nestjs-agui';
+import { AguiRunError, SessionRepository } from 'nestjs-agui';
+import { reviseInput, withdrawText } from 'nestjs-agui/adapter';
 import { startApp, userMessage, type TestApp } from '../support/app.js';
 import { conversation, type Conversation } from '../support/conversation.js';
 import { contents, forbidClientWarnings, gate, scriptedAgent } from '../support/scripted-agent.js';

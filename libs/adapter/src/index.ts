@@ -29,6 +29,7 @@ export {
 export type { ReplyWriter } from '../../../src/adapter/reply-writer.js';
 export { runOptions, type PerRun } from '../../../src/adapter/run-options.js';
 export type { JsonSchema } from '../../../src/protocol/json-schema.js';
+export { reviseInput, withdrawText } from '../../../src/protocol/revisions.js';
 export { MISSING_RESULTS } from '../../../src/protocol/transcript.js';
 export { declinedResult } from '../../../src/protocol/approval.js';
 
