@@ -7,7 +7,7 @@ const swc = {
 };
 
 // These need outside files, Python, a browser, a package registry or proxies, so each has a command of its own.
-const separateSuites = ['conformance', 'python', 'browser', 'package', 'postgres/proxies'];
+const separateSuites = ['conformance', 'python', 'browser', 'package', 'postgres/proxies', 'recordings'];
 const suite = process.env.AGUI_SUITE;
 const leftOut = [...separateSuites.filter((name) => name !== suite), ...(process.env.DATABASE_URL ? [] : ['postgres'])];
 
