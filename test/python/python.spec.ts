@@ -87,7 +87,9 @@ describe.each(frameworks)('$name', (framework) => {
   test("keeps the provider's error from the client", async () => {
     const { chat, replies } = scene(framework);
     replies({ error: { status: 400, message: 'The key sk-secret is wrong.' } });
-    expect(await chat.say('Hi')).toMatchObject({ type: 'RUN_ERROR', code: 'remote_failed' });
+    // Only Pydantic AI quotes enough of the provider's answer to tell its kind.
+    const code = framework.example === 'pydantic-ai' ? 'provider_refused' : 'remote_failed';
+    expect(await chat.say('Hi')).toMatchObject({ type: 'RUN_ERROR', code });
     expect(JSON.stringify(chat.events)).not.toContain('sk-secret');
   });
 

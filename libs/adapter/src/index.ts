@@ -42,3 +42,5 @@ export { isRecord } from '../../../src/protocol/json.js';
 export { parseBoundedJson } from '../../../src/protocol/json-limits.js';
 export { StreamRules, type ClosingEvent } from '../../../src/protocol/stream-rules.js';
 export { openCalls, placeResults } from '../../../src/protocol/transcript.js';
+export { failedRun } from '../../../src/adapter/errors.js';
+export { providerError } from '../../../src/adapter/provider-errors.js';

@@ -3,7 +3,7 @@ import https from 'node:https';
 import { EventStreamReader } from './event-stream-reader.js';
 import type { Exchange } from './exchange.js';
 import type { RemoteEndpoint } from './options.js';
-import { quote, remoteError } from './remote-error.js';
+import { busyError, quote, remoteError } from './remote-error.js';
 
 // A request is never retried, so a pooled socket must go before the server drops it: uvicorn does after 5 s.
 const pool = { keepAlive: true, timeout: 1_500 };
@@ -38,7 +38,8 @@ export function postToEndpoint(endpoint: RemoteEndpoint, exchange: Exchange): Pr
       const { statusCode = 0, headers } = response;
       if (statusCode < 200 || statusCode > 299) {
         const redirect = headers.location ? ', and redirects are not followed' : '';
-        return fail(remoteError('remote_refused', `${name} answered ${statusCode}${redirect}.`));
+        const detail = `${name} answered ${statusCode}${redirect}.`;
+        return fail(busyError(statusCode, headers, detail) ?? remoteError('remote_refused', detail));
       }
       const reader = new EventStreamReader(exchange);
       failAfter(limits.idleTimeoutMs, 'was silent for');

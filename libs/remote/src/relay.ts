@@ -5,7 +5,7 @@ import { placeResults } from '../../adapter/src/index.js';
 import { readReply, type Exchange } from './exchange.js';
 import { remoteLimits, type RemoteEndpoint, type RemoteOptions } from './options.js';
 import { postToEndpoint } from './post-to-endpoint.js';
-import { quote, remoteError } from './remote-error.js';
+import { reportedError } from './remote-error.js';
 import { remoteInput } from './remote-input.js';
 import { RemoteReply } from './remote-reply.js';
 import { runAbstractAgent } from './run-abstract-agent.js';
@@ -54,9 +54,7 @@ export class Relay {
   private finishOf(reply: RemoteReply): RunFinishedEvent {
     const { usage = [], ...closing } = reply.closing!;
     for (const entry of usage) this.context.addUsage(entry);
-    if (closing.type === EventType.RUN_ERROR) {
-      throw remoteError('remote_failed', `The remote said ${quote(closing.message)}.`);
-    }
+    if (closing.type === EventType.RUN_ERROR) throw reportedError(closing);
     // The module knows which calls wait, and for whom.
     return closing.outcome?.type === 'success' ? { ...closing, outcome: { type: 'success' } } : closing;
   }

@@ -1,6 +1,6 @@
 import type { AbstractAgent, AgentStateMutation } from '@ag-ui/client';
 import type { Exchange } from './exchange.js';
-import { remoteError } from './remote-error.js';
+import { busyError, remoteError } from './remote-error.js';
 
 /** Keeps the client from printing an error on the console, past the app's logger. */
 const handled: AgentStateMutation = { stopPropagation: true };
@@ -35,7 +35,9 @@ export function runAbstractAgent(shared: AbstractAgent, exchange: Exchange): Pro
       }
     };
     const onRunFailed = ({ error }: { error: unknown }): AgentStateMutation => {
-      fail(remoteError('remote_failed', error));
+      // An HttpAgent's error has the status of the response, but not its headers.
+      const { status } = Object(error) as { status?: number };
+      fail(busyError(status, {}, `The agent got the status ${status}.`) ?? remoteError('remote_failed', error));
       return handled;
     };
 
