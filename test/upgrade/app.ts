@@ -38,6 +38,7 @@ const DECADE_MS = 10 * 365 * 24 * 3_600_000;
 
 function execute(name: string, key: string) {
   executions.push(`${name}:${key}`);
+  if (key.endsWith('-broken')) throw new Error('The warehouse is offline.');
   return `${name} did ${key}`;
 }
 
@@ -52,7 +53,8 @@ class Tools {
     }),
   })
   refund({ key }) {
-    return execute('refund', key);
+    const result = execute('refund', key);
+    return key === 'killed' ? new Promise(() => {}) : result;
   }
 
   @AguiTool({ description: 'Book a day', parameters })
@@ -66,6 +68,7 @@ class Tools {
   }
 }
 
+/** Has no framework. A JSON list as the user's text refunds those orders at once. */
 @AguiAgent({ name: 'bare', tools: [Tools] })
 class BareAgent {
   async *run(run: AguiRun) {
@@ -75,6 +78,10 @@ class BareAgent {
       const outcome = turn.find(({ role }) => role === 'tool') ?? (await run.callTool(order.tool, { key: order.key }));
       if ('content' in outcome) yield `Result: ${outcome.content}`;
       return;
+    }
+    if (run.text.startsWith('[')) {
+      if (turn.length > 0) return yield 'Refunded.';
+      return void (await Promise.all(JSON.parse(run.text).map((key) => run.callTool('refund', { key }))));
     }
     if (run.text === 'Ask me.') return yield `Result: ${(await run.ask(question))?.day}`;
     if (run.text.startsWith('Note ')) run.state.update({ note: run.text.slice(5) });

@@ -2,12 +2,13 @@ import assert from 'node:assert/strict';
 import { setTimeout } from 'node:timers/promises';
 import { AguiService } from 'nestjs-agui';
 import { userMessage } from '../support/app.js';
+import { approve } from '../support/bank.js';
 import { framesOf, take } from '../support/sse.js';
 import { askers, frameworks, type UpgradeApp } from './app.js';
 import { alice, openTab } from './tab.js';
 
 export const oddText =
-  'nul \0, lone \ud83d and \udc00, whole 😀, written \\u0000 \\\\u0000 \\ud83d, \'single\' "double"\r\n';
+  'nul \0, lone \ud83d and \udc00, whole 😀, ~ ~0 ~1 ~2 \\\0, written \\u0000 \\\\u0000 \\ud83d, \'single\' "double"\r\n';
 
 export const files = [
   { type: 'image', source: { type: 'data', mimeType: 'image/png', value: btoa('\x89PNG\r\n\x1a\n\0\xff') } },
@@ -34,7 +35,7 @@ export const waiting = [
     : { answer: { approved: true }, executes: `${tool.replace('researcher', 'wire')}:${threadId}` }),
 }));
 
-/** Holds every conversation of the fixtures. One run is still going when this returns. */
+/** Holds every conversation of the fixtures. Two runs are still going when this returns. */
 export async function converse(app: UpgradeApp) {
   const tab = (threadId: string, agent = 'bare', user = alice) => openTab(app, { threadId, agent }, user);
   const patch = (threadId: string, body: object) =>
@@ -50,6 +51,9 @@ export async function converse(app: UpgradeApp) {
     await done.say(`Use lookup on ${agent}-done.`);
     const spent = tab(`${agent}-spent`, agent);
     await spent.answer(await spent.say(`Use wire on ${agent}-spent.`), { approved: true });
+    const refused = tab(`${agent}-native-denied`, agent);
+    await refused.answer(await refused.say(`Use wire on ${agent}-native-denied.`), { approved: false });
+    await tab(`${agent}-broken`, agent).say(`Use lookup on ${agent}-broken.`);
     await tab(`${agent}-frontend`, agent).say(`Use highlight on ${agent}-frontend.`);
   }
 
@@ -76,7 +80,7 @@ export async function converse(app: UpgradeApp) {
     }
     const { interrupts } = await tab(`${agent}-expired`, agent).say(`Use refund on ${agent}-expired.`);
     // The stock client refuses to send a late answer.
-    const resume = [{ interruptId: interrupts[0].id, status: 'resolved', payload: { approved: true } }];
+    const resume = interrupts.map((interrupt) => approve(interrupt));
     await app.run(agent, { threadId: `${agent}-expired`, resume }, { user: alice });
     await tab(`${agent}-tool-failed`, agent).say(`Use crash on ${agent}-tool-failed.`);
   }
@@ -85,6 +89,19 @@ export async function converse(app: UpgradeApp) {
   await replaced.say('Use refund on replaced.');
   const messages = [userMessage('Never mind.', replaced.client.messages[0].id)];
   await openTab(app, { threadId: 'replaced', agent: 'bare', messages }).run();
+
+  // Approvals that are still open, though the thread has had later runs.
+  await tab('open-patched').say('Use refund on open-patched.');
+  await patch('open-patched', { state: { note: 'by a PATCH' } });
+  await tab('open-held').say('Use refund on open-held.');
+  await app.run('bare', { threadId: 'open-held', messages: [userMessage('Hello?')] }, { user: alice });
+  const [first] = (await tab('open-second').say('["first","open-second"]')).interrupts;
+  await app.run('bare', { threadId: 'open-second', resume: [approve(first)] }, { user: alice });
+  await tab('open-odd').say(JSON.stringify([oddText]));
+
+  const cancelled = tab('cancelled');
+  const [unwanted] = (await cancelled.say('Use refund on cancelled.')).interrupts;
+  await cancelled.run({ resume: [{ interruptId: unwanted.id, status: 'cancelled' }] });
 
   const answered = tab('answered');
   await answered.answer(await answered.say('Use book on answered.'), { day: 'Monday' });
@@ -119,6 +136,8 @@ export async function converse(app: UpgradeApp) {
   await app.fetch('/threads/stopped/runs/hanging/stop', { user: alice, method: 'POST' });
   await take(stopped);
   void take(await hang('lost'));
+  const killed = tab('killed');
+  void killed.answer(await killed.say('Use refund on killed.'), { approved: true });
   // Long enough for the journal to be written.
   await setTimeout(3000);
 }

@@ -1,6 +1,6 @@
 // Rewrites fixtures/ with release 0.1.0 itself: `node test/upgrade/generate.js`, in a clone that has its commit.
 // It unpacks the release into a temporary folder, and there holds the conversations of conversations.ts on an embedded
-// database, until the process is killed in the middle of a run. rows.sql is that database, and answers.jsonl is what
+// database, until the process is killed in the middle of two runs. rows.sql is that database, and answers.jsonl is what
 // the release says about it after a restart.
 //
 // Run it only to add a case, and never to make a failing test pass: the frameworks come from today's node_modules, so

@@ -7,7 +7,9 @@ type Reader = Pick<TestApp, 'json' | 'fetch' | 'nest'>;
 
 /** Everything that the routes and the service say about the stored data, by a name for each answer. */
 export async function readAll(app: Reader): Promise<Record<string, any>> {
-  await until(async () => !(await app.json('/threads/lost', { user: alice })).activeRunId);
+  for (const threadId of ['lost', 'killed']) {
+    await until(async () => !(await app.json(`/threads/${threadId}`, { user: alice })).activeRunId);
+  }
   const agui = app.nest.get(AguiService);
   const answers: Record<string, any> = {};
   for (const user of [alice, 'bob']) {

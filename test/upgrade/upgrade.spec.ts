@@ -13,20 +13,23 @@ let upgraded: Record<string, any>;
 
 const names = Object.keys(frameworks);
 const before = (kind: string, threadId: string) => released[`${kind} ${alice} ${threadId}`];
+const after = (kind: string, threadId: string) =>
+  upgraded[`${kind} ${kind === 'export' ? 'alice' : alice} ${threadId}`];
 const read = (threadId: string) => app.json(`/threads/${threadId}`, { user: alice });
 /** A tab that was loaded before the upgrade, and stayed open. */
 const oldTab = (threadId: string) => openTab(app, before('thread', threadId));
 const lastRequest = () => app.provider.requests.at(-1)!;
 const heard = { ended: 'success', text: 'Heard: Thanks.' };
 
-/** An answer of the release as a pattern, with the few things that may differ left open. */
+/** An answer of the release as a pattern, with the few things that differ on purpose. */
 function expected(name: string) {
   return JSON.parse(JSON.stringify(released[name]), function (key, value) {
     // Whoever ends the killed replica's run picks the time, and the id of the missing result.
-    const isRecovered = key === 'finishedAt' || (this.toolCallId === 'call_cut' && /^(id|messageId)$/.test(key));
-    if (name.endsWith(' lost') && isRecovered) return expect.any(String);
-    if (name.endsWith('-edited') && key === 'arguments') return expect.stringMatching(/-edited|another-order/);
-    if (name === `branches ${alice} replaced` && key === 'interrupts') return expect.any(Array);
+    const isRecovered = key === 'finishedAt' || (/^Outcome unknown/.test(this.content) && /^(id|messageId)$/.test(key));
+    if (/ (lost|killed)$/.test(name) && isRecovered) return expect.any(String);
+    // A read now shows the arguments that ran, and no longer offers the approval of a replaced branch.
+    if (/^(thread|branches|export) .*-edited$/.test(name) && key === 'arguments') return '{"key":"another-order"}';
+    if (name === `branches ${alice} replaced` && key === 'interrupts') return [];
     return value;
   });
 }
@@ -91,6 +94,83 @@ describe('what was stored', () => {
   );
 });
 
+describe('what the release did not show', () => {
+  test.each([
+    ['state', { status: 'completed' }],
+    ['bare-approval', { status: 'interrupted' }],
+    ['stopped', { status: 'cancelled' }],
+    ['failed', { status: 'failed', error: { code: 'agent_error', message: 'The agent failed.' } }],
+    ['lost', { status: 'failed', error: { code: 'run_lost', message: expect.any(String) } }],
+  ])('%s: how the run ended', (threadId, ending) => {
+    const [{ runId }] = before('runs', threadId);
+    const [{ id: messageId }] = before('thread', threadId).messages;
+    expect(after('thread', threadId).status).toBe(ending.status);
+    expect(after('thread', threadId).turns).toEqual([{ messageId, runId, ...ending }]);
+    expect(after('runs', threadId)).toMatchObject([{ attempts: 1, ...ending }]);
+    expect(after('export', threadId).runs).toMatchObject([ending]);
+  });
+
+  test.each(['bare-branches', 'langgraph-branches'])('%s: the versions of a turn', (threadId) => {
+    const [first, ...versions] = before('runs', threadId).map(({ runId }) => runId);
+    const branches = versions.map((runId, index) => ({ runId, current: index === 2 }));
+    expect(after('thread', threadId).turns).toMatchObject([{ runId: first }, { runId: versions[2], branches }]);
+  });
+
+  const byAlice = (status: string, reason?: string) => ({ status, decidedBy: 'alice', reason });
+  test.each([
+    ...['bare', 'openai'].flatMap((name) => [
+      [`${name}-approved`, 'done', byAlice('approved')],
+      [`${name}-edited`, 'done', byAlice('approved')],
+      [`${name}-denied`, 'not_run', byAlice('denied', 'Too much.')],
+      [`${name}-expired`, 'not_run', { status: 'expired' }],
+    ]),
+    ...names.flatMap((name) => [
+      [`${name}-spent`, 'done', byAlice('approved')],
+      [`${name}-native-denied`, 'not_run', byAlice('denied')],
+    ]),
+    ['odd-reason', 'not_run', byAlice('denied', oddText)],
+    ['cancelled', 'not_run', byAlice('cancelled')],
+    ['killed', 'unknown', byAlice('approved')],
+  ] as [string, string, object][])('%s: the decision, and that its call is %s', (threadId, status, decided) => {
+    const [asking, answering] = before('runs', threadId);
+    const decision = { ...decided, decidedAt: answering.startedAt };
+    const [{ toolCallId, requestedArguments, ...call }] = after('thread', threadId).calls;
+    expect(call).toEqual({ status, decision });
+    expect(requestedArguments).toBe(threadId.endsWith('-edited') ? `{"key":"${threadId}"}` : undefined);
+    const [{ answer: _, ...exported }] = after('export', threadId).interrupts;
+    expect(exported).toEqual({ ...decision, runId: asking.runId, interrupt: expect.objectContaining({ toolCallId }) });
+  });
+
+  test.each([
+    ['bare-tool-failed', 'failed'],
+    ['openai-tool-failed', 'failed'],
+    ['stopped', 'unknown'],
+    ['lost', 'unknown'],
+    ['answered', 'done'],
+    ...names.flatMap((name) => [
+      [`${name}-done`, 'done'],
+      [`${name}-frontend`, 'pending'],
+      [`${name}-broken`, 'failed'],
+    ]),
+  ])('%s: a call without an approval is %s', (threadId, status) => {
+    expect(after('thread', threadId).calls).toEqual([{ toolCallId: expect.any(String), status }]);
+  });
+
+  test('an export has each open interrupt, each answer, and the approval that a branch replaced', () => {
+    for (const { threadId } of waiting) {
+      const [{ runId }] = before('runs', threadId);
+      const [interrupt] = before('thread', threadId).interrupts;
+      expect(after('export', threadId).interrupts).toEqual([{ runId, interrupt, status: 'pending' }]);
+    }
+    expect(after('export', 'answered').interrupts).toMatchObject([{ status: 'answered', answer: { day: 'Monday' } }]);
+    expect(after('export', 'open-second').interrupts).toMatchObject([{ status: 'approved' }, { status: 'pending' }]);
+    expect(after('export', 'replaced').interrupts).toMatchObject([{ status: 'superseded' }]);
+    expect(after('branches', 'replaced')[0].calls).toMatchObject([
+      { status: 'not_run', decision: { status: 'superseded' } },
+    ]);
+  });
+});
+
 describe('a thread goes on', () => {
   test.each(waiting)('$threadId: the answer runs the call once', async ({ threadId, answer, executes }) => {
     const tab = oldTab(threadId);
@@ -102,6 +182,30 @@ describe('a thread goes on', () => {
     expect(await tab.say('Thanks.')).toMatchObject(hasModel ? heard : { ended: 'interrupt' });
     await answerAgain(threadId, answer);
     expect(executions).toEqual([executes]);
+  });
+
+  test.each([
+    ['open-patched', 'open-patched'],
+    ['open-held', 'open-held'],
+    ['open-second', 'open-second'],
+    ['open-odd', oddText],
+  ])('%s: the approval is still open', async (threadId, key) => {
+    const run = await oldTab(threadId).answer(before('thread', threadId), { approved: true });
+    expect([run.ended, executions]).toEqual(['success', [`refund:${key}`]]);
+  });
+
+  test('the approval of a replaced branch is refused', async () => {
+    expect(await answerAgain('replaced', { approved: true })).toBe(409);
+    expect(await read('replaced')).toEqual(after('thread', 'replaced'));
+    expect(await oldTab('replaced').say('Thanks.')).toMatchObject(heard);
+    expect(executions).toEqual([]);
+  });
+
+  test('an approved call whose replica was killed does not run again', async () => {
+    expect(await answerAgain('killed', { approved: true })).toBe(200);
+    const { messages } = await read('killed');
+    expect(messages.at(-1).content).toMatch(/^Result: Outcome unknown/);
+    expect(executions).toEqual([]);
   });
 
   test("an agent's own question is answered", async () => {
@@ -132,13 +236,14 @@ describe('a thread goes on', () => {
   });
 
   test.each([
-    ...names.map((name) => `${name}-spent`),
+    'cancelled',
+    ...names.flatMap((name) => [`${name}-spent`, `${name}-native-denied`]),
     ...['approved', 'edited', 'denied', 'expired'].flatMap((decision) => [`bare-${decision}`, `openai-${decision}`]),
   ])('%s: a spent approval runs nothing, answered again or regenerated', async (threadId) => {
     const [paused] = before('branches', threadId);
-    expect([200, 409]).toContain(await answerAgain(threadId, { approved: true }));
+    expect(await answerAgain(threadId, { approved: true })).toBe(200);
     expect(await oldTab(threadId).say('Thanks.')).toMatchObject(heard);
-    if (!/denied|expired/.test(threadId)) {
+    if (!/denied|expired|cancelled/.test(threadId)) {
       const regenerated = await openTab(app, { ...paused, messages: paused.messages.slice(0, 1) }).run();
       expect(regenerated).toMatchObject({ ended: 'success', text: expect.stringContaining(' did ') });
     }
