@@ -8,6 +8,7 @@ const CALL_STATUSES = {
   'Error: ': 'failed',
   'Invalid arguments: ': 'failed',
   'There is no tool ': 'failed',
+  'An error occurred while running the tool': 'failed',
 };
 
 const RENAMED_KEYS = {

@@ -95,6 +95,9 @@ describe('what was stored', () => {
 });
 
 describe('what the release did not show', () => {
+  // A remote agent words its own results, so their text does not say whether a call ran or failed.
+  const inProcess = names.filter((name) => name !== 'remote');
+
   test.each([
     ['state', { status: 'completed' }],
     ['bare-approval', { status: 'interrupted' }],
@@ -124,10 +127,8 @@ describe('what the release did not show', () => {
       [`${name}-denied`, 'not_run', byAlice('denied', 'Too much.')],
       [`${name}-expired`, 'not_run', { status: 'expired' }],
     ]),
-    ...names.flatMap((name) => [
-      [`${name}-spent`, 'done', byAlice('approved')],
-      [`${name}-native-denied`, 'not_run', byAlice('denied')],
-    ]),
+    ...names.map((name) => [`${name}-spent`, 'done', byAlice('approved')]),
+    ...inProcess.map((name) => [`${name}-native-denied`, 'not_run', byAlice('denied')]),
     ['odd-reason', 'not_run', byAlice('denied', oddText)],
     ['cancelled', 'not_run', byAlice('cancelled')],
     ['killed', 'unknown', byAlice('approved')],
@@ -150,8 +151,8 @@ describe('what the release did not show', () => {
     ...names.flatMap((name) => [
       [`${name}-done`, 'done'],
       [`${name}-frontend`, 'pending'],
-      [`${name}-broken`, 'failed'],
     ]),
+    ...inProcess.map((name) => [`${name}-broken`, 'failed']),
   ])('%s: a call without an approval is %s', (threadId, status) => {
     expect(after('thread', threadId).calls).toEqual([{ toolCallId: expect.any(String), status }]);
   });
