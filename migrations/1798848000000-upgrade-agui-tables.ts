@@ -81,8 +81,8 @@ export class UpgradeAguiTables1798848000000 extends SqlMigration {
       `ALTER TABLE ${s}agui_runs
   DROP CONSTRAINT agui_runs_thread,
   ${toUuid('thread')},
-  ALTER opening TYPE text USING ${s}agui_convert(opening, NULL),
-  ALTER ending TYPE text USING ${s}agui_convert(ending, closing),
+  ALTER opening TYPE text USING ${s}agui_convert(opening, NULL, NULL),
+  ALTER ending TYPE text USING ${s}agui_convert(ending, opening, closing),
   ALTER native TYPE text,
   ALTER closing TYPE text,
   ALTER stop_requested DROP NOT NULL,

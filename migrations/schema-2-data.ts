@@ -40,26 +40,34 @@ BEGIN
     SELECT key, value FROM json_each(CASE WHEN json_typeof(document) = 'object' THEN document END) WHERE key <> name
     UNION ALL SELECT name, content) entries);
 END $f$`,
-    `CREATE FUNCTION ${s}agui_with_call_status(message json) RETURNS json LANGUAGE plpgsql AS $f$
+    // An agent that asks for its own approvals may word a denial as it likes, so the decision counts before the text.
+    `CREATE FUNCTION ${s}agui_with_call_status(message json, refused text[]) RETURNS json LANGUAGE plpgsql AS $f$
 DECLARE
   content text := CASE WHEN message->>'role' = 'tool' THEN message->>'content' END;
   status text := CASE
+    WHEN message->>'role' = 'tool' AND message->>'toolCallId' = ANY (refused) THEN 'not_run'
     ${statuses.join('\n    ')}
   END;
 BEGIN
   IF status IS NULL THEN RETURN message; END IF;
   RETURN ${s}agui_with_key(message, 'metadata', ${s}agui_with_key(message->'metadata', 'callStatus', to_json(status)));
 END $f$`,
-    `CREATE FUNCTION ${s}agui_convert(document json, closing json) RETURNS text LANGUAGE plpgsql AS $f$
+    `CREATE FUNCTION ${s}agui_convert(document json, opening json, closing json) RETURNS text LANGUAGE plpgsql AS $f$
 DECLARE
   event json := ${s}agui_mask(closing);
   result json := CASE WHEN event->>'type' = 'RUN_FINISHED' THEN event->'result' END;
+  refused text[] := ARRAY(
+    SELECT entry->'interrupt'->>'toolCallId'
+    FROM json_array_elements(CASE WHEN strpos(opening::text, '"interrupts"') > 0
+      THEN ${s}agui_mask(opening)->'interrupts' END) entry
+    WHERE entry->'interrupt'->>'reason' = 'tool_call' AND entry->'answer' IS NOT NULL
+      AND (entry->'answer'->>'status' = 'cancelled' OR (entry->'answer'->'payload'->'approved')::text = 'false'));
   converted json;
 BEGIN
   SELECT json_object_agg(
     CASE key ${names.join(' ')} ELSE key END,
     CASE WHEN key IN ('input', 'output') AND strpos(value::text, '"tool"') > 0 THEN (
-      SELECT json_agg(${s}agui_with_call_status(message) ORDER BY place)
+      SELECT json_agg(${s}agui_with_call_status(message, refused) ORDER BY place)
       FROM json_array_elements(value) WITH ORDINALITY AS m(message, place)
     ) ELSE value END
   ) INTO converted FROM json_each(${s}agui_mask(document)) WHERE key <> 'interrupts';

@@ -81,7 +81,8 @@ class BareAgent {
     }
     if (run.text.startsWith('[')) {
       if (turn.length > 0) return yield 'Refunded.';
-      return void (await Promise.all(JSON.parse(run.text).map((key) => run.callTool('refund', { key }))));
+      await Promise.all(JSON.parse(run.text).map((key) => run.callTool('refund', { key })));
+      return;
     }
     if (run.text === 'Ask me.') return yield `Result: ${(await run.ask(question))?.day}`;
     if (run.text.startsWith('Note ')) run.state.update({ note: run.text.slice(5) });

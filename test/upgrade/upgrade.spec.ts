@@ -25,7 +25,8 @@ const heard = { ended: 'success', text: 'Heard: Thanks.' };
 function expected(name: string) {
   return JSON.parse(JSON.stringify(released[name]), function (key, value) {
     // Whoever ends the killed replica's run picks the time, and the id of the missing result.
-    const isRecovered = key === 'finishedAt' || (/^Outcome unknown/.test(this.content) && /^(id|messageId)$/.test(key));
+    const isRecovered =
+      key === 'finishedAt' || (String(this.content).startsWith('Outcome unknown') && /^(id|messageId)$/.test(key));
     if (/ (lost|killed)$/.test(name) && isRecovered) return expect.any(String);
     // A read now shows the arguments that ran, and no longer offers the approval of a replaced branch.
     if (/^(thread|branches|export) .*-edited$/.test(name) && key === 'arguments') return '{"key":"another-order"}';
@@ -95,7 +96,7 @@ describe('what was stored', () => {
 });
 
 describe('what the release did not show', () => {
-  // A remote agent words its own results, so their text does not say whether a call ran or failed.
+  // A remote agent words its own results, so their text does not say whether a call failed.
   const inProcess = names.filter((name) => name !== 'remote');
 
   test.each([
@@ -128,7 +129,7 @@ describe('what the release did not show', () => {
       [`${name}-expired`, 'not_run', { status: 'expired' }],
     ]),
     ...names.map((name) => [`${name}-spent`, 'done', byAlice('approved')]),
-    ...inProcess.map((name) => [`${name}-native-denied`, 'not_run', byAlice('denied')]),
+    ...names.map((name) => [`${name}-native-denied`, 'not_run', byAlice('denied')]),
     ['odd-reason', 'not_run', byAlice('denied', oddText)],
     ['cancelled', 'not_run', byAlice('cancelled')],
     ['killed', 'unknown', byAlice('approved')],
