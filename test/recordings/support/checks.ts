@@ -98,10 +98,13 @@ const showsHostedCallsFirst: Check = ({ events }) => {
   expect(types.lastIndexOf('TOOL_CALL_START')).toBeLessThan(types.lastIndexOf('TEXT_MESSAGE_CONTENT'));
 };
 
+/** OpenAI tags a cited URL, and the AI SDK gives the untagged one if the search listed it. */
+const untagged = (url: string) => url.replace(/[?&]utm_source=openai$/, '');
+
 function showsCitations(citations: string[]): Check {
   return onBothViews((messages) => {
-    const shown = stringsIn(activitiesOf(messages, 'citations'));
-    expect([...new Set(citations)].filter((citation) => !shown.includes(citation))).toEqual([]);
+    const shown = stringsIn(activitiesOf(messages, 'citations')).map(untagged);
+    expect([...new Set(citations)].filter((citation) => !shown.includes(untagged(citation)))).toEqual([]);
   });
 }
 
