@@ -7,12 +7,13 @@ type Layer = Record<string, unknown>;
 
 const OVERFLOW =
   /context[_ ](length|window|size|limit)|ContextOverflow|(prompt|input) is too long|input token count.*exceeds|maximum prompt length|request_too_large/i;
-// OpenAI reports an empty account with status 429, but waiting does not help.
-const NO_CREDIT = /insufficient_quota|credit balance is too low|billing_(hard_limit|not_active)/;
+// OpenAI reports an empty account with status 429, and Gemini a spent daily quota, but waiting does not help.
+const NO_CREDIT = /insufficient_quota|credit balance is too low|billing_(hard_limit|not_active)|quotaId\W+\w*PerDay/;
 // An error in the middle of a stream has no status, only the provider's name for it.
 const RATE_LIMIT = /\b(rate_limit_(error|exceeded)|RESOURCE_EXHAUSTED)\b/;
 const OUTAGE =
   /\b(overloaded_error|server_is_overloaded|api_error|server_error|UNAVAILABLE|APIConnection(Timeout)?Error|Cannot connect to API)\b/;
+const BLOCKED = /\b(invalid_prompt|content_filter|content_policy_violation|ResponsibleAIPolicyViolation)\b/;
 const BAD_REQUEST = /\b(invalid_request_error|authentication_error|permission_error|INVALID_ARGUMENT)\b/;
 
 /** Tells from what a framework threw how its model's provider failed. Anything else gives nothing. */
@@ -30,6 +31,7 @@ export function providerError(error: unknown): AguiRunError | undefined {
     return failedRun('rate_limited', error, retryAfterMs === undefined ? undefined : { retryAfterMs });
   }
   if (status === 413 || OVERFLOW.test(text)) return failedRun('context_overflow', error);
+  if (BLOCKED.test(text)) return failedRun('content_filtered', error);
   if (status >= 500 || status === 408) return failedRun('provider_unavailable', error);
   if (status >= 400 || BAD_REQUEST.test(text)) return failedRun('provider_refused', error);
   return OUTAGE.test(text) ? failedRun('provider_unavailable', error) : undefined;

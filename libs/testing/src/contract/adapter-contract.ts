@@ -5,16 +5,19 @@ import type { ContractCase } from './case.js';
 import { approvalCases } from './cases/approvals.js';
 import { attachmentCases } from './cases/attachments.js';
 import { editCases } from './cases/edits.js';
+import { endingCases } from './cases/endings.js';
 import { failureCases } from './cases/failures.js';
 import { frontendToolCases } from './cases/frontend-tools.js';
 import { historyCases } from './cases/history.js';
 import { multiAgentCases } from './cases/multi-agent.js';
 import { nativeApprovalCases } from './cases/native-approvals.js';
+import { outputCases } from './cases/output.js';
 import { serverToolCases } from './cases/server-tools.js';
 import { streamingCases } from './cases/streaming.js';
 import { toolCallCases } from './cases/tool-calls.js';
-import { contractFeatures, type ContractFeature } from './features.js';
-import type { AdapterFixture } from './fixture.js';
+import { coverageOf } from './coverage.js';
+import { contractFeatures, type ContractExtra, type ContractFeature } from './features.js';
+import type { AdapterFixture, WireFormatName } from './fixture.js';
 import type { Stage } from './stage.js';
 
 const allCases: ContractCase[] = [
@@ -23,6 +26,8 @@ const allCases: ContractCase[] = [
   ...attachmentCases,
   ...historyCases,
   ...failureCases,
+  ...endingCases,
+  ...outputCases,
   ...serverToolCases,
   ...frontendToolCases,
   ...approvalCases,
@@ -33,7 +38,9 @@ const allCases: ContractCase[] = [
 
 export interface ContractTest {
   name: string;
-  needs: ContractFeature[];
+  needs: (ContractFeature | ContractExtra)[];
+  /** Set if the fixture lists its `wireFormats`. */
+  format?: WireFormatName;
   run: () => Promise<void>;
 }
 
@@ -45,11 +52,13 @@ export class AdapterContract {
   constructor(private readonly fixture: AdapterFixture) {
     const unsupported = fixture.unsupported ?? {};
     const features = Object.keys(contractFeatures) as ContractFeature[];
-    const cases = [
-      ...features.map((feature) => declaration(feature, unsupported[feature])),
-      ...allCases.filter(({ needs = [] }) => needs.every((feature) => unsupported[feature] === undefined)),
+    const declarations = features.map((feature) => declaration(feature, unsupported[feature]));
+    const [main, ...others] = fixture.wireFormats ?? [];
+    const wireCases = allCases.filter(({ wire }) => wire);
+    this.tests = [
+      ...this.testsOf([...declarations, ...allCases], main),
+      ...others.flatMap((format) => this.testsOf(wireCases, format, `on ${format}, `)),
     ];
-    this.tests = cases.map((each) => ({ name: each.name, needs: each.needs ?? [], run: () => this.play(each) }));
   }
 
   /** The app restarts several times, so `database` must keep its data and migrate itself. */
@@ -63,9 +72,20 @@ export class AdapterContract {
     await this.stage?.close();
   }
 
-  private play(contractCase: ContractCase): Promise<void> {
+  private testsOf(cases: ContractCase[], format: WireFormatName | undefined, prefix = ''): ContractTest[] {
+    return cases
+      .map((each) => ({
+        name: prefix + each.name,
+        needs: each.needs ?? [],
+        format,
+        run: () => this.play(each, format),
+      }))
+      .filter(({ needs }) => needs.every((need) => coverageOf(this.fixture, need, format) === 'checked'));
+  }
+
+  private play(contractCase: ContractCase, format: WireFormatName | undefined): Promise<void> {
     assert.ok(this.stage, 'Call start() before the tests.');
-    return this.stage.play(contractCase);
+    return this.stage.play(contractCase, format);
   }
 }
 

@@ -4,7 +4,7 @@ import { AguiAgent, AguiModule, type AguiAuthoriser, type AguiModuleOptions } fr
 import type { AdapterFixture, FixtureKit } from './fixture.js';
 import { ContractTools, ToolLog } from './tools.js';
 
-export type ContractAgent = 'plain' | 'nativeApproval' | 'handoff' | 'subagent';
+export type ContractAgent = 'plain' | 'nativeApproval' | 'handoff' | 'subagent' | 'typed' | 'hosted';
 export type ContractDatabase = AguiModuleOptions['database'];
 
 export const tokenOf = (user: string): string => `token-of-${user}`;
@@ -22,13 +22,15 @@ export async function startContractApp(
   database: ContractDatabase,
   log: ToolLog,
 ): Promise<INestApplication> {
-  const { plain, nativeApproval, handoff, subagent, unsupported = {} } = fixture;
+  const { plain, nativeApproval, handoff, subagent, typed, hosted, unsupported = {} } = fixture;
   const agents: Type[] = [];
   for (const [name, build] of Object.entries({
     plain,
     nativeApproval,
     handoff: handoff?.build,
     subagent: subagent?.build,
+    typed: typed?.build,
+    hosted,
   })) {
     if (build) agents.push(serve(name, await build(kit), fixture));
   }

@@ -1,13 +1,16 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ModelRequest } from '../provider/index.js';
-import type { ContractFeature } from './features.js';
+import type { Chat } from './chat.js';
+import type { ContractExtra, ContractFeature } from './features.js';
 import type { ScriptedCall } from './fixture.js';
 import type { Stage } from './stage.js';
 
 export interface ContractCase {
   name: string;
-  needs?: ContractFeature[];
+  needs?: (ContractFeature | ContractExtra)[];
+  /** It depends on the wire format, so it runs on each of the fixture's. */
+  wire?: boolean;
   run: (stage: Stage) => Promise<void>;
 }
 
@@ -19,6 +22,7 @@ export const instructions = {
 
 export const call = (name: string, key: unknown): ScriptedCall => ({ name, args: { key } });
 export const approve = { approved: true };
+export const png = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 
 /** The words that the model was shown, as `role: text`, without tool results. */
 export const transcript = ({ messages }: ModelRequest): string[] =>
@@ -31,8 +35,15 @@ export function shownResult({ results }: ModelRequest, name: string): string {
   return shown[0].text;
 }
 
+export async function assertUsable(stage: Stage, chat: Chat): Promise<void> {
+  stage.replies('Back again.');
+  const run = await chat.say('Go on');
+  run.finished();
+  assert.equal(run.text, 'Back again.');
+}
+
 export function required<T>(part: T | undefined, name: string): T {
-  return part ?? assert.fail(`The fixture needs \`${name}\`, or an entry in \`unsupported\` that says why not.`);
+  return part ?? assert.fail(`The fixture needs \`${name}\`, for a feature or an extra that it declares.`);
 }
 
 export async function until(condition: () => unknown, what: string): Promise<void> {

@@ -49,8 +49,8 @@ export class Chat {
     return response.ok ? undefined : (JSON.parse(body) as { code: string }).code;
   }
 
-  addResult(toolCallId: string, content: string): void {
-    this.client.addMessage({ id: randomUUID(), role: 'tool', toolCallId, content });
+  addResult(toolCallId: string, content: string, error?: string): void {
+    this.client.addMessage({ id: randomUUID(), role: 'tool', toolCallId, content, ...(error && { error }) });
   }
 
   async run(parameters?: RunAgentParameters): Promise<RunRecord> {

@@ -21,3 +21,21 @@ export const contractFeatures = {
 } satisfies Record<string, Flag>;
 
 export type ContractFeature = keyof typeof contractFeatures;
+
+/** What the suite checks only for a fixture that lists it in `extras`. */
+export const contractExtras = [
+  'truncation',
+  'filtering',
+  'refusals',
+  'cutStreams',
+  'providerErrors',
+  'retryAfter',
+  'typedResult',
+  'textAttachments',
+  'frontendErrors',
+  'citations',
+  'hostedCalls',
+  'generatedFiles',
+] as const;
+
+export type ContractExtra = (typeof contractExtras)[number];

@@ -1,5 +1,12 @@
 import assert from 'node:assert/strict';
-import { contentToText, EventType, type AGUIEvent, type Interrupt, type RunFinishedEvent } from '@ag-ui/core';
+import {
+  contentToText,
+  EventType,
+  type AGUIEvent,
+  type Interrupt,
+  type RunErrorEvent,
+  type RunFinishedEvent,
+} from '@ag-ui/core';
 
 export interface StreamedCall {
   id: string;
@@ -69,6 +76,13 @@ export class RunRecord {
     return last;
   }
 
+  /** The closing event, which must be RUN_ERROR. */
+  get error(): RunErrorEvent {
+    const last = this.events.at(-1);
+    assert.ok(last?.type === EventType.RUN_ERROR, `The run ended with ${JSON.stringify(last)}`);
+    return last;
+  }
+
   get interrupts(): Interrupt[] {
     const { outcome } = this.finished('interrupt');
     return outcome?.type === 'interrupt' ? outcome.interrupts : [];
@@ -81,7 +95,9 @@ export class RunRecord {
 
   /** Input and output tokens, summed over the closing event's entries. */
   get tokens(): [input: number, output: number] {
-    const usage = this.of(EventType.RUN_FINISHED).flatMap((event) => event.usage ?? []);
+    const usage = [...this.of(EventType.RUN_FINISHED), ...this.of(EventType.RUN_ERROR)].flatMap(
+      (event) => event.usage ?? [],
+    );
     const sum = (key: 'inputTokens' | 'outputTokens'): number =>
       usage.reduce((total, each) => total + (each[key] ?? 0), 0);
     return [sum('inputTokens'), sum('outputTokens')];

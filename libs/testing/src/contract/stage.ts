@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { format } from 'node:util';
+import { format as formatLine } from 'node:util';
 import type { RunAgentParameters } from '@ag-ui/client';
 import type { AgentCapabilities } from '@ag-ui/core';
 import type { INestApplication } from '@nestjs/common';
@@ -7,12 +7,14 @@ import { MockProvider, type ModelReply, type ModelRequest } from '../provider/in
 import { startContractApp, type ContractAgent, type ContractDatabase } from './app.js';
 import { instructions, type ContractCase } from './case.js';
 import { Chat } from './chat.js';
-import type { AdapterFixture } from './fixture.js';
+import type { AdapterFixture, WireFormatName } from './fixture.js';
 import { ToolLog } from './tools.js';
 
 /** What a case plays on: the app, the scripted model and the log of tools. */
 export class Stage {
   readonly tools = new ToolLog();
+  /** The wire format that the running app's agents were built for. */
+  format: WireFormatName;
   private app?: INestApplication;
   private url = '';
   private readonly cleanUps: (() => unknown)[] = [];
@@ -21,7 +23,9 @@ export class Stage {
     readonly fixture: AdapterFixture,
     private readonly database: ContractDatabase,
     readonly provider: MockProvider,
-  ) {}
+  ) {
+    this.format = fixture.wireFormats?.[0] ?? 'openai-responses';
+  }
 
   static async create(fixture: AdapterFixture, database: ContractDatabase): Promise<Stage> {
     return new Stage(fixture, database, await MockProvider.start(() => '', { formats: fixture.formats }));
@@ -49,13 +53,17 @@ export class Stage {
   }
 
   /** Every case also fails on a warning from the client, and on a request that the model refused. */
-  async play({ run }: ContractCase): Promise<void> {
+  async play({ run }: ContractCase, format?: WireFormatName): Promise<void> {
+    if (format && format !== this.format) {
+      this.format = format;
+      await this.restart();
+    }
     this.provider.requests.length = 0;
     this.tools.executions = [];
     const warnings: string[] = [];
     const { warn } = console;
     console.warn = (...args: unknown[]) => {
-      if (/@ag-ui[\\/]client/.test(new Error().stack?.split('\n')[2] ?? '')) warnings.push(format(...args));
+      if (/@ag-ui[\\/]client/.test(new Error().stack?.split('\n')[2] ?? '')) warnings.push(formatLine(...args));
       else warn(...args);
     };
     try {
@@ -67,6 +75,8 @@ export class Stage {
       const refusals = this.provider.requests.flatMap(({ refusal }) => refusal ?? []);
       assert.equal(refusals.length, 0, `The model refused a request: ${refusals.join(' ')}`);
     }
+    const other = format && this.provider.requests.find((request) => request.format !== format);
+    assert.ok(!other, `The agent spoke ${other?.format}, but \`kit.format\` was ${format}.`);
     assert.equal(warnings.length, 0, `The client warned: ${warnings.join(' ')}`);
   }
 
@@ -74,6 +84,7 @@ export class Stage {
     await this.closeApp();
     const kit = {
       provider: this.provider,
+      format: this.format,
       instructions,
       lookup: this.tools.native('lookup', 'Look up a key'),
       wire: this.tools.native('wire', 'Wire money to an account'),

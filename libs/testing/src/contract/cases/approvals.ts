@@ -26,6 +26,7 @@ export const approvalCases: ContractCase[] = [
   {
     name: 'completes a step that mixes a server tool, a frontend tool and two approvals',
     needs: ['approvals', 'frontendTools', 'parallelCalls'],
+    wire: true,
     async run(stage) {
       stage.replies(
         { calls: [call('refund', 'a'), call('stock', 'tea'), call('locate', 'me'), call('refund', 'b')] },

@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
 import { assertSame } from '../assert-same.js';
-import type { ContractCase } from '../case.js';
+import { png, type ContractCase } from '../case.js';
 import type { ModelAttachment, ModelRequest } from '../../provider/index.js';
 
-const png = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 const pdf = Buffer.from('%PDF-1.4\n%%EOF\n').toString('base64');
 
 const shown = ({ messages }: ModelRequest): ModelAttachment[] =>
@@ -13,6 +12,7 @@ function inline(kind: 'image' | 'document', mimeType: string, value: string): Co
   return {
     name: `shows the model an inline ${kind}, on later turns too`,
     needs: [`${kind}s`],
+    wire: true,
     async run(stage) {
       stage.replies('I see it.', 'Still there.');
       const chat = stage.chat();
@@ -31,6 +31,22 @@ function inline(kind: 'image' | 'document', mimeType: string, value: string): Co
 export const attachmentCases: ContractCase[] = [
   inline('image', 'image/png', png),
   inline('document', 'application/pdf', pdf),
+  {
+    name: 'lets the model read a text file, on later turns too',
+    needs: ['textAttachments'],
+    wire: true,
+    async run(stage) {
+      stage.replies('Two rows.', 'Still there.');
+      const chat = stage.chat();
+      const csv = 'city,stock\nKöln,7';
+      const source = { type: 'data', mimeType: 'text/csv', value: Buffer.from(csv).toString('base64') } as const;
+      (await chat.say([{ type: 'document', source, metadata: { filename: 'stock.csv' } }])).finished();
+      (await chat.say('And now?')).finished();
+      for (const { messages } of stage.provider.requests) {
+        assert.ok(messages.some(({ text }) => text.includes(csv) && text.includes('stock.csv')));
+      }
+    },
+  },
   {
     name: 'passes the URL of an image to the provider without downloading it',
     needs: ['images'],

@@ -2,17 +2,8 @@ import assert from 'node:assert/strict';
 import { EventType } from '@ag-ui/core';
 import type { ModelReply } from '../../provider/index.js';
 import { assertSame } from '../assert-same.js';
-import { call, transcript, until, type ContractCase } from '../case.js';
-import type { Chat } from '../chat.js';
-import type { Stage } from '../stage.js';
+import { assertUsable, call, transcript, until, type ContractCase } from '../case.js';
 import { toolSecret } from '../tools.js';
-
-async function assertUsable(stage: Stage, chat: Chat): Promise<void> {
-  stage.replies('Back again.');
-  const run = await chat.say('Go on');
-  run.finished();
-  assert.equal(run.text, 'Back again.');
-}
 
 function providerFailure(what: string, reply: ModelReply): ContractCase {
   return {
@@ -31,6 +22,7 @@ function providerFailure(what: string, reply: ModelReply): ContractCase {
 export const failureCases: ContractCase[] = [
   {
     name: 'stops mid-text: closes the connection to the model and keeps the partial text',
+    wire: true,
     async run(stage) {
       stage.replies({ text: 'Once upon a time', end: 'hang' });
       const chat = stage.chat();
@@ -46,6 +38,7 @@ export const failureCases: ContractCase[] = [
   },
   {
     name: 'stops mid-tool: the model is not called again, and later gets a result for the call',
+    wire: true,
     async run(stage) {
       stage.replies({ calls: [call('lookup', 'slow')] });
       const chat = stage.chat();

@@ -42,6 +42,17 @@ export const frontendToolCases: ContractCase[] = [
     },
   },
   {
+    name: 'gives the model the error of a frontend tool',
+    needs: ['frontendTools', 'frontendErrors'],
+    async run(stage) {
+      stage.replies({ calls: [call('locate', 'me')] }, 'Where are you?');
+      const chat = stage.chat('plain', { tools });
+      chat.addResult((await chat.say('Where am I?')).call('locate').id, '', 'Permission denied');
+      (await chat.run()).finished();
+      assert.match(shownResult(stage.lastRequest, 'locate'), /Permission denied/);
+    },
+  },
+  {
     name: 'goes on when the user writes instead of answering a frontend call',
     needs: ['frontendTools'],
     async run(stage) {

@@ -31,6 +31,7 @@ export const historyCases: ContractCase[] = [
   {
     name: 'returns reasoning signatures in the same run and on later turns',
     needs: ['signatures'],
+    wire: true,
     async run(stage) {
       stage.replies(
         { reasoning: { text: 'I need a lookup.', signature: 'sig-call' }, calls: [call('lookup', 'a')] },

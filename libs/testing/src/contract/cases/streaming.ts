@@ -7,6 +7,7 @@ import { call, instructions, transcript, until, type ContractCase } from '../cas
 export const streamingCases: ContractCase[] = [
   {
     name: 'streams text delta by delta, as one message, with no empty delta',
+    wire: true,
     async run(stage) {
       stage.replies({ text: ['Grüß', ' dich 👋', '\n"x"', ''] });
       const run = await stage.chat().say('Hello');
@@ -33,6 +34,7 @@ export const streamingCases: ContractCase[] = [
   {
     name: 'streams reasoning before the answer, apart from it',
     needs: ['reasoning'],
+    wire: true,
     async run(stage) {
       stage.replies({ reasoning: { text: 'Let me think.', signature: 'sig-think' }, text: 'Forty-two.' });
       const chat = stage.chat();
@@ -50,6 +52,7 @@ export const streamingCases: ContractCase[] = [
   {
     name: 'counts the tokens of each model call once, in the run that made it',
     needs: ['usage'],
+    wire: true,
     async run(stage) {
       stage.replies(
         { calls: [call('lookup', 'a')], usage: { input: 100, output: 20 } },

@@ -38,6 +38,7 @@ export const toolCallCases: ContractCase[] = [
   {
     name: 'tracks parallel calls with interleaved arguments by id, under one parent message',
     needs: ['parallelCalls'],
+    wire: true,
     async run(stage) {
       const keys = ['the first key', 'the second, longer key'];
       stage.replies({ calls: keys.map((key) => call('lookup', key)) }, 'Both found.', 'Welcome.');
