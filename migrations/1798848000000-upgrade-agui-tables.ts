@@ -75,6 +75,11 @@ export class UpgradeAguiTables1798848000000 extends SqlMigration {
   user_id text COLLATE "C" NOT NULL,
   CONSTRAINT agui_deletions_pk PRIMARY KEY (thread)
 )`,
+      `CREATE TABLE ${s}agui_keys (
+  label text COLLATE "C" NOT NULL,
+  in_use_until timestamp with time zone NOT NULL,
+  CONSTRAINT agui_keys_pk PRIMARY KEY (label)
+)`,
       ...OF_RUN.map((table) => unlinkFromRun(s, table)),
       `DROP INDEX ${s}agui_runs_running`,
       // Without the key to its thread, a run can be purged after the thread is deleted.
@@ -125,7 +130,7 @@ export class UpgradeAguiTables1798848000000 extends SqlMigration {
     RAISE 'Schema 2 cannot be reverted while threads are stored. Restore a backup from before the upgrade, or erase the threads first.';
   END IF;
 END $empty$`,
-      `DROP TABLE ${s}agui_interrupts, ${s}agui_deletions`,
+      `DROP TABLE ${s}agui_interrupts, ${s}agui_deletions, ${s}agui_keys`,
       `TRUNCATE ${['agui_runs', ...OF_RUN].map((table) => s + table).join(', ')}`,
       ...OF_RUN.map((table) => unlinkFromRun(s, table)),
       `DROP INDEX ${s}agui_runs_running, ${s}agui_runs_forks`,

@@ -41,7 +41,12 @@ export type AguiModuleAsyncOptions = OptionsSource & StaticOptions;
 const DATABASE: Provider = {
   provide: Database,
   inject: [AguiSettings],
-  useFactory: ({ database }: AguiSettings) => Database.open(database),
+  useFactory: async (settings: AguiSettings) => {
+    const database = await Database.open(settings.database, settings.encryption);
+    // No other process can open an embedded database, so there is nobody to tell.
+    if (!settings.database.embedded) await database.keys.keepInUse(settings.timing.leaseMs);
+    return database;
+  },
 };
 
 @Module({

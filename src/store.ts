@@ -18,6 +18,7 @@ export type {
   Stretch,
   ThreadKey,
   ThreadOwner,
+  ThreadRef,
 } from './sessions/stored.js';
 export type * from './sessions/thread.store.js';
 export type * from './sessions/usage.store.js';

@@ -10,8 +10,12 @@ const CODE_ONLY = new Set(['authoriser', 'user', 'interceptors', 'dataSource']);
 const flag = z.stringbool();
 const list = z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean));
 const choice = z.string().toLowerCase();
+const pairs = list
+  .pipe(z.array(z.string().regex(/^[^:]+:[^:]+$/, 'expected id:key pairs, separated by commas')))
+  .transform((entries) => Object.fromEntries(entries.map((entry) => entry.split(':'))));
 const PARSERS: Record<string, z.ZodType> = {
   agents: list,
+  keys: pairs,
   migrate: flag,
   ssl: flag,
   whenBusy: choice,

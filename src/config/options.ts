@@ -17,6 +17,7 @@ import {
 import type { DataSource } from 'typeorm';
 import type { AguiInterceptor } from '../interfaces/interceptor.js';
 import type { AguiAuthoriser, AguiUserLike } from '../interfaces/user.js';
+import { EncryptionOptions } from './encryption-options.js';
 
 export const WHEN_BUSY = ['reject', 'enqueue', 'supersede'] as const;
 export const ON_DISCONNECT = ['cancel', 'continue'] as const;
@@ -123,6 +124,7 @@ export class AguiSettings {
   @Group() clientContext: FeatureOptions = new FeatureOptions();
   @Group() clientTools: FeatureOptions = new FeatureOptions();
   @Group() database: DatabaseOptions = new DatabaseOptions();
+  @Group() encryption: EncryptionOptions = new EncryptionOptions();
   @IsIn(ON_DISCONNECT) onDisconnect: OnDisconnect = 'cancel';
   @IsIn(WHEN_BUSY) whenBusy: WhenBusy = 'reject';
   /** Lets RAW events and `rawEvent` fields through. They can hold prompts. */
@@ -147,7 +149,16 @@ export class RouteOptions {
   @IsOptional() @satisfies('a class', isFunction) repository?: Type;
 }
 
-type Groups = 'state' | 'clientContext' | 'clientTools' | 'database' | 'limits' | 'retention' | 'shutdown' | 'timing';
+type Groups =
+  | 'state'
+  | 'clientContext'
+  | 'clientTools'
+  | 'database'
+  | 'encryption'
+  | 'limits'
+  | 'retention'
+  | 'shutdown'
+  | 'timing';
 
 /** What `useFactory` returns. */
 export type AguiOptions = Partial<Omit<AguiSettings, Groups>> & { [Name in Groups]?: Partial<AguiSettings[Name]> };

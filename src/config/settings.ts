@@ -1,5 +1,6 @@
 import { Logger } from '@nestjs/common';
 import { isRecord } from '../protocol/json.js';
+import { encryptionProblems } from './encryption-options.js';
 import { AguiSettings, RouteOptions, type AguiOptions, type DatabaseOptions, type FeatureOptions } from './options.js';
 import { fieldsOf, fillAndValidate } from './validate.js';
 
@@ -46,6 +47,10 @@ export function resolveSettings(options: AguiOptions, routes: RouteOptions, uses
   if (chosen > 0 && !usesDatabase) {
     problems.push('set only one of database and repository, unless the repository extends PostgresRepository');
   }
+  // Also if it is empty, which more likely means that its variables are unset than that plain text is wanted.
+  if (options.encryption) problems.push(...encryptionProblems(settings.encryption));
+  if (options.encryption && !usesDatabase)
+    problems.push('encryption needs a repository that extends PostgresRepository');
   failBoot(problems);
   if (chosen === 0 && usesDatabase) fallBackToEmbedded(database);
   return settings;

@@ -42,21 +42,20 @@ export class BranchReader {
 
   async read(caller: Required<AguiCaller>, threadId: string, end: RunRef, page: PageRequest = {}): Promise<BranchPage> {
     const { runs, threads } = this.repository;
-    const { threadPk } = end;
     const from = page.from ?? { seq: end.seq };
     const [newestFirst, stretches] = await Promise.all([
-      runs.branch(threadPk, from, page.limit),
-      runs.stretches(threadPk),
+      runs.branch(end, from, page.limit),
+      runs.stretches(end.threadPk),
     ]);
-    const [tip] = newestFirst[0]?.seq === end.seq ? newestFirst : await runs.branch(threadPk, { seq: end.seq }, 0);
+    const [tip] = newestFirst[0]?.seq === end.seq ? newestFirst : await runs.branch(end, { seq: end.seq }, 0);
     if (tip?.uid !== end.uid || !stretches.length) throw threadNotFound();
 
     const { segments, older } = pageOf(newestFirst, from, page.limit ?? Infinity);
     const { stateDigest, pendingToolCallIds = [] } = latestOf(tip);
     const [stateJson, stored] = await Promise.all([
-      readState(threads, threadPk, stateDigest),
+      readState(threads, end, stateDigest),
       threads.interrupts(
-        threadPk,
+        end,
         segments.map(({ run }) => run.seq),
       ),
     ]);

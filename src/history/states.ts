@@ -1,7 +1,7 @@
 import { refusal } from '../protocol/errors.js';
 import { digest, isRecord } from '../protocol/json.js';
 import { checkStateSize, EMPTY_STATE } from '../protocol/state-document.js';
-import type { StoredState } from '../sessions/stored.js';
+import type { StoredState, ThreadRef } from '../sessions/stored.js';
 import type { ThreadStore } from '../sessions/thread.store.js';
 
 /** The empty state is not stored. */
@@ -17,8 +17,8 @@ export function stateOf(value: unknown, limit: number): StoredState | undefined 
   return storedState(json);
 }
 
-export async function readState(store: ThreadStore, threadPk: string, stateDigest?: string): Promise<string> {
-  const json = stateDigest === undefined ? EMPTY_STATE : await store.readState(threadPk, stateDigest);
+export async function readState(store: ThreadStore, thread: ThreadRef, stateDigest?: string): Promise<string> {
+  const json = stateDigest === undefined ? EMPTY_STATE : await store.readState(thread, stateDigest);
   if (json === undefined) throw refusal('thread_not_found', 'The thread was deleted.');
   return json;
 }

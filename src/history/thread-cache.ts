@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { v7 as timeOrderedUuid } from 'uuid';
 import { AguiSettings } from '../config/options.js';
 import { SessionRepository } from '../sessions/session.repository.js';
-import { keyText, type StoredRun, type ThreadKey } from '../sessions/stored.js';
+import { keyText, type StoredRun, type ThreadKey, type ThreadOwner } from '../sessions/stored.js';
 import { ThreadTree } from './thread-tree.js';
 
 const IDLE_MS = 5 * 60_000;
@@ -17,8 +17,8 @@ export interface CurrentThread {
   newer: StoredRun[];
 }
 
-export function newThread(): ThreadTree {
-  return new ThreadTree(timeOrderedUuid());
+export function newThread(owner: ThreadOwner): ThreadTree {
+  return new ThreadTree(timeOrderedUuid(), owner);
 }
 
 /**
@@ -49,9 +49,9 @@ export class ThreadCache {
     // A commit or another load has extended the cached tree meanwhile, so what was read no longer follows it.
     if (stored?.partial && cached!.size !== known!.seq) return this.load(key);
     if (!stored?.partial) this.forget(key);
-    if (!stored) return { tree: newThread(), newer: [] };
+    if (!stored) return { tree: newThread(key), newer: [] };
 
-    const tree = stored.partial ? cached! : new ThreadTree(stored.threadPk);
+    const tree = stored.partial ? cached! : new ThreadTree(stored.threadPk, key);
     // The interrupts already show what a running run decided, so they cannot join a tree that ends before it.
     if (stored.runs.at(-1)?.status === 'running') return { tree, newer: stored.runs };
     tree.add(stored.runs, stored.interrupts);

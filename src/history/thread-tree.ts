@@ -1,7 +1,14 @@
 import type { Message, ToolMessage } from '@ag-ui/core';
 import { deepFreeze } from '../protocol/json.js';
 import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
-import { latestOf, messagesOf, type Position, type RunRef, type StoredRun } from '../sessions/stored.js';
+import {
+  latestOf,
+  messagesOf,
+  type Position,
+  type RunRef,
+  type StoredRun,
+  type ThreadOwner,
+} from '../sessions/stored.js';
 import { opensTurn, RunIndex, type Located } from './run-index.js';
 
 const EMPTY_INDEX = new RunIndex();
@@ -29,7 +36,10 @@ export class ThreadTree {
   private interruptsById?: Map<string, StoredInterrupt>;
   private built?: RunIndex;
 
-  constructor(readonly threadPk: string) {}
+  constructor(
+    readonly threadPk: string,
+    readonly owner: ThreadOwner,
+  ) {}
 
   /** Built on demand, since most threads that a replica remembers never get another turn from it. */
   private get index(): RunIndex {
@@ -71,7 +81,7 @@ export class ThreadTree {
   }
 
   refOf({ seq, uid }: StoredRun): RunRef {
-    return { threadPk: this.threadPk, seq, uid };
+    return { threadPk: this.threadPk, owner: this.owner, seq, uid };
   }
 
   newestRun(runId: string): StoredRun | undefined {

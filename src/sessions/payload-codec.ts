@@ -1,9 +1,32 @@
+import type { EncryptionKey, KeyContext } from '../encryption/encryption-key.js';
+import { logged, UnreadableDataError } from '../encryption/errors.js';
+import { Keyring } from '../encryption/keyring.js';
+import type { ThreadRef } from './stored.js';
+
 /** Starts a tag, which says how the rest is encoded. JSON never starts with it. */
 const MARK = '\x01';
 const QUOTED = `${MARK}json:`;
+/** Starts all that is encrypted. The key's label and a colon follow. */
+export const ENCRYPTED = `${MARK}aes:`;
 
 /** No encoded payload holds this character, so a store can join payloads with it. */
 export const PAYLOAD_SEPARATOR = '\x1e';
+
+/** What a payload is. Each name is part of the keys that encrypt it, so none may ever change. */
+export type PayloadKind =
+  'title' | 'input' | 'output' | 'native' | 'closing' | 'events' | 'request' | 'answer' | 'state' | 'record';
+
+export function tagOf(key: EncryptionKey): string {
+  return `${ENCRYPTED}${key.label}:`;
+}
+
+export function labelOf(encrypted: string): string {
+  return encrypted.slice(ENCRYPTED.length, encrypted.indexOf(':', ENCRYPTED.length));
+}
+
+export function contextOf({ owner, threadPk }: ThreadRef, kind: PayloadKind): KeyContext {
+  return [owner.tenant, owner.userId, threadPk, kind];
+}
 
 function isStorable(text: string): boolean {
   return (
@@ -13,29 +36,43 @@ function isStorable(text: string): boolean {
 
 /**
  * Every payload passes through here on its way to and from a table. The encoded text is never empty, and holds
- * nothing that Postgres refuses or changes. Nearly all text is stored as it is.
+ * nothing that Postgres refuses or changes. Without a current key, nearly all text is stored as it is. With one, it
+ * is encrypted, and decodes only for the same owner, thread and kind.
  */
 export class PayloadCodec {
-  encode(text: string): string;
-  encode(text: string | undefined): string | undefined;
-  encode(text: string | undefined): string | undefined {
-    return text === undefined || isStorable(text) ? text : QUOTED + JSON.stringify(text);
+  constructor(readonly keyring: Keyring = new Keyring()) {}
+
+  encode(text: string, thread: ThreadRef, kind: PayloadKind): string;
+  encode(text: string | undefined, thread: ThreadRef, kind: PayloadKind): string | undefined;
+  encode(text: string | undefined, thread: ThreadRef, kind: PayloadKind): string | undefined {
+    if (text === undefined) return undefined;
+    const plain = isStorable(text) ? text : QUOTED + JSON.stringify(text);
+    const key = this.keyring.current;
+    return key ? tagOf(key) + key.encrypt(plain, contextOf(thread, kind)) : plain;
   }
 
-  decode(stored: string): string;
-  decode(stored: string | null): string | undefined;
-  decode(stored: string | null): string | undefined {
+  decode(stored: string, thread: ThreadRef, kind: PayloadKind): string;
+  decode(stored: string | null, thread: ThreadRef, kind: PayloadKind): string | undefined;
+  decode(stored: string | null, thread: ThreadRef, kind: PayloadKind): string | undefined {
     if (stored?.[0] !== MARK) return stored ?? undefined;
     if (stored.startsWith(QUOTED)) return JSON.parse(stored.slice(QUOTED.length)) as string;
+    if (stored.startsWith(ENCRYPTED)) return this.decode(this.decrypt(stored, thread, kind), thread, kind);
     const tag = /^.([\w-]{0,32})/.exec(stored)![1];
     throw new Error(`A stored payload has the unknown encoding "${tag}". A newer nestjs-agui may have written it.`);
   }
 
-  encodeJson(value: unknown): string {
-    return this.encode(JSON.stringify(value));
+  encodeJson(value: unknown, thread: ThreadRef, kind: PayloadKind): string {
+    return this.encode(JSON.stringify(value), thread, kind);
   }
 
-  decodeJson<T>(stored: string): T {
-    return JSON.parse(this.decode(stored)) as T;
+  decodeJson<T>(stored: string, thread: ThreadRef, kind: PayloadKind): T {
+    return JSON.parse(this.decode(stored, thread, kind)) as T;
+  }
+
+  private decrypt(stored: string, thread: ThreadRef, kind: PayloadKind): string {
+    const key = this.keyring.get(labelOf(stored));
+    const plain = key.decrypt(stored.slice(tagOf(key).length), contextOf(thread, kind));
+    if (plain === undefined) throw logged(new UnreadableDataError(`${kind} of the thread ${thread.threadPk}`));
+    return plain;
   }
 }

@@ -12,6 +12,7 @@ import type {
   StoredState,
   Stretch,
   ThreadKey,
+  ThreadRef,
 } from './stored.js';
 import type { OwnerFilter } from './thread.store.js';
 
@@ -87,15 +88,15 @@ export interface RunStore {
   requestStop(run: RunRef, reason: StopReason): Promise<boolean>;
   /** The running runs that were asked to stop. */
   stopRequests(): Promise<{ uid: string; reason: StopReason }[]>;
-  /** Takes over some runs whose lease has run out. */
+  /** Takes over some runs whose lease has run out. One that it cannot decrypt is left for a later claim. */
   claimAbandoned(): Promise<AbandonedRun[]>;
 
   /** The thread's newest run, or its newest with this id. */
   find(key: ThreadKey, runId?: string): Promise<(RunRef & { running: boolean }) | undefined>;
   /** Oldest first, without the entries that only change the state. */
-  list(threadPk: string): Promise<(RunSummary & { seq: number })[]>;
+  list(thread: ThreadRef): Promise<(RunSummary & { seq: number })[]>;
   /** The runs from `from` back towards the root, newest first, until they hold more than `messages`. No native items. */
-  branch(threadPk: string, from: Position, messages?: number): Promise<StoredRun[]>;
+  branch(thread: ThreadRef, from: Position, messages?: number): Promise<StoredRun[]>;
   /** The shape of the thread's tree, oldest first, at a cost that follows its forks and not its length. */
   stretches(threadPk: string): Promise<Stretch[]>;
   running(owners: OwnerFilter): Promise<RunRef[]>;

@@ -13,13 +13,19 @@ export interface ThreadKey extends ThreadOwner {
   threadId: string;
 }
 
+/** A stored thread. */
+export interface ThreadRef {
+  /** The thread's primary key. A thread that is deleted and made again gets another. */
+  threadPk: string;
+  /** Whom the thread was looked up for. Its encrypted payloads open for nobody else, whatever its row says later. */
+  owner: ThreadOwner;
+}
+
 /**
  * One run, for ever. The module makes both UUIDs, so a database that forgets its latest commits cannot give them
  * to another thread or run, as it would a serial number.
  */
-export interface RunRef {
-  /** The thread's primary key. A thread that is deleted and made again gets another. */
-  threadPk: string;
+export interface RunRef extends ThreadRef {
   /** Counts the thread's runs from 1. */
   seq: number;
   uid: string;
@@ -130,6 +136,10 @@ export function ranToEnd(status: RunStatus | undefined): boolean {
 /** Empty lists are not stored. */
 export function nonEmpty<T>(list: T[]): T[] | undefined {
   return list.length ? list : undefined;
+}
+
+export function ownerOf({ tenant, userId }: ThreadOwner): ThreadOwner {
+  return { tenant, userId };
 }
 
 /** The key as one string, for maps. None of its parts can hold a control character. */

@@ -1,5 +1,5 @@
 import type { StoredInterrupt } from './stored-interrupt.js';
-import type { Lease, StoredThread, ThreadKey, ThreadOwner } from './stored.js';
+import type { Lease, StoredThread, ThreadKey, ThreadOwner, ThreadRef } from './stored.js';
 
 /** One owner, or without `userId` every owner in the tenant. */
 export interface OwnerFilter {
@@ -24,11 +24,11 @@ export interface ThreadStore {
   keys(owners: OwnerFilter, after?: ThreadKey): Promise<ThreadKey[]>;
 
   /** The pending interrupts, and those that these runs raised or acted on. Oldest first. */
-  interrupts(threadPk: string, seqs: number[]): Promise<StoredInterrupt[]>;
+  interrupts(thread: ThreadRef, seqs: number[]): Promise<StoredInterrupt[]>;
   /** The state with this digest, as JSON. */
-  readState(threadPk: string, digest: string): Promise<string | undefined>;
+  readState(thread: ThreadRef, digest: string): Promise<string | undefined>;
   /** The records whose keys start with any of the prefixes, in key order. */
-  listRecords(threadPk: string, prefixes: string[]): Promise<[key: string, value: string][]>;
+  listRecords(thread: ThreadRef, prefixes: string[]): Promise<[key: string, value: string][]>;
   /** Writes all entries or none. `null` deletes a key. */
   putRecords(lease: Lease, entries: [key: string, value: string | null][]): Promise<boolean>;
 

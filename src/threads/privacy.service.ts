@@ -54,15 +54,15 @@ export class PrivacyService {
     const { threads, runs } = this.repository;
     const stored = await runs.load(key);
     if (!stored) return undefined;
-    const { threadPk } = stored;
-    const state = async (digest?: string): Promise<unknown> => JSON.parse(await readState(threads, threadPk, digest));
+    const ref = { threadPk: stored.threadPk, owner: key };
+    const state = async (digest?: string): Promise<unknown> => JSON.parse(await readState(threads, ref, digest));
     const owner = { tenant: key.tenant || undefined, userId: key.userId };
     const caller = completeCaller({ user: { id: owner.userId, tenant: owner.tenant } as AguiUser });
     const interrupts = await this.interceptors.shown(caller, key.threadId, stored.interrupts.map(withExpiry));
     const edits = editsOf(interrupts);
 
     const exported: ExportedThread['runs'] = [];
-    for (const { seq, ...summary } of await runs.list(threadPk)) {
+    for (const { seq, ...summary } of await runs.list(ref)) {
       const run = stored.runs[seq - 1];
       if (!run) break;
       const left = latestOf(run).stateDigest;
@@ -76,7 +76,7 @@ export class PrivacyService {
     const newestState = await state(latestOf(stored.runs.at(-1)!).stateDigest);
     // Read last, so that a thread which was deleted meanwhile is left out whole.
     const thread = await threads.find(key);
-    if (thread?.head.threadPk !== threadPk) return undefined;
+    if (thread?.head.threadPk !== ref.threadPk) return undefined;
     return {
       ...owner,
       ...summaryOf(thread),

@@ -100,7 +100,7 @@ export class ThreadsService {
   }
 
   async runs(key: ThreadKey): Promise<RunSummary[]> {
-    const runs = await this.repository.runs.list((await this.find(key)).head.threadPk);
+    const runs = await this.repository.runs.list((await this.find(key)).head);
     return runs.map(({ seq: _seq, ...summary }) => summary);
   }
 
@@ -129,13 +129,13 @@ export class ThreadsService {
     for (let isStored = false; !isStored;) {
       const { head, agent } = await this.find(key);
       const parent = { seq: head.seq };
-      const [newest] = await runs.branch(head.threadPk, parent, 0);
+      const [newest] = await runs.branch(head, parent, 0);
       if (!newest) throw threadNotFound();
       if (newest.status === 'running')
         throw refusal('thread_busy', 'The state cannot be replaced while a run is in progress.');
       const { pendingToolCallIds } = latestOf(newest);
       const input = { requestDigest: '', messages: [], pendingToolCallIds, stateDigest: state?.digest };
-      const lease = { threadPk: head.threadPk, seq: head.seq + 1, uid: randomUUID(), token: randomUUID() };
+      const lease = { ...head, seq: head.seq + 1, uid: randomUUID(), token: randomUUID() };
       isStored = await runs.begin({ key, lease, headUid: head.uid, agent, parent, input, state, interrupts: [] });
     }
   }

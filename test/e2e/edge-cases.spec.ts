@@ -60,11 +60,11 @@ test('a replay far above the limit of unread bytes waits for a reader that is sl
 test('recovery frees a thread even if the journal cannot be turned into messages', async () => {
   const other = await startApp({ providers: [agent.provider], options: { timing: { leaseMs: 1000 } } });
   const { runs, journal } = other.nest.get(SessionRepository);
-  const lease = { threadPk: randomUUID(), seq: 1, uid: randomUUID(), token: randomUUID() };
   const [key, input] = [
     { tenant: '', userId: 'alice', threadId },
     { requestDigest: '', messages: [] },
   ];
+  const lease = { threadPk: randomUUID(), owner: key, seq: 1, uid: randomUUID(), token: randomUUID() };
   await runs.begin({ key, lease, runId: 'r', agent: 'agent', input, interrupts: [] });
   const events = ['{}', '{"type":"TOOL_CALL_ARGS","toolCallId":"unknown","delta":""}'];
   await journal.append(lease, { lastEvent: 2, events });

@@ -23,7 +23,7 @@ async function expectWorkingStore(options: TestDatabase = {}) {
   const { key, lease } = await complete(store, firstRun(), end);
   const time = expect.stringMatching(/^\d{4}-.*Z$/);
   expect(await store.threads.find(key)).toMatchObject({ archived: false, updatedAt: time, head: { seq: 1 } });
-  expect(await store.runs.list(lease.threadPk)).toMatchObject([{ attempts: 1, startedAt: time }]);
+  expect(await store.runs.list(lease)).toMatchObject([{ attempts: 1, startedAt: time }]);
   expect(await store.runs.load(key)).toMatchObject({ partial: false, interrupts: [approval('i')] });
   expect(await store.usage.query({ tenant: key.tenant })).toMatchObject([{ runs: 1, totalTokens: 7 }]);
   expect(await store.threads.delete(key)).toBe(true);

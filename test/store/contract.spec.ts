@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { NewRun } from '../../src/sessions/run.store.js';
 import type { Lease } from '../../src/sessions/stored.js';
+import { encryptionWith } from '../encryption/keys.js';
 import { freshDatabase, postgresUrl } from '../support/database.js';
 import {
   approval,
@@ -19,9 +20,12 @@ import {
   type TestStore,
 } from './support.js';
 
-describe.each(postgresUrl ? ['Postgres', 'embedded'] : ['embedded'])('the %s store', (kind) => {
+describe.each([...(postgresUrl ? ['Postgres'] : []), 'embedded', 'encrypted'])('the %s store', (kind) => {
   let store: TestStore;
-  beforeAll(async () => void (store = await openStore(freshDatabase({ embedded: kind === 'embedded' }))));
+  beforeAll(async () => {
+    const database = freshDatabase({ embedded: kind === 'embedded' || !postgresUrl });
+    store = await openStore(database, kind === 'encrypted' ? encryptionWith('a') : undefined);
+  });
   afterAll(() => store.close());
 
   const writes = (lease: Lease) =>
@@ -85,10 +89,10 @@ describe.each(postgresUrl ? ['Postgres', 'embedded'] : ['embedded'])('the %s sto
         native: AWKWARD,
       });
       expect(loaded.interrupts).toEqual([{ ...approval(AWKWARD), ...decided }]);
-      expect(await store.threads.interrupts(lease.threadPk, [1])).toEqual(loaded.interrupts);
+      expect(await store.threads.interrupts(lease, [1])).toEqual(loaded.interrupts);
       expect((await store.threads.find(key))!.title).toBe(AWKWARD);
-      expect(await store.threads.readState(lease.threadPk, 'd')).toBe(state.json);
-      expect(await store.threads.listRecords(lease.threadPk, [''])).toEqual([
+      expect(await store.threads.readState(lease, 'd')).toBe(state.json);
+      expect(await store.threads.listRecords(lease, [''])).toEqual([
         ['a', AWKWARD],
         ['b', ''],
       ]);
@@ -149,8 +153,8 @@ describe.each(postgresUrl ? ['Postgres', 'embedded'] : ['embedded'])('the %s sto
           { ...approval('c'), seq: 2, ordinal: 0, status: 'pending' },
         ],
       });
-      expect(await store.threads.interrupts(threadPk, [1])).toMatchObject(['a', 'b', 'c'].map(approval));
-      expect(await store.threads.interrupts(threadPk, [])).toMatchObject([approval('a'), approval('c')]);
+      expect(await store.threads.interrupts(first.lease, [1])).toMatchObject(['a', 'b', 'c'].map(approval));
+      expect(await store.threads.interrupts(first.lease, [])).toMatchObject([approval('a'), approval('c')]);
       expect(await store.runs.load(newKey())).toBeUndefined();
     });
 
@@ -192,7 +196,7 @@ describe.each(postgresUrl ? ['Postgres', 'embedded'] : ['embedded'])('the %s sto
       await store.runs.finish(ending(run, { status: 'cancelled', cancelReason: 'shutdown' }));
       expect(await store.runs.requestStop(ref, 'stop')).toBe(false);
       expect(await store.runs.stopRequests()).toEqual([]);
-      expect(await store.runs.list(ref.threadPk)).toMatchObject([
+      expect(await store.runs.list(ref)).toMatchObject([
         { status: 'cancelled', cancelReason: 'shutdown', attempts: 1 },
       ]);
     });
@@ -211,14 +215,20 @@ describe.each(postgresUrl ? ['Postgres', 'embedded'] : ['embedded'])('the %s sto
         head: { threadPk, seq: 2, uid: entry.lease.uid },
       });
       expect((await store.runs.load(key))!.runs).toMatchObject([failed, { status: 'completed' }]);
-      expect(await store.runs.branch(threadPk, { seq: 1 })).toMatchObject([failed]);
+      expect(await store.runs.branch(first.lease, { seq: 1 })).toMatchObject([failed]);
       await begin(store, runAfter(entry));
-      expect(await store.runs.list(threadPk)).toMatchObject([
+      expect(await store.runs.list(first.lease)).toMatchObject([
         failed,
         { seq: 3, previousRunId: 'run-1', status: 'running' },
       ]);
       expect(await store.runs.find(key)).toMatchObject({ seq: 3, running: true });
-      expect(await store.runs.find(key, 'run-1')).toEqual({ threadPk, seq: 1, uid: first.lease.uid, running: false });
+      expect(await store.runs.find(key, 'run-1')).toEqual({
+        threadPk,
+        owner: first.lease.owner,
+        seq: 1,
+        uid: first.lease.uid,
+        running: false,
+      });
     });
 
     test('a revised input replaces the title only if nobody has renamed the thread', async () => {
@@ -246,7 +256,7 @@ describe.each(postgresUrl ? ['Postgres', 'embedded'] : ['embedded'])('the %s sto
         { first: 7, last: 8, runId: 'run-7' },
       ]);
       const branch = async (seq: number, messages?: number) =>
-        (await store.runs.branch(threadPk, { seq }, messages)).map((run) => run.seq);
+        (await store.runs.branch(run.lease, { seq }, messages)).map((run) => run.seq);
       expect([await branch(6), await branch(5), await branch(5, 4)]).toEqual([
         [6, 1],
         [5, 4, 3, 2, 1],
@@ -371,7 +381,7 @@ describe.each(postgresUrl ? ['Postgres', 'embedded'] : ['embedded'])('the %s sto
         ['a/1', 'new'],
         ['a/2', null],
       ]);
-      expect(await store.threads.listRecords(lease.threadPk, ['a/', 'a'])).toEqual([['a/1', 'new']]);
+      expect(await store.threads.listRecords(lease, ['a/', 'a'])).toEqual([['a/1', 'new']]);
     });
 
     test('a deletion leaves nothing, and ends the lease', async () => {

@@ -137,8 +137,9 @@ test('payloads get their new keys, and keep every character', async () => {
     framework: 'any',
     result: { text: AWKWARD },
   });
-  expect(await store.threads.readState(threadPk, 'after')).toBe(JSON.stringify(AWKWARD));
-  expect(await store.threads.listRecords(threadPk, [''])).toEqual([['key', LIKE_A_TAG]]);
+  const thread = { threadPk, owner: key };
+  expect(await store.threads.readState(thread, 'after')).toBe(JSON.stringify(AWKWARD));
+  expect(await store.threads.listRecords(thread, [''])).toEqual([['key', LIKE_A_TAG]]);
   expect((await store.threads.find(keyOf('payloads')))!.title).toBe(LIKE_A_TAG);
 });
 

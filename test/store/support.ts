@@ -5,12 +5,13 @@ import { Database } from '../../src/sessions/postgres/database.js';
 import { PostgresRepository } from '../../src/sessions/postgres/postgres.repository.js';
 import type { EndedRun, NewRun } from '../../src/sessions/run.store.js';
 import type { SessionRepository } from '../../src/sessions/session.repository.js';
+import { ownerOf } from '../../src/sessions/stored.js';
 import type { TestDatabase } from '../support/database.js';
 
-export async function openStore(options: TestDatabase) {
+export async function openStore(options: TestDatabase, encryption?: AguiSettings['encryption']) {
   const settings = new AguiSettings();
   settings.timing.leaseMs = 600_000;
-  const database = await Database.open(Object.assign(new DatabaseOptions(), options));
+  const database = await Database.open(Object.assign(new DatabaseOptions(), options), encryption);
   const store = new PostgresRepository(database, settings);
   /** Runs a statement in which `$agui_` starts a table's name. */
   const sql = (text: string, values: unknown[] = []) =>
@@ -36,9 +37,10 @@ export const approval = (id: string) => ({
 });
 
 export function firstRun(changes: Partial<NewRun> = {}): NewRun {
+  const { key = newKey() } = changes;
   return {
-    key: newKey(),
-    lease: { threadPk: randomUUID(), seq: 1, uid: randomUUID(), token: randomUUID() },
+    key,
+    lease: { threadPk: randomUUID(), owner: ownerOf(key), seq: 1, uid: randomUUID(), token: randomUUID() },
     runId: 'run-1',
     agent: 'agent',
     input: { messages: [said('hi')], requestDigest: 'digest' },
@@ -51,7 +53,7 @@ export function runAfter({ key, lease }: Pick<NewRun, 'key' | 'lease'>, changes:
   const seq = lease.seq + 1;
   return firstRun({
     key,
-    lease: { threadPk: lease.threadPk, seq, uid: randomUUID(), token: randomUUID() },
+    lease: { ...lease, seq, uid: randomUUID(), token: randomUUID() },
     headUid: lease.uid,
     runId: `run-${seq}`,
     parent: { seq: lease.seq },

@@ -70,7 +70,7 @@ export class RunWriter {
     return {
       list: async (...prefixes) => {
         const records = await threads.listRecords(
-          this.lease.threadPk,
+          this.lease,
           prefixes.map((prefix) => scope + prefix),
         );
         return records.map(([key, value]) => [key.slice(scope.length), value]);

@@ -65,7 +65,8 @@ export class RunExecutor {
     const { capabilities, whenBusy } = scope.agent;
     const rules = { capabilities, settings: this.settings };
     // A message that will be refused must not first stop the run in progress.
-    if (whenBusy === 'supersede') new NewMessages(new ThreadTree(''), command.input.messages, rules).checkLast();
+    if (whenBusy === 'supersede')
+      new NewMessages(new ThreadTree('', command.key), command.input.messages, rules).checkLast();
 
     const giveBackPlace = this.queue.reserve(command.key);
     const claim = new ThreadClaim(this.claimServices, command, control, whenBusy);
@@ -152,7 +153,7 @@ export class RunExecutor {
   /** Gathers what the plan needs in order to run: the state, the interceptors and earlier edits. */
   private async prepare(claim: ThreadClaim, scope: RunScope, tree: ThreadTree, plan: RunPlan): Promise<PlannedRun> {
     const { command, control } = claim;
-    const stateJson = plan.state?.json ?? (await readState(this.repository.threads, tree.threadPk, plan.stateDigest));
+    const stateJson = plan.state?.json ?? (await readState(this.repository.threads, tree, plan.stateDigest));
     const input = new InputDraft(command, plan, stateJson, this.settings.limits.stateBytes);
     const interceptors = this.settings.interceptors.length ? await this.interceptors.resolve(scope.caller) : [];
     const edited = [...tree.interrupts, ...plan.interrupts.resumed].filter(
@@ -177,7 +178,8 @@ export class RunExecutor {
       if (interceptors.length) await control.wait(chain.open(), this.settings.limits.runMs, silentInterceptor);
 
       control.begin(resumedCalls(plan).flatMap(({ entry, call }) => (isApproved(entry.answer) ? call.sourceId : [])));
-      const lease = { threadPk: tree.threadPk, seq: (plan.head?.seq ?? 0) + 1, uid: randomUUID(), token: randomUUID() };
+      const { threadPk, owner } = tree;
+      const lease = { threadPk, owner, seq: (plan.head?.seq ?? 0) + 1, uid: randomUUID(), token: randomUUID() };
       const startedAt = performance.now();
       const isStored = await this.repository.runs.begin({
         key: command.key,

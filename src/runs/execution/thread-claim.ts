@@ -52,7 +52,7 @@ export class ThreadClaim implements QueuedRun {
     const { key, input } = this.command;
     if (this.services.activeRuns.on(key)) return undefined;
     const looksNew = !input.messages.some(({ role }) => role === 'assistant' || role === 'tool');
-    return this.services.cache.peek(key) ?? (looksNew ? newThread() : undefined);
+    return this.services.cache.peek(key) ?? (looksNew ? newThread(key) : undefined);
   }
 
   /** The thread as it is stored, once no run is in progress on it; or that run, if the command repeats it. */

@@ -1,5 +1,6 @@
 import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Injectable, Logger } from '@nestjs/common';
+import { MissingKeyError } from '../../encryption/errors.js';
 import { readState, storedState } from '../../history/states.js';
 import { resultEvent } from '../../protocol/call-status.js';
 import { runFailure } from '../../protocol/errors.js';
@@ -14,6 +15,11 @@ import type { JournalChunk, Lease } from '../../sessions/stored.js';
 import { framesAfter } from '../active/journal.js';
 import { stackOf } from '../command/run-log.js';
 
+/** The store may come back, and another replica may have the key. Until then, the run keeps its journal. */
+function mayPass(error: unknown): boolean {
+  return error instanceof StoreUnavailableError || error instanceof MissingKeyError;
+}
+
 /** Ends the runs of dead replicas as failed, with what their journals hold. */
 @Injectable()
 export class RecoveryService {
@@ -27,7 +33,7 @@ export class RecoveryService {
       await this.repository.runs.finish(await this.fromJournal(run));
       this.logger.warn(`Ended a run whose replica went away ${ids}`);
     } catch (error) {
-      if (error instanceof StoreUnavailableError) throw error;
+      if (mayPass(error)) throw error;
       // Trying the same again would leave the thread busy for good.
       this.logger.error(`Ending a run without its output, which cannot be stored ${ids}`, stackOf(error));
       await this.repository.runs.finish(lostRun(run, await this.lastEvent(run.lease), []));
@@ -37,7 +43,7 @@ export class RecoveryService {
   private async fromJournal(run: AbandonedRun): Promise<EndedRun> {
     const { lease, input } = run;
     const log = new MessageLog();
-    const before = await readState(this.repository.threads, lease.threadPk, input.stateDigest);
+    const before = await readState(this.repository.threads, lease, input.stateDigest);
     const document = new StateDocument(before, Infinity);
     let lastEvent = 0;
     for await (const chunk of this.chunks(lease)) {
@@ -65,7 +71,7 @@ export class RecoveryService {
     try {
       for await (const chunk of this.chunks(lease)) lastEvent = chunk.lastEvent;
     } catch (error) {
-      if (error instanceof StoreUnavailableError) throw error;
+      if (mayPass(error)) throw error;
     }
     return lastEvent;
   }

@@ -25,7 +25,7 @@ type RunSpec = [input: Message[], output: Message[], rest?: Partial<StoredRun> &
 
 /** Each run continues the one before it, unless it names another parent. */
 function treeOf(runs: RunSpec[], interrupts: StoredInterrupt[] = []): ThreadTree {
-  const tree = new ThreadTree('pk');
+  const tree = new ThreadTree('pk', { tenant: '', userId: 'ann' });
   const stored = runs.map(([input, output, { pending, ...rest } = {}], index): StoredRun => {
     const seq = index + 1;
     return {

@@ -5,9 +5,12 @@ import pg from 'pg';
 import { parseIntoClientConfig } from 'pg-connection-string';
 import { DataSource, type EntityManager } from 'typeorm';
 import { schemaPrefix } from '../../../migrations/sql-migration.js';
+import type { EncryptionOptions } from '../../config/encryption-options.js';
 import type { DatabaseOptions } from '../../config/options.js';
+import { Keyring } from '../../encryption/keyring.js';
 import { EmbeddedDatabase } from './embedded.js';
 import { EntitySource } from './entity-source.js';
+import { KeyRegistry } from './key-registry.js';
 import { Migrator } from './migrator.js';
 import { Sql } from './sql.js';
 import { Wakeups } from './wakeups.js';
@@ -42,6 +45,7 @@ export function postgresDataSource({ url, poolSize, ssl }: Partial<DatabaseOptio
 export class Database {
   readonly sql: Sql;
   readonly wakeups: Wakeups;
+  readonly keys: KeyRegistry;
   /** Builds statements from the module's entities. It has no transactions. */
   entities!: EntityManager;
   private readonly schema?: string;
@@ -51,6 +55,7 @@ export class Database {
   private constructor(
     private readonly dataSource: DataSource,
     private readonly options: DatabaseOptions,
+    readonly keyring: Keyring,
     private readonly embedded?: EmbeddedDatabase,
   ) {
     const schema = (this.schema = options.schema ?? (dataSource.options as { schema?: string }).schema);
@@ -59,11 +64,15 @@ export class Database {
     const timeoutMs = embedded ? undefined : STATEMENT_TIMEOUT_MS;
     this.sql = new Sql(this.pool, schemaPrefix(schema), { prepare: !options.pooler, timeoutMs });
     this.wakeups = new Wakeups(this.sql);
+    this.keys = new KeyRegistry(this.sql, keyring);
     this.migrator = new Migrator(dataSource, schema);
   }
 
-  static async open(options: DatabaseOptions): Promise<Database> {
-    const database = await (options.embedded ? this.embed(resolve(options.embedded), options) : this.connect(options));
+  static async open(options: DatabaseOptions, encryption?: EncryptionOptions): Promise<Database> {
+    const keyring = new Keyring(encryption);
+    const database = await (options.embedded
+      ? this.embed(resolve(options.embedded), options, keyring)
+      : this.connect(options, keyring));
     try {
       await database.prepare();
     } catch (error) {
@@ -73,13 +82,13 @@ export class Database {
     return database;
   }
 
-  private static async connect(options: DatabaseOptions): Promise<Database> {
+  private static async connect(options: DatabaseOptions, keyring: Keyring): Promise<Database> {
     const dataSource = options.dataSource ?? postgresDataSource(options);
     if (!dataSource.isInitialized) await dataSource.initialize();
-    return new Database(dataSource, options);
+    return new Database(dataSource, options, keyring);
   }
 
-  private static async embed(directory: string, options: DatabaseOptions): Promise<Database> {
+  private static async embed(directory: string, options: DatabaseOptions, keyring: Keyring): Promise<Database> {
     new Logger('AguiDatabase').log(`Using the embedded database in ${directory}. Set database.url for Postgres.`);
     const embedded = await EmbeddedDatabase.open(directory);
     const dataSource = new DataSource({
@@ -91,7 +100,7 @@ export class Database {
       installExtensions: false,
       extra: { stream: embedded.connect, idleTimeoutMillis: 0, ssl: false },
     });
-    return new Database(await dataSource.initialize(), options, embedded);
+    return new Database(await dataSource.initialize(), options, keyring, embedded);
   }
 
   // oxlint-disable-next-line no-unused-private-class-members -- `open` calls it, which the rule does not see
@@ -100,11 +109,13 @@ export class Database {
     // An app that synchronises its entities expects its tables to appear.
     if (this.options.migrate ?? this.embedded ?? this.dataSource.options.synchronize) await this.migrator.migrate();
     await this.migrator.assertUsable();
+    await this.keys.join();
     if (!this.embedded && !this.options.pooler) this.wakeups.listen(this.pool.options);
   }
 
   async close(): Promise<void> {
     this.wakeups.close();
+    this.keys.close();
     const closed = this.options.dataSource ? undefined : this.dataSource.destroy();
     // A database that has gone silent must not hold up the exit.
     await (this.embedded ? closed : Promise.race([closed, setTimeout(CLOSE_WAIT_MS, undefined, { ref: false })]));

@@ -240,5 +240,6 @@ export const aguiEntities: EntitySchema[] = [
   StateEntity,
   keyedByThread('agui_records'),
   DeletionEntity,
+  table('agui_keys', { label: primary(key), inUseUntil: time }),
   UsageEntity,
 ];

@@ -33,10 +33,10 @@ export function heldRuns(prefix: string, lock: 'SHARE' | 'NO KEY UPDATE'): strin
     ) r)`;
 }
 
-export function chunkColumns(codec: PayloadCodec): Columns<{ chunk?: JournalChunk }> {
+export function chunkColumns(codec: PayloadCodec): Columns<{ lease: Lease; chunk?: JournalChunk }> {
   return {
     chunk_end: ['integer', ({ chunk }) => chunk?.lastEvent],
-    events: ['payload', ({ chunk }) => codec.encode(chunk?.events.join('\n'))],
+    events: ['payload', ({ lease, chunk }) => codec.encode(chunk?.events.join('\n'), lease, 'events')],
   };
 }
 

@@ -98,17 +98,20 @@ export class PostgresJournalStore implements JournalStore {
     return (await this.replacements.run({ lease, chunk })).length > 0;
   }
 
-  async read({ threadPk, seq, uid }: RunRef, after: number): Promise<JournalRead | undefined> {
-    const rows = await this.readRows({ threadPk, seq, uid, after, bytes: SHARED_READ_BYTES });
+  async read(run: RunRef, after: number): Promise<JournalRead | undefined> {
+    const rows = await this.readRows({ ...run, after, bytes: SHARED_READ_BYTES });
     if (!rows.length) return undefined;
     const chunks = rows.flatMap(({ last_event, events }) =>
-      events === null ? [] : { lastEvent: last_event!, events: this.codec.decode(events).split('\n') },
+      events === null ? [] : { lastEvent: last_event!, events: this.codec.decode(events, run, 'events').split('\n') },
     );
     const [{ watched, closing, closed_at }] = rows;
     if (closing)
-      return { chunks, closing: { event: this.codec.decodeJson<ClosingEvent>(closing), lastEvent: closed_at } };
+      return {
+        chunks,
+        closing: { event: this.codec.decodeJson<ClosingEvent>(closing, run, 'closing'), lastEvent: closed_at },
+      };
     // If this fails, the reader polls, and its next read asks again.
-    if (!watched) this.watches.run({ threadPk, seq, uid }).catch(() => undefined);
+    if (!watched) this.watches.run(run).catch(() => undefined);
     return { chunks };
   }
 

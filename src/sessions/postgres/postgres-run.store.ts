@@ -1,8 +1,19 @@
+import { isUndecryptable } from '../../encryption/errors.js';
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { RunSummary } from '../../protocol/views.js';
 import type { PayloadCodec } from '../payload-codec.js';
 import type { AbandonedRun, EndedRun, LoadedThread, NewRun, RunStore, StopReason } from '../run.store.js';
-import type { Lease, Position, RunInput, RunRef, StoredRun, Stretch, ThreadKey } from '../stored.js';
+import type {
+  Lease,
+  Position,
+  RunInput,
+  RunRef,
+  StoredRun,
+  Stretch,
+  ThreadKey,
+  ThreadOwner,
+  ThreadRef,
+} from '../stored.js';
 import type { OwnerFilter } from '../thread.store.js';
 import type { Database } from './database.js';
 import { RunEntity, ThreadEntity } from './entities.js';
@@ -45,25 +56,27 @@ export class PostgresRunStore implements RunStore {
     const { sql, entities } = this.database;
     // Titles are compared here, because the codec need not encode a text the same way twice.
     const thread = title && (await entities.findOneBy(ThreadEntity, { id: lease.threadPk }));
-    const replaced = thread && this.codec.decode(thread.title) === title.from ? thread.title : null;
+    const replaced = thread && this.codec.decode(thread.title, lease, 'title') === title.from ? thread.title : null;
     // The thread is locked before its run, in the order that a deletion uses.
-    const rows = await sql.query(
+    const [revised] = await sql.query<{ retitled: boolean }>(
       `WITH revised AS (
         UPDATE ${sql.prefix}agui_runs SET input = $5, message_count = $6
         WHERE ${HOLDS_LEASE} AND EXISTS (SELECT FROM ${sql.prefix}agui_threads WHERE id = $1 FOR NO KEY UPDATE)
         RETURNING thread
       ), retitled AS (
-        UPDATE ${sql.prefix}agui_threads SET title = $8 FROM revised WHERE id = revised.thread AND title = $7
-      ) SELECT FROM revised`,
+        UPDATE ${sql.prefix}agui_threads SET title = $8 FROM revised WHERE id = revised.thread AND title = $7 RETURNING id
+      ) SELECT EXISTS (SELECT FROM retitled) AS retitled FROM revised`,
       [
         ...leaseValues(lease),
-        this.codec.encodeJson(input),
+        this.codec.encodeJson(input, lease, 'input'),
         input.messages.length,
         replaced,
-        this.codec.encode(title?.to),
+        this.codec.encode(title?.to, lease, 'title'),
       ],
     );
-    return rows.length > 0;
+    // The stored title changed meanwhile, but it may only have been re-encrypted.
+    if (revised && replaced !== null && !revised.retitled) return this.reviseInput(lease, input, title);
+    return revised !== undefined;
   }
 
   async finish(run: EndedRun): Promise<boolean> {
@@ -99,7 +112,7 @@ export class PostgresRunStore implements RunStore {
   async claimAbandoned(): Promise<AbandonedRun[]> {
     const { sql } = this.database;
     const s = sql.prefix;
-    const rows = await sql.query<Lease & { threadId: string; runId: string; input: string }>(
+    const rows = await sql.query<Omit<Lease, 'owner'> & { thread: string; runId: string; input: string }>(
       `WITH abandoned AS (
         SELECT thread, seq, octet_length(input) AS bytes FROM ${s}agui_runs
         WHERE status = 'running' AND lease_expires_at <= now() LIMIT ${RUNS_PER_CLAIM} FOR NO KEY UPDATE SKIP LOCKED
@@ -108,21 +121,26 @@ export class PostgresRunStore implements RunStore {
       ) UPDATE ${s}agui_runs r SET lease = gen_random_uuid(), lease_expires_at = ${this.writer.expiry}
       FROM counted a WHERE r.thread = a.thread AND r.seq = a.seq AND a.bytes_before < ${BYTES_PER_CLAIM}
       RETURNING r.thread AS "threadPk", r.seq, r.uid, r.lease AS token, r.input, r.run_id AS "runId",
-        (SELECT thread_id FROM ${s}agui_threads WHERE id = r.thread) AS "threadId"`,
+        (SELECT json_build_object('tenant', tenant, 'userId', user_id, 'threadId', thread_id)
+          FROM ${s}agui_threads WHERE id = r.thread) AS thread`,
     );
-    return rows.map(({ threadId, runId, input, ...lease }) => ({
-      lease,
-      threadId,
-      runId,
-      input: this.codec.decodeJson<RunInput>(input),
-    }));
+    return rows.flatMap(({ thread, runId, input, ...claim }) => {
+      const { threadId, ...owner } = JSON.parse(thread) as ThreadKey;
+      const lease = { ...claim, owner };
+      try {
+        return { lease, threadId, runId, input: this.codec.decodeJson<RunInput>(input, lease, 'input') };
+      } catch (error) {
+        if (isUndecryptable(error)) return [];
+        throw error;
+      }
+    });
   }
 
   find(key: ThreadKey, runId?: string): Promise<(RunRef & { running: boolean }) | undefined> {
     return this.reader.find(key, runId);
   }
 
-  async list(threadPk: string): Promise<(RunSummary & { seq: number })[]> {
+  async list(thread: ThreadRef): Promise<(RunSummary & { seq: number })[]> {
     const rows = await this.database.entities.find(RunEntity, {
       select: {
         thread: true,
@@ -137,7 +155,7 @@ export class PostgresRunStore implements RunStore {
         startedAt: true,
         finishedAt: true,
       },
-      where: { thread: threadPk },
+      where: { thread: thread.threadPk },
       order: { seq: 'ASC' },
     });
     // An entry that only changes the state stands for the run before it.
@@ -151,31 +169,37 @@ export class PostgresRunStore implements RunStore {
         runId: row.runId,
         previousRunId,
         agent: row.agent,
-        ...toEnding(row, this.codec),
+        ...toEnding(row, thread, this.codec),
         attempts: row.attempts,
-        usage: (row.closing === null ? undefined : this.codec.decodeJson<ClosingEvent>(row.closing).usage) ?? [],
+        usage:
+          (row.closing === null
+            ? undefined
+            : this.codec.decodeJson<ClosingEvent>(row.closing, thread, 'closing').usage) ?? [],
         startedAt: row.startedAt.toISOString(),
         finishedAt: row.finishedAt?.toISOString(),
       };
     });
   }
 
-  branch(threadPk: string, from: Position, messages?: number): Promise<StoredRun[]> {
-    return this.reader.branch(threadPk, from, messages);
+  branch(thread: ThreadRef, from: Position, messages?: number): Promise<StoredRun[]> {
+    return this.reader.branch(thread, from, messages);
   }
 
   stretches(threadPk: string): Promise<Stretch[]> {
     return this.reader.stretches(threadPk);
   }
 
-  running(owners: OwnerFilter): Promise<RunRef[]> {
-    return this.database.entities
+  async running(owners: OwnerFilter): Promise<RunRef[]> {
+    const rows = await this.database.entities
       .createQueryBuilder(ThreadEntity, 'thread')
       .innerJoin(RunEntity.options.name, 'run', "run.thread = thread.id AND run.status = 'running'")
       .select('run.thread', 'threadPk')
       .addSelect('run.seq', 'seq')
       .addSelect('run.uid', 'uid')
+      .addSelect('thread.tenant', 'tenant')
+      .addSelect('thread.userId', 'userId')
       .where(ownedBy(owners))
-      .getRawMany<RunRef>();
+      .getRawMany<Omit<RunRef, 'owner'> & ThreadOwner>();
+    return rows.map(({ tenant, userId, ...run }) => ({ ...run, owner: { tenant, userId } }));
   }
 }

@@ -1,14 +1,15 @@
 import { Any, type SelectQueryBuilder } from 'typeorm';
+import { UnreadableDataError } from '../../encryption/errors.js';
 import type { RunStatus } from '../../protocol/views.js';
 import type { PayloadCodec } from '../payload-codec.js';
 import type { StoredInterrupt } from '../stored-interrupt.js';
-import type { Lease, StoredThread, ThreadKey, ThreadOwner } from '../stored.js';
+import { ownerOf, type Lease, type StoredThread, type ThreadKey, type ThreadOwner, type ThreadRef } from '../stored.js';
 import type { OwnerFilter, ThreadFilter, ThreadStore } from '../thread.store.js';
 import type { Database } from './database.js';
-import { InterruptEntity, RunEntity, StateEntity, ThreadEntity, type ThreadRow } from './entities.js';
-import { HOLDS_LEASE, leaseValues } from './leases.js';
+import { InterruptEntity, RunEntity, ThreadEntity, type ThreadRow } from './entities.js';
 import { ownedBy, toInterrupt } from './rows.js';
 import { ThreadDeleter } from './thread-deleter.js';
+import { ThreadEntries } from './thread-entries.js';
 
 const KEYS_PER_PAGE = 100;
 
@@ -18,16 +19,18 @@ function newestFirst(a: StoredThread, b: StoredThread): number {
 
 export class PostgresThreadStore implements ThreadStore {
   private readonly deleter: ThreadDeleter;
+  private readonly entries: ThreadEntries;
 
   constructor(
     private readonly database: Database,
     private readonly codec: PayloadCodec,
   ) {
     this.deleter = new ThreadDeleter(database);
+    this.entries = new ThreadEntries(database.sql, codec);
   }
 
   async find({ tenant, userId, threadId }: ThreadKey): Promise<StoredThread | undefined> {
-    const [thread] = await this.summaries(this.threads().where({ tenant, userId, threadId }));
+    const [thread] = await this.summaries(this.threads().where({ tenant, userId, threadId }), 'fail');
     return thread;
   }
 
@@ -38,7 +41,7 @@ export class PostgresThreadStore implements ThreadStore {
       filter.archived.map((archived) => {
         const query = this.threads().where({ tenant, userId, archived, ...(agent !== undefined && { agent }) });
         if (before) query.andWhere('(thread.updatedAt, thread.id) < (:updatedAt, :threadPk)', before);
-        return this.summaries(query.orderBy({ 'thread.updatedAt': 'DESC', 'thread.id': 'DESC' }).limit(limit));
+        return this.summaries(query.orderBy({ 'thread.updatedAt': 'DESC', 'thread.id': 'DESC' }).limit(limit), 'blank');
       }),
     );
     // A thread that was archived meanwhile can be on both pages.
@@ -47,12 +50,12 @@ export class PostgresThreadStore implements ThreadStore {
   }
 
   async update(key: ThreadKey, changes: { title?: string; archived?: boolean }): Promise<StoredThread | undefined> {
-    const { tenant, userId, threadId } = key;
     const { title, archived } = changes;
-    if (title !== undefined || archived !== undefined) {
-      const values = { title: this.codec.encode(title), archived };
-      await this.database.entities.update(ThreadEntity, { tenant, userId, threadId }, values);
-    }
+    // Read first, so that a title which this server cannot decrypt is not replaced.
+    const thread = await this.find(key);
+    if (!thread || (title === undefined && archived === undefined)) return thread;
+    const values = { title: this.codec.encode(title, thread.head, 'title'), archived };
+    await this.database.entities.update(ThreadEntity, { id: thread.head.threadPk }, values);
     return this.find(key);
   }
 
@@ -66,7 +69,8 @@ export class PostgresThreadStore implements ThreadStore {
     return rows.map(({ tenant, userId, threadId }) => ({ tenant, userId, threadId }));
   }
 
-  async interrupts(threadPk: string, seqs: number[]): Promise<StoredInterrupt[]> {
+  async interrupts(thread: ThreadRef, seqs: number[]): Promise<StoredInterrupt[]> {
+    const { threadPk } = thread;
     const rows = await this.database.entities.find(InterruptEntity, {
       where: [
         { thread: threadPk, seq: Any(seqs) },
@@ -75,46 +79,19 @@ export class PostgresThreadStore implements ThreadStore {
       ],
       order: { seq: 'ASC', ordinal: 'ASC' },
     });
-    return rows.map((row) => toInterrupt(row, this.codec));
+    return rows.map((row) => toInterrupt(row, thread, this.codec));
   }
 
-  async readState(threadPk: string, digest: string): Promise<string | undefined> {
-    const state = await this.database.entities.findOneBy(StateEntity, { thread: threadPk, key: digest });
-    return this.codec.decode(state?.value ?? null);
+  readState(thread: ThreadRef, digest: string): Promise<string | undefined> {
+    return this.entries.readState(thread, digest);
   }
 
-  async listRecords(threadPk: string, prefixes: string[]): Promise<[string, string][]> {
-    const { sql } = this.database;
-    const rows = await sql.query<{ key: string; value: string }>(
-      `SELECT DISTINCT ON (r.key) r.key, r.value FROM unnest($2::text[]) AS prefix, LATERAL (
-        SELECT key, value FROM ${sql.prefix}agui_records
-        WHERE thread = $1 AND key >= prefix AND key < prefix || chr(1114111) OFFSET 0
-      ) r ORDER BY r.key`,
-      [threadPk, prefixes],
-    );
-    return rows.map(({ key, value }) => [key, this.codec.decode(value)]);
+  listRecords(thread: ThreadRef, prefixes: string[]): Promise<[string, string][]> {
+    return this.entries.listRecords(thread, prefixes);
   }
 
-  async putRecords(lease: Lease, entries: [string, string | null][]): Promise<boolean> {
-    const { sql } = this.database;
-    const s = sql.prefix;
-    const latest = new Map(entries);
-    const rows = await sql.query(
-      `WITH held AS (SELECT FROM ${s}agui_runs WHERE ${HOLDS_LEASE} FOR SHARE
-      ), given AS (SELECT g.* FROM held, unnest($5::text[], $6::text[]) AS g(key, value)
-      ), removed AS (
-        DELETE FROM ${s}agui_records WHERE thread = $1 AND key = ANY(ARRAY(SELECT key FROM given WHERE value IS NULL))
-      ), written AS (
-        INSERT INTO ${s}agui_records (thread, key, seq, value) SELECT $1, key, $2, value FROM given WHERE value IS NOT NULL
-        ON CONFLICT (thread, key) DO UPDATE SET value = excluded.value
-      ) SELECT FROM held`,
-      [
-        ...leaseValues(lease),
-        [...latest.keys()],
-        [...latest.values()].map((value) => this.codec.encode(value ?? undefined)),
-      ],
-    );
-    return rows.length > 0;
+  putRecords(lease: Lease, entries: [string, string | null][]): Promise<boolean> {
+    return this.entries.putRecords(lease, entries);
   }
 
   delete(key: ThreadKey): Promise<boolean> {
@@ -137,7 +114,8 @@ export class PostgresThreadStore implements ThreadStore {
     return this.database.entities.createQueryBuilder(ThreadEntity, 'thread');
   }
 
-  private async summaries(query: SelectQueryBuilder<ThreadRow>): Promise<StoredThread[]> {
+  /** A list shows a thread with a damaged title too, so that one row does not cost its owner the whole list. */
+  private async summaries(query: SelectQueryBuilder<ThreadRow>, ifDamaged: 'fail' | 'blank'): Promise<StoredThread[]> {
     const newestStatus = this.database.entities
       .createQueryBuilder(RunEntity, 'run')
       .select('run.status')
@@ -147,10 +125,18 @@ export class PostgresThreadStore implements ThreadStore {
     const { entities, raw } = await query
       .addSelect(`(${newestStatus.getQuery()})`, 'status')
       .getRawAndEntities<{ status: RunStatus | null }>();
+    const titleOf = (row: ThreadRow): string => {
+      try {
+        return this.codec.decode(row.title, { threadPk: row.id, owner: row }, 'title') ?? '';
+      } catch (error) {
+        if (ifDamaged === 'blank' && error instanceof UnreadableDataError) return '';
+        throw error;
+      }
+    };
     return entities.map((row, index) => ({
-      head: { threadPk: row.id, seq: row.lastSeq, uid: row.headUid },
+      head: { threadPk: row.id, owner: ownerOf(row), seq: row.lastSeq, uid: row.headUid },
       threadId: row.threadId,
-      title: this.codec.decode(row.title) ?? '',
+      title: titleOf(row),
       agent: row.agent,
       status: raw[index].status ?? 'completed',
       archived: row.archived,

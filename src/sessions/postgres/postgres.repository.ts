@@ -19,13 +19,14 @@ export class PostgresRepository extends SessionRepository implements OnApplicati
   readonly runs: RunStore;
   readonly journal: JournalStore;
   readonly usage: UsageStore;
-  protected readonly codec: PayloadCodec = new PayloadCodec();
+  protected readonly codec: PayloadCodec;
 
   constructor(
     protected readonly database: Database,
     protected readonly settings: AguiSettings,
   ) {
     super();
+    this.codec = new PayloadCodec(database.keyring);
     this.threads = new PostgresThreadStore(database, this.codec);
     this.runs = new PostgresRunStore(database, this.codec, settings.timing.leaseMs);
     this.journal = new PostgresJournalStore(database, this.codec);

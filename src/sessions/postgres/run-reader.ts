@@ -1,6 +1,14 @@
 import type { PayloadCodec } from '../payload-codec.js';
 import type { LoadedThread } from '../run.store.js';
-import type { Position, RunRef, StoredRun, Stretch, ThreadKey } from '../stored.js';
+import {
+  ownerOf,
+  type Position,
+  type RunRef,
+  type StoredRun,
+  type Stretch,
+  type ThreadKey,
+  type ThreadRef,
+} from '../stored.js';
 import { IS_FORK } from './entities.js';
 import { toInterrupt, toParent, toRun, type InterruptFields, type ParentFields, type RunFields } from './rows.js';
 import type { Sql } from './sql.js';
@@ -45,25 +53,26 @@ export class RunReader {
     if (!rows.length) return undefined;
     const runs = rows.filter((row) => row.seq !== null).sort((a, b) => a.seq - b.seq);
     const interrupts = JSON.parse(runs.at(-1)?.interrupts ?? '[]') as InterruptFields[];
+    const thread = { threadPk: rows[0].id, owner: { tenant, userId } };
     return {
       threadPk: rows[0].id,
       partial: rows[0].after > 0,
-      runs: runs.map((row) => toRun(row, this.codec)),
-      interrupts: interrupts.map((row) => toInterrupt(row, this.codec)),
+      runs: runs.map((row) => toRun(row, thread, this.codec)),
+      interrupts: interrupts.map((row) => toInterrupt(row, thread, this.codec)),
     };
   }
 
   async find(key: ThreadKey, runId?: string): Promise<(RunRef & { running: boolean }) | undefined> {
-    const [run] = await this.sql.query<RunRef & { running: boolean }>(
+    const [run] = await this.sql.query<Omit<RunRef, 'owner'> & { running: boolean }>(
       `SELECT thread AS "threadPk", seq, uid, status = 'running' AS running FROM ${this.runs}
       WHERE thread = (SELECT id FROM ${this.threads} WHERE ${BY_KEY}) AND ($4::text IS NULL OR run_id = $4)
       ORDER BY seq DESC LIMIT 1`,
       [key.tenant, key.userId, key.threadId, runId],
     );
-    return run;
+    return run && { ...run, owner: ownerOf(key) };
   }
 
-  async branch(threadPk: string, from: Position, messages = 2 ** 31 - 1): Promise<StoredRun[]> {
+  async branch(thread: ThreadRef, from: Position, messages = 2 ** 31 - 1): Promise<StoredRun[]> {
     // LIMIT keeps each step a lookup by key, whatever the planner believes about the thread's length.
     const step = (seq: string): string =>
       `SELECT seq, uid, run_id, agent, status, cancel_reason, parent_seq, parent_cut, input, output, closing,
@@ -75,9 +84,9 @@ export class RunReader {
         SELECT parent.*, child.total + least(child.parent_cut, parent.message_count)
         FROM branch child, LATERAL (${step('child.parent_seq')}) parent WHERE child.total <= $4
       ) SELECT ${RUN} FROM branch r`,
-      [threadPk, from.seq, from.cut, messages],
+      [thread.threadPk, from.seq, from.cut, messages],
     );
-    return rows.map((row) => toRun(row, this.codec)).sort((a, b) => b.seq - a.seq);
+    return rows.map((row) => toRun(row, thread, this.codec)).sort((a, b) => b.seq - a.seq);
   }
 
   async stretches(threadPk: string): Promise<Stretch[]> {

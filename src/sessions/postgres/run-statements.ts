@@ -1,4 +1,5 @@
 import type { TokenUsage } from '@ag-ui/core';
+import { EntryCodec } from '../entry-codec.js';
 import type { PayloadCodec } from '../payload-codec.js';
 import type { EndedRun, NewRun } from '../run.store.js';
 import type { Lease, StoredState } from '../stored.js';
@@ -79,11 +80,11 @@ export class RunStatements {
         thread_id: ['text', (run) => run.key.threadId],
         run_id: ['text', (run) => run.runId],
         agent: ['text', (run) => run.agent],
-        title: ['payload', (run) => codec.encode(run.title)],
+        title: ['payload', (run) => codec.encode(run.title, run.lease, 'title')],
         parent_seq: ['integer', (run) => run.parent?.seq],
         parent_cut: ['integer', (run) => run.parent?.cut],
         message_count: ['integer', (run) => run.input.messages.length],
-        input: ['payload', (run) => codec.encodeJson(run.input)],
+        input: ['payload', (run) => codec.encodeJson(run.input, run.lease, 'input')],
         ...state.columns,
         ...more.columns,
       },
@@ -126,9 +127,9 @@ export class RunStatements {
         status: ['text', (run) => run.status],
         cancel_reason: ['text', (run) => run.cancelReason],
         message_count: ['integer', (run) => run.output.messages.length],
-        output: ['payload', (run) => codec.encodeJson(run.output)],
-        native: ['payload', (run) => codec.encode(run.native)],
-        closing: ['payload', (run) => codec.encodeJson(run.closing.event)],
+        output: ['payload', (run) => codec.encodeJson(run.output, run.lease, 'output')],
+        native: ['payload', (run) => codec.encode(run.native, run.lease, 'native')],
+        closing: ['payload', (run) => codec.encodeJson(run.closing.event, run.lease, 'closing')],
         last_event: ['integer', (run) => run.closing.lastEvent],
         input_tokens: tokens((usage) => usage.inputTokens),
         output_tokens: tokens((usage) => usage.outputTokens),
@@ -153,11 +154,12 @@ export class RunStatements {
     );
   }
 
-  private storeState(): Extension<{ state?: StoredState }> {
+  private storeState(): Extension<{ lease: Lease; state?: StoredState }> {
+    const states = new EntryCodec(this.codec, 'state');
     return {
       columns: {
-        state_key: ['text', ({ state }) => state?.digest],
-        state: ['payload', ({ state }) => this.codec.encode(state?.json)],
+        state_key: ['text', ({ lease, state }) => state && states.encodeName(state.digest, lease)],
+        state: ['payload', ({ lease, state }) => state && states.encodeValue([state.digest, state.json], lease)],
       },
       step: `, state AS (
         INSERT INTO ${this.sql.prefix}agui_states (thread, key, seq, value)
@@ -171,7 +173,7 @@ export class RunStatements {
         seq,
         ordinal,
         status,
-        answer: answer && this.codec.encodeJson(answer),
+        answer: answer && this.codec.encodeJson(answer, run.lease, 'answer'),
         decided_by: decidedBy?.toWellFormed(),
         decided_at: decidedAt,
         resumed_by: resumedBy,
@@ -191,7 +193,9 @@ export class RunStatements {
 
   private raiseInterrupts(): Extension<EndedRun> {
     const requestsOf = (run: EndedRun): string[] =>
-      run.raised.map(({ interrupt, agent, continuation }) => this.codec.encodeJson({ interrupt, agent, continuation }));
+      run.raised.map(({ interrupt, agent, continuation }) =>
+        this.codec.encodeJson({ interrupt, agent, continuation }, run.lease, 'request'),
+      );
     return {
       columns: { requests: ['payload', (run) => JSON.stringify(requestsOf(run))] },
       step: `, raised AS (
