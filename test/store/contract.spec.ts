@@ -315,7 +315,8 @@ describe.each([...(postgresUrl ? ['Postgres'] : []), 'embedded', 'encrypted'])('
       const run = await begin(store);
       const sizes = [10, 3e6, 9e5, 9e5, 9e5, 10];
       for (const [index, size] of sizes.entries())
-        await store.journal.append(run.lease, chunk(index + 1, 'x'.repeat(size)));
+        // Encrypted, a chunk takes a third more.
+        await store.journal.append(run.lease, chunk(index + 1, 'x'.repeat(kind === 'encrypted' ? size * 0.75 : size)));
       await store.runs.finish(ending(run));
       const pieces: number[][] = [];
       for (let after = 0; after < sizes.length; after = pieces.at(-1)!.at(-1)!) {

@@ -137,7 +137,7 @@ test('payloads get their new keys, and keep every character', async () => {
     framework: 'any',
     result: { text: AWKWARD },
   });
-  const thread = { threadPk, owner: key };
+  const thread = { threadPk, owner: keyOf('payloads') };
   expect(await store.threads.readState(thread, 'after')).toBe(JSON.stringify(AWKWARD));
   expect(await store.threads.listRecords(thread, [''])).toEqual([['key', LIKE_A_TAG]]);
   expect((await store.threads.find(keyOf('payloads')))!.title).toBe(LIKE_A_TAG);
