@@ -2,6 +2,7 @@ import type { Message, ToolMessage, UserMessage } from '@ag-ui/core';
 import type { Located } from '../../history/run-index.js';
 import type { ThreadTree } from '../../history/thread-tree.js';
 import { isConversation } from '../../protocol/transcript.js';
+import { versionSent } from './message-versions.js';
 
 /** All that the server takes from a client's messages. */
 export interface ClientTranscript {
@@ -28,7 +29,7 @@ export function readTranscript(messages: Message[], tree: ThreadTree): ClientTra
     // Some clients keep results under ids of their own.
     const stored = tree.message(sent.id) ?? (sent.role === 'tool' ? tree.result(sent.toolCallId) : undefined);
     if (stored?.message.role === sent.role) {
-      transcript.anchor ??= { ...stored, sent };
+      transcript.anchor ??= { ...(sent.role === 'user' ? versionSent(tree, stored, sent) : stored), sent };
       trailing = false;
     } else if (sent.role === 'tool') {
       if (!transcript.results.has(sent.toolCallId)) transcript.results.set(sent.toolCallId, sent);

@@ -1,16 +1,14 @@
-import { contentToText, type Message, type UserMessage } from '@ag-ui/core';
+import type { UserMessage } from '@ag-ui/core';
 import { isOpen, isPending } from '../../approvals/decisions.js';
 import type { Located } from '../../history/run-index.js';
 import type { ThreadTree } from '../../history/thread-tree.js';
 import { isApproved } from '../../protocol/approval.js';
-import { partsOf, tidyAttachments } from '../../protocol/attachments.js';
 import { resultStatus } from '../../protocol/call-status.js';
 import { refusal } from '../../protocol/errors.js';
-import { digest } from '../../protocol/json.js';
-import { isAttachmentLink } from '../../protocol/snapshot.js';
 import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 import { messagesOf, type Position, type StoredRun } from '../../sessions/stored.js';
 import type { ClientTranscript } from './client-transcript.js';
+import { isEdit, isReplaced } from './message-versions.js';
 
 export interface Intent {
   transcript: ClientTranscript;
@@ -32,20 +30,17 @@ export interface Placement {
   repeatOf?: StoredRun;
 }
 
-export function textDigest(message: UserMessage): string {
-  return digest(contentToText(message.content));
-}
-
 /** Decides where in the tree a request continues, and with which user messages. The first rule that fits wins. */
 export function place(tree: ThreadTree, intent: Intent): Placement {
   const { transcript, answering } = intent;
   const { fresh: users, anchor, answered } = transcript;
   const head = tree.size ? { seq: tree.size } : undefined;
-  const edit = !users.length && anchor?.sent.role === 'user' && isEdit(anchor, anchor.sent) && anchor.sent;
-  const edited = edit && { parent: after(anchor.run, anchor.index), users: [edit] };
+  const lastAsk = !users.length && anchor?.sent.role === 'user' && anchor.sent;
 
   // Stock clients must answer what is pending in order to send anything, so an edit beside an answer is an edit.
-  if (answering.some(isPending)) return edited || { parent: head, users };
+  if (lastAsk && isEdit(anchor, lastAsk)) return { parent: after(anchor.run, anchor.index), users: [lastAsk] };
+  if (answering.some(isPending))
+    return lastAsk && isReplaced(tree, anchor) ? regenerate(tree, anchor) : { parent: head, users };
   if ([...transcript.results.keys()].some((id) => tree.awaits(id))) return { parent: head, users };
   if (intent.enqueued && users.length) return { parent: head, users };
   // Beside a new message, an old answer is only a client repeating itself.
@@ -60,7 +55,7 @@ export function place(tree: ThreadTree, intent: Intent): Placement {
     );
   }
   if (users.length) return { parent: tree.endOfTurn(anchor.run, anchor.index), users };
-  return edited || regenerate(tree, anchor);
+  return regenerate(tree, anchor);
 }
 
 /** The first answer stands, to an interrupt and to a frontend call. An answer that comes after neither is refused. */
@@ -84,16 +79,6 @@ function repeatedAnswer(tree: ThreadTree, { answering, transcript }: Intent): Pl
 function tooLate(field: string): Error {
   const cause = 'a newer message, an edit or a regeneration has replaced what this answers, so nothing ran';
   return refusal('answer_too_late', `${field}: ${cause}. Reload the thread.`);
-}
-
-/** A missing attachment is no edit, since some clients do not send theirs again. */
-function isEdit({ run, message }: Located, sent: UserMessage): boolean {
-  const sources = (holder: Message): string[] =>
-    partsOf(holder).flatMap((part) => (part.type === 'text' || isAttachmentLink(part) ? [] : part.source.value));
-  const known = new Set(sources(message));
-  if (sources(tidyAttachments(sent)).some((source) => !known.has(source))) return true;
-  const stored = contentToText((message as UserMessage).content);
-  return stored !== contentToText(sent.content) && run.input.originalDigests?.[sent.id] !== textDigest(sent);
 }
 
 /**
