@@ -87,7 +87,8 @@ export class RunRecorder implements Observer<AGUIEvent> {
     for (const event of plan.resentEvents) this.run.publish(event);
     // The client holds these calls with the arguments that the model gave, and no event but a snapshot changes them.
     const touched = [...plan.interrupts.resumed.map(({ interrupt }) => interrupt), ...plan.resentEvents];
-    if (touched.some((each) => 'toolCallId' in each && shownEdits.has(each.toolCallId!))) this.sendSnapshot();
+    const hasEdits = touched.some((each) => 'toolCallId' in each && shownEdits.has(each.toolCallId!));
+    if (hasEdits || plan.needsSnapshot) this.sendSnapshot();
 
     // The agent's side closes the stream when the run is aborted, but an interceptor may never pass that on.
     control.onAbort((cause) => {

@@ -4,9 +4,17 @@ import type { Segment, ThreadTree } from '../../history/thread-tree.js';
 import type { InheritedCall } from '../../protocol/call-rules.js';
 import { refusal } from '../../protocol/errors.js';
 import { callEvents, isConversation, messageEvents, openCalls } from '../../protocol/transcript.js';
-import { latestOf, ranToEnd, type Position, type RunRef, type StoredState } from '../../sessions/stored.js';
+import {
+  latestOf,
+  ranToEnd,
+  type Position,
+  type RunRef,
+  type StoredRun,
+  type StoredState,
+} from '../../sessions/stored.js';
 import { repeats, type RunCommand } from '../command/run-command.js';
 import { readTranscript, type ClientTranscript } from './client-transcript.js';
+import { runsWithMissedResults } from './missed-results.js';
 import { NewMessages, type InputRules } from './new-messages.js';
 import { planFrontendCalls, planOtherCalls } from './open-calls.js';
 import { planInterrupts, type InterruptPlan } from './open-interrupts.js';
@@ -31,6 +39,8 @@ export interface RunPlan {
   inheritedCalls: InheritedCall[];
   /** Stored calls and results that the client lacks. */
   resentEvents: AGUIEvent[];
+  /** The client has missed an answer or its result, which only a snapshot can put in its place. */
+  needsSnapshot: boolean;
   /** The digest of the state that is stored at `parent`. */
   stateDigest: string | undefined;
   /** The client's state, unless the stored one applies. */
@@ -77,6 +87,7 @@ export function planRun(tree: ThreadTree, command: RunCommand, rules: InputRules
   const waitingCalls = waits ? calls.inheritedCalls.flatMap(({ id }) => callEvents(open.get(id)!)) : [];
   const kept = keptFrom === undefined ? [] : branch.filter(({ run }) => run.seq >= keptFrom);
   const keptCalls = kept.flatMap(({ messages }) => messages.flatMap(callsAndResults));
+  const missed = runsWithMissedResults(tree, branch, input.messages);
   return {
     kind: 'run',
     head: tree.head,
@@ -92,10 +103,13 @@ export function planRun(tree: ThreadTree, command: RunCommand, rules: InputRules
       ...lacking(input.messages, [...waitingCalls, ...keptCalls]),
       ...calls.syntheticResults.flatMap(messageEvents),
     ],
+    needsSnapshot: missed.some((run) => keptFrom === undefined || run.seq < keptFrom),
     // What a kept call did to the state is kept with it.
     stateDigest: tree.stateAt(keptFrom === undefined ? parent : { seq: parent!.seq }),
     state:
-      command.state && !isStale(command.state, branch, placement, transcript, enqueued) ? command.state : undefined,
+      command.state && !isStale(command.state, branch, placement, transcript, missed, enqueued)
+        ? command.state
+        : undefined,
   };
 }
 
@@ -111,11 +125,12 @@ function isStale(
   branch: Segment[],
   { repeatOf, keptFrom }: Placement,
   { anchor }: ClientTranscript,
+  missed: StoredRun[],
   enqueued: boolean,
 ): boolean {
   const writes = branch.flatMap(({ run }) => (latestOf(run).stateDigest === run.input.stateDigest ? [] : run));
   if (repeatOf) return writes.some(({ seq }) => seq >= repeatOf.seq);
   const lastSeen = keptFrom === undefined ? (anchor?.run.seq ?? (enqueued ? 0 : Infinity)) : keptFrom - 1;
   // A state that the client has changed since is its own decision.
-  return writes.some(({ seq, input }) => seq > lastSeen && input.stateDigest === state.digest);
+  return writes.some((run) => (run.seq > lastSeen || missed.includes(run)) && run.input.stateDigest === state.digest);
 }
