@@ -1,14 +1,16 @@
-import type { Interrupt, Message } from '@ag-ui/core';
+import type { Interrupt, Message, ToolMessage } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { InterceptorsService } from '../agents/interceptors.service.js';
 import { editsOf, withEdits } from '../approvals/decision-view.js';
 import { isPending, withExpiry } from '../approvals/decisions.js';
 import type { AguiCaller } from '../interfaces/user.js';
+import { resultStatus } from '../protocol/call-status.js';
 import { threadNotFound } from '../protocol/errors.js';
 import { placeResults } from '../protocol/transcript.js';
-import type { BranchDetails } from '../protocol/views.js';
+import type { BranchDetails, CallView } from '../protocol/views.js';
 import { SessionRepository } from '../sessions/session.repository.js';
-import { latestOf, type Position, type RunRef, type StoredRun } from '../sessions/stored.js';
+import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
+import { latestOf, messagesOf, type Position, type RunRef, type StoredRun } from '../sessions/stored.js';
 import { callsOf, turnsOf } from './branch-details.js';
 import { BranchShape } from './forks.js';
 import { readState } from './states.js';
@@ -60,10 +62,15 @@ export class BranchReader {
       ),
     ]);
     const shape = new BranchShape(stretches, end.seq);
-    const onBranch = stored.filter(({ seq }) => shape.has(seq)).map(withExpiry);
+    // A cursor may point into a branch that is no longer the newest.
+    const onPage = new Set(segments.map(({ run }) => run.seq));
+    const onBranch = stored
+      .filter(({ seq, resumedBy = seq }) => shape.has(seq) || onPage.has(seq) || onPage.has(resumedBy))
+      .map(withExpiry);
     const interrupts = await this.interceptors.shown(caller, threadId, onBranch);
     const edits = editsOf(interrupts);
     const messages = placeResults(segments.flatMap((segment) => segment.messages));
+    const calls = callsOf(messages, interrupts, edits, page.from ? undefined : tip);
     return {
       tip,
       older,
@@ -73,9 +80,24 @@ export class BranchReader {
       interrupts: interrupts.filter(isPending).map(({ interrupt }) => interrupt),
       details: {
         turns: turnsOf(segments, shape.forks()),
-        calls: callsOf(messages, interrupts, edits, page.from ? undefined : tip),
+        calls: await Promise.all(calls.map((call) => this.withLaterStatus(call, interrupts, end))),
       },
     };
+  }
+
+  /** A call that is open where an older branch ends may have run since. */
+  private async withLaterStatus(call: CallView, interrupts: StoredInterrupt[], end: RunRef): Promise<CallView> {
+    if (call.status !== 'pending') return call;
+    const { toolCallId } = call;
+    const seq = interrupts.findLast(({ interrupt }) => interrupt.toolCallId === toolCallId)?.resumedBy;
+    if (seq === undefined || seq <= end.seq) return call;
+    const [later] = await this.repository.runs.branch(end.threadPk, { seq }, 0);
+    if (!later) throw threadNotFound();
+    const result = messagesOf(later).find(
+      (each): each is ToolMessage => each.role === 'tool' && each.toolCallId === toolCallId,
+    );
+    if (result) return { ...call, status: resultStatus(result) };
+    return later.status === 'running' || later.status === 'interrupted' ? call : { ...call, status: 'unknown' };
   }
 }
 
