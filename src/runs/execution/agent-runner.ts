@@ -73,6 +73,11 @@ export class AgentRunner implements Sink {
     return this.started?.invocation.native;
   }
 
+  /** False for good if an interceptor answers in the agent's place. */
+  get hasStarted(): boolean {
+    return this.started !== undefined;
+  }
+
   start(events: Observer<AGUIEvent>, writer: RunWriter): void {
     const { planned, run, results, tools, interrupts } = this;
     const records = writer.records(planned.scope.agent.adapter?.framework);

@@ -1,18 +1,21 @@
 import { EventType, type AGUIEvent, type Message } from '@ag-ui/core';
 import type { Observer } from 'rxjs';
 import { withEdits } from '../../approvals/decision-view.js';
+import { isPending } from '../../approvals/decisions.js';
 import type { AguiSettings } from '../../config/options.js';
+import { resultEvent } from '../../protocol/call-status.js';
 import { runFailure, safeError } from '../../protocol/errors.js';
 import type { Revision } from '../../protocol/revisions.js';
 import { errorEvent, startedEvent } from '../../protocol/run-events.js';
 import { messagesSnapshot } from '../../protocol/snapshot.js';
 import { StateDocument } from '../../protocol/state-document.js';
-import { StreamRules, type ClosingEvent } from '../../protocol/stream-rules.js';
-import { placeResults } from '../../protocol/transcript.js';
+import { isClosing, StreamRules, type ClosingEvent } from '../../protocol/stream-rules.js';
+import { MISSING_RESULTS, placeResults } from '../../protocol/transcript.js';
 import type { RunOutput } from '../../sessions/stored.js';
 import type { ActiveRun } from '../active/active-run.js';
 import { abortedEvent, APPROVED_CALL_GRACE_MS } from '../command/run-control.js';
-import type { PlannedRun } from './planned-run.js';
+import type { AgentRunner } from './agent-runner.js';
+import { resumedCalls, type PlannedRun } from './planned-run.js';
 
 /** How long interceptors get to pass on the closing event of an aborted run. */
 const INTERCEPTOR_GRACE_MS = 500;
@@ -43,7 +46,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
     private readonly planned: PlannedRun,
     private readonly run: ActiveRun,
     { limits, rawEvents }: AguiSettings,
-    isFrontendTool: (name: string) => boolean,
+    private readonly agent: AgentRunner,
   ) {
     const { command, plan, tree, input } = planned;
     let resolve: (recording: Recording) => void;
@@ -58,7 +61,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
       inheritedCalls: plan.inheritedCalls,
       maxIdLength: limits.idLength,
       isStoredId: (id) => inputIds.has(id) || tree.has(id),
-      isFrontendTool: (name, id) => isFrontendTool(name) || plan.pendingToolCallIds.includes(id),
+      isFrontendTool: (name, id) => agent.tools.isFrontendTool(name) || plan.pendingToolCallIds.includes(id),
       emit: (event) => run.publish(event),
       revise: (revision) => this.revise(revision),
       dropped: (type, problem) => this.warn(`${type}, ${problem}`),
@@ -101,7 +104,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
 
   next(event: AGUIEvent): void {
     try {
-      this.rules.push(event);
+      this.rules.push(this.agent.hasStarted || !isClosing(event) ? event : this.closeWithoutAgent(event));
     } catch (error) {
       this.error(error);
     }
@@ -117,6 +120,16 @@ export class RunRecorder implements Observer<AGUIEvent> {
   complete(): void {
     const { threadId, runId } = this.planned.command.input;
     if (!this.closed) this.next({ type: EventType.RUN_FINISHED, threadId, runId });
+  }
+
+  /** When an interceptor answers alone, the calls that were decided have not run, and the other interrupts still wait. */
+  private closeWithoutAgent(event: ClosingEvent): ClosingEvent {
+    const { plan } = this.planned;
+    for (const { call } of resumedCalls(plan))
+      this.rules.push(resultEvent(call.sourceId, MISSING_RESULTS.not_run, undefined, 'not_run'));
+    const interrupts = plan.interrupts.held.filter(isPending).map(({ interrupt }) => interrupt);
+    const succeeded = event.type === EventType.RUN_FINISHED && (event.outcome?.type ?? 'success') === 'success';
+    return succeeded && interrupts.length ? { ...event, outcome: { type: 'interrupt', interrupts } } : event;
   }
 
   /** Brings the stored input, the journal and the live screen into line with what the framework kept. */

@@ -127,7 +127,7 @@ export class RunExecutor {
   /** Resolves to what was committed, or to nothing if the lease is lost. */
   private async streamAndCommit({ planned, run, agent, chain }: BegunRun): Promise<Ending | undefined> {
     // 5. Stream: events go from the agent, through the interceptors, to the recorder, which publishes them.
-    const recorder = new RunRecorder(planned, run, this.settings, (name) => agent.tools.isFrontendTool(name));
+    const recorder = new RunRecorder(planned, run, this.settings, agent);
     recorder.start();
     chain.connect(recorder, (events) => agent.start(events, run.writer));
     const recording = await recorder.recording;

@@ -100,7 +100,8 @@ function syntheticResult(tree: ThreadTree, placed: PlacedCall, isClosedNow: bool
   const first = entry || tree.isFrontendCall(id) ? tree.result(id)?.message : undefined;
   if (first) return first;
   if (tree.isFrontendCall(id)) return missing('not_run');
-  const refused = entry && notRunText(entry);
+  // Without the reason for a denial, because this result passes through no interceptor.
+  const refused = entry && notRunText({ ...entry, answer: undefined });
   return refused ? missing('not_run', refused) : missing('unknown');
 }
 
