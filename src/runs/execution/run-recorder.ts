@@ -91,6 +91,8 @@ export class RunRecorder implements Observer<AGUIEvent> {
     // The client holds these calls with the arguments that the model gave, and no event but a snapshot changes them.
     const touched = [...plan.interrupts.resumed.map(({ interrupt }) => interrupt), ...plan.resentEvents];
     const hasEdits = touched.some((each) => 'toolCallId' in each && shownEdits.has(each.toolCallId!));
+    // The stock client appends what is new in a snapshot, so it gets what it missed before the messages that follow it.
+    if (plan.needsSnapshot && this.planned.input.messages.length) this.sendSnapshot([]);
     if (hasEdits || plan.needsSnapshot) this.sendSnapshot();
 
     // The agent's side closes the stream when the run is aborted, but an interceptor may never pass that on.
@@ -150,13 +152,9 @@ export class RunRecorder implements Observer<AGUIEvent> {
     this.sendSnapshot();
   }
 
-  private sendSnapshot(): void {
-    const { plan, input, scope, command, shownEdits } = this.planned;
-    const messages: Message[] = [
-      ...plan.branch.flatMap((each) => each.messages),
-      ...input.messages,
-      ...this.rules.log.messages,
-    ];
+  private sendSnapshot(added: Message[] = [...this.planned.input.messages, ...this.rules.log.messages]): void {
+    const { plan, scope, command, shownEdits } = this.planned;
+    const messages = [...plan.branch.flatMap((each) => each.messages), ...added];
     const shown = withEdits(placeResults(messages), shownEdits);
     // A copy, since the log goes on writing to the messages that are still open.
     this.run.publish(structuredClone(messagesSnapshot(shown, scope.basePath, command.key.threadId)));
