@@ -22,7 +22,7 @@ const agent = scriptedAgent({ tools: [BankTools, OrderTools] });
 const eager = scriptedAgent({ name: 'eager', whenBusy: 'supersede' });
 const providers = [agent.provider, eager.provider];
 /** Slow enough that the executor has to wait for it. */
-const slow = { intercept: async (_, next) => setTimeout(1, next.handle()) };
+const slow = { intercept: async (_, next) => setTimeout(20, next.handle()) };
 const interceptors = [slow, redact({ patterns: [/\d{16}/], maxLength: 16 })];
 let app: TestApp;
 let chat: Conversation;
