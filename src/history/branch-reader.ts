@@ -91,7 +91,7 @@ export class BranchReader {
     const { toolCallId } = call;
     const seq = interrupts.findLast(({ interrupt }) => interrupt.toolCallId === toolCallId)?.resumedBy;
     if (seq === undefined || seq <= end.seq) return call;
-    const [later] = await this.repository.runs.branch(end.threadPk, { seq }, 0);
+    const [later] = await this.repository.runs.branch(end, { seq }, 0);
     if (!later) throw threadNotFound();
     const result = messagesOf(later).find(
       (each): each is ToolMessage => each.role === 'tool' && each.toolCallId === toolCallId,

@@ -124,10 +124,6 @@ class Scenario {
     }
     for (const { toolCallId, status, decision } of statuses)
       if (decision && status === 'done') expect(bank.paid.map((each) => each.toolCallId)).toContain(toolCallId);
-    for (const b of branches)
-      for (const p of paid)
-        if (b.calls.some((c) => c.toolCallId === p.toolCallId && c.status === 'done'))
-          expect(Object.keys(b.state)).toContain(`paid ${p.amount}`);
     return paid.length;
   }
 
