@@ -74,6 +74,7 @@ export function frameworkCapabilities(differences: AgentCapabilities = {}): Agen
     custom: {
       streamedArguments: true,
       usage: true,
+      textFiles: true,
       callStatuses: true,
       nativeApprovals: true,
       nestedApprovals: true,

@@ -40,7 +40,8 @@ describe.each(Object.entries(clients))('an error of %s', (_name, request) => {
     reply = { status, error: { type, message } };
     const cause = await request().catch((error: unknown) => error);
     const classified = safeError(providerError(new Error('The framework failed.', { cause })));
-    expect(classified).toEqual({ code, message: expect.not.stringContaining(message) });
+    const metadata = code === 'provider_refused' ? { reason: 'account' } : undefined;
+    expect(classified).toEqual({ code, message: expect.not.stringContaining(message), metadata });
   });
 
   test.each([

@@ -14,7 +14,8 @@ const RATE_LIMIT = /\b(rate_limit_(error|exceeded)|RESOURCE_EXHAUSTED)\b/;
 const OUTAGE =
   /\b(overloaded_error|server_is_overloaded|api_error|server_error|UNAVAILABLE|APIConnection(Timeout)?Error|Cannot connect to API)\b/;
 const BLOCKED = /\b(invalid_prompt|content_filter|content_policy_violation|ResponsibleAIPolicyViolation)\b/;
-const BAD_REQUEST = /\b(invalid_request_error|authentication_error|permission_error|INVALID_ARGUMENT)\b/;
+const NO_ACCESS = /\b(authentication_error|permission_error|API_KEY_INVALID|API key not valid)\b/;
+const BAD_REQUEST = /\b(invalid_request_error|INVALID_ARGUMENT)\b/;
 
 /** Tells from what a framework threw how its model's provider failed. Anything else gives nothing. */
 export function providerError(error: unknown): AguiRunError | undefined {
@@ -25,7 +26,9 @@ export function providerError(error: unknown): AguiRunError | undefined {
   const status = layers.map(statusOf).find(Boolean) ?? 0;
   const text = layers.map(textOf).join('\n');
 
-  if (NO_CREDIT.test(text)) return failedRun('provider_refused', error);
+  if (NO_CREDIT.test(text) || NO_ACCESS.test(text) || (status >= 401 && status <= 403)) {
+    return failedRun('provider_refused', error, { reason: 'account' });
+  }
   if (status === 429 || RATE_LIMIT.test(text)) {
     const retryAfterMs = waitOf(layers, text);
     return failedRun('rate_limited', error, retryAfterMs === undefined ? undefined : { retryAfterMs });

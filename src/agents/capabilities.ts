@@ -20,6 +20,7 @@ export function capabilitiesOf(
   const takesTools = own.tools?.supported !== false;
   return {
     ...own,
+    ...(own.custom && { custom: { ...adapter?.capabilities.custom, ...own.custom } }),
     identity: { name, description, type: adapter?.framework, ...own.identity },
     transport: { streaming: true, httpBinary: true, resumable: true, ...own.transport },
     tools: {

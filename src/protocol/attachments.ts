@@ -1,4 +1,5 @@
 import type { AgentCapabilities, ContentPart, Message, PartSource } from '@ag-ui/core';
+import { fileName, fileText, isTextFile } from './text-files.js';
 
 export interface AttachmentPolicy {
   capabilities: AgentCapabilities;
@@ -25,9 +26,25 @@ export function attachmentProblem(message: Message, policy: AttachmentPolicy): s
   return undefined;
 }
 
-function partProblem({ type, source }: MediaPart, { capabilities, fileHandles }: AttachmentPolicy): string | undefined {
+export function takesKind({ type }: MediaPart, capabilities: AgentCapabilities): boolean {
   const takes = capabilities.multimodal?.input ?? {};
-  if (!(type === 'document' ? takes.pdf || takes.file : takes[type])) return `this agent does not take ${type} input.`;
+  return Boolean(type === 'document' ? takes.pdf || takes.file : takes[type]);
+}
+
+/** Whether the agent's model gets the text of this file in its place. */
+export function readsAsText(part: MediaPart, capabilities: AgentCapabilities): boolean {
+  return capabilities.custom?.textFiles === true && isTextFile(part);
+}
+
+function partProblem(part: MediaPart, { capabilities, fileHandles }: AttachmentPolicy): string | undefined {
+  const { type, source } = part;
+  const label = (): string =>
+    JSON.stringify([fileName(part), source.mimeType].filter(Boolean).join(', ').slice(0, 300));
+  if (readsAsText(part, capabilities)) {
+    if (fileText(part) === undefined) return `the file (${label()}) cannot be read as text.`;
+  } else if (!takesKind(part, capabilities)) {
+    return `this agent does not take ${type} input${source.mimeType ? ` (${label()})` : ''}.`;
+  }
   if (source.mimeType !== undefined && !/^[\w.+-]+\/[\w.+-]+(;[^,]*)?$/.test(source.mimeType)) {
     return 'mimeType is not a media type.';
   }
@@ -50,8 +67,19 @@ export function tidyAttachments<T extends Message>(message: T): T {
 
 function tidy(source: PartSource): PartSource {
   if (source.type === 'file') return source;
-  const header = /^\s*data:([^,]{1,200});base64,/i.exec(source.value);
-  const mimeType = (header?.[1] ?? source.mimeType)?.trim().toLowerCase();
+  const header = /^\s*data:([^,]{0,200}?)(;base64)?,/i.exec(source.value);
+  const mimeType = (header?.[1] || source.mimeType || (header ? 'text/plain' : undefined))?.trim().toLowerCase();
   if (!header && source.type === 'url') return { ...source, value: source.value.trim(), ...(mimeType && { mimeType }) };
-  return { type: 'data', mimeType: mimeType!, value: source.value.slice(header?.[0].length).replace(/\s+/g, '') };
+  const data = source.value.slice(header?.[0].length);
+  const value = header && !header[2] ? unescapeBuffer(data).toString('base64') : data.replace(/\s+/g, '');
+  return { type: 'data', mimeType: mimeType!, value };
+}
+
+/** The bytes of a percent-encoded text, which need not be UTF-8. */
+function unescapeBuffer(text: string): Buffer {
+  const bytes = Buffer.from(text).toString('latin1');
+  return Buffer.from(
+    bytes.replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16))),
+    'latin1',
+  );
 }

@@ -73,6 +73,8 @@ export interface RunOutput {
   framework?: string;
   /** What a framework kept of earlier runs' user messages, by id. Models get it in their place. */
   revisedInput?: Record<string, Message['content']>;
+  /** The provider refused the key or the quota, and so nothing that the run sent. */
+  refusedAccount?: true;
   /** The typed value of RUN_FINISHED. */
   result?: unknown;
 }

@@ -45,7 +45,11 @@ export class AgentInvocation implements AdapterContext {
     if (this.builtHistory?.results === this.results.length) return this.builtHistory.entries;
     const { plan, input, tree, scope } = this.planned;
     const added = [...plan.syntheticResults, ...this.resultsForModel(), ...input.newMessages];
-    const reader = { agent: scope.agent.name, framework: scope.agent.adapter?.framework };
+    const reader = {
+      agent: scope.agent.name,
+      framework: scope.agent.adapter?.framework,
+      capabilities: scope.agent.capabilities,
+    };
     const entries = modelHistory(branchForModel(plan.branch, editsOf(tree.interrupts)), added, reader);
     this.builtHistory = { results: this.results.length, entries };
     return entries;

@@ -39,6 +39,7 @@ export function endingOf(planned: PlannedRun, run: ActiveRun, agent: AgentRunner
     pendingToolCallIds: isComplete ? nonEmpty(recording.pendingToolCallIds) : input.pendingToolCallIds,
     stateDigest: stateChanged ? state?.digest : input.stateDigest,
     framework: native && planned.scope.agent.adapter?.framework,
+    refusedAccount: (event.type === EventType.RUN_ERROR && event.metadata?.reason === 'account') || undefined,
     result: event.type === EventType.RUN_FINISHED ? event.result : undefined,
   };
   const closing = { event, lastEvent: run.writer.journal.lastEvent + 1 };
@@ -50,13 +51,27 @@ export function asStored(
   { command, plan }: PlannedRun,
   { seq, uid }: ActiveRun['lease'],
   input: RunInput,
-  { status, output, native, raised }: Ending,
+  { status, output, native, raised, closing: { event } }: Ending,
 ): { run: StoredRun; interrupts: StoredInterrupt[] } {
   const size = JSON.stringify([input, output]).length + (native?.length ?? 0);
   const pending = raised.map((entry, ordinal): StoredInterrupt => ({ ...entry, seq, ordinal, status: 'pending' }));
   const { agent } = command;
+  const error =
+    event.type === EventType.RUN_ERROR ? { code: event.code ?? 'agent_error', message: event.message } : undefined;
   return {
-    run: { seq, uid, runId: command.input.runId, agent, parent: plan.parent, status, input, output, native, size },
+    run: {
+      seq,
+      uid,
+      runId: command.input.runId,
+      agent,
+      parent: plan.parent,
+      status,
+      error,
+      input,
+      output,
+      native,
+      size,
+    },
     interrupts: [...plan.interrupts.changed, ...pending],
   };
 }

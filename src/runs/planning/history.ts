@@ -1,10 +1,11 @@
-import type { Message, ToolCall, ToolMessage } from '@ag-ui/core';
-import { usableArguments } from '../../adapter/history.js';
+import type { AgentCapabilities, Message, ToolCall, ToolMessage } from '@ag-ui/core';
+import { resultsAfterCalls, type ItemRole } from '../../adapter/history.js';
 import { parseItems } from '../../adapter/native-items.js';
-import type { HistoryEntry, HistoryMessage } from '../../interfaces/adapter.js';
-import { placeResults } from '../../protocol/transcript.js';
-import { withoutRefusedAttachments } from './refused-attachments.js';
 import type { Segment } from '../../history/thread-tree.js';
+import type { HistoryEntry, HistoryMessage } from '../../interfaces/adapter.js';
+import { digest } from '../../protocol/json.js';
+import { modelMessage, withoutLoneReasoning, type ModelCall } from './model-messages.js';
+import { withoutRefusedInput } from './refused-input.js';
 
 /** A run's native column. */
 export interface NativeOutput {
@@ -13,95 +14,111 @@ export interface NativeOutput {
   items: unknown[];
 }
 
-interface Draft {
-  messages: Message[];
-  items?: unknown[];
-  /** Results that came in later runs. */
-  late: ToolMessage[];
-  aliases: Record<string, string>;
+/** The agent that the history is for. */
+export interface HistoryReader {
+  agent: string;
+  framework: string | undefined;
+  capabilities: AgentCapabilities;
 }
 
+/** Messages that one run wrote or was given, with their native form if the reader can use it. */
+interface Stretch {
+  agent: string;
+  messages: Message[];
+  items?: unknown[];
+  aliases?: Record<string, string>;
+}
+
+// Anthropic limits the characters of an id, and Chat Completions its length.
+const SAFE_ID = /^[\w-]{1,40}$/;
+
 /** The branch as a model should see it. `added` is the new run's input, and the results that it has so far. */
-export function modelHistory(
-  branch: Segment[],
-  added: Message[],
-  reader: { agent: string; framework: string | undefined },
-): HistoryEntry[] {
-  const drafts: Draft[] = [];
-  const draftOfCall = new Map<string, Draft>();
-  const names = new Map<string, string>();
+export function modelHistory(branch: Segment[], added: Message[], reader: HistoryReader): HistoryEntry[] {
+  const stored = withoutRefusedInput(branch, added).flatMap((segment) => stretchesOf(segment, reader));
+  const stretches = [...stored, { agent: reader.agent, messages: added.filter(isTopLevel) }];
+  const calls = modelCalls(stretches, reader.agent);
+  const late = lateResults(stretches);
+  const moved = new Set<Message>([...late.values()]);
+  const visible = (messages: Message[]): HistoryMessage[] =>
+    messages.flatMap((message) => modelMessage(message, calls, reader.capabilities));
 
-  const add = (messages: Message[], items?: unknown[], aliases: Record<string, string> = {}): void => {
-    const draft: Draft = { messages: [], items, late: [], aliases };
-    for (const message of messages) {
-      if (message.subagentRunId !== undefined) continue;
-      const earlier = message.role === 'tool' && !items ? draftOfCall.get(message.toolCallId) : undefined;
-      if (earlier) earlier.late.push(message as ToolMessage);
-      else draft.messages.push(message);
-      if (message.role !== 'assistant') continue;
-      for (const call of message.toolCalls ?? []) {
-        draftOfCall.set(call.id, draft);
-        if (!isProviderRun(call)) names.set(call.id, call.function.name);
-      }
-    }
-    drafts.push(draft);
-  };
-
-  for (const { run, messages, whole } of withoutRefusedAttachments(branch, added)) {
-    // Another agent's native items may be of a provider or a graph that this one cannot read.
-    if (!whole || !run.native || run.agent !== reader.agent || run.output?.framework !== reader.framework) {
-      add(messages);
-      continue;
-    }
-    const { results = [], items } = parseItems(run.native) as NativeOutput;
-    const isSettled = (message: Message): boolean =>
-      message.role === 'tool' && results.some(({ toolCallId }) => toolCallId === message.toolCallId);
-    add([...run.input.messages, ...results]);
-    add(
-      run.output!.messages.filter((message) => !isSettled(message)),
-      items,
-      run.output!.aliases,
-    );
-  }
-  add(added);
-
-  return drafts.flatMap(({ messages, items, late, aliases }): HistoryEntry[] => {
-    const visible = (list: Message[]): HistoryMessage[] => list.flatMap((message) => forModel(message, names, aliases));
-    const entries = items
-      ? [{ messages: visible(messages), items }, { messages: visible(late) }]
-      : [{ messages: visible(late.length ? placeResults([...messages, ...late]) : messages) }];
-    return entries.filter((entry) => 'items' in entry || entry.messages.length > 0);
+  return stretches.flatMap(({ messages, items }): HistoryEntry[] => {
+    const own = visible(messages.filter((message) => !moved.has(message)));
+    const results = visible(messages.flatMap(callsOf).flatMap(({ id }) => late.get(id) ?? []));
+    const plain = items ? results : withoutLoneReasoning(resultsAfterCalls([...own, ...results], roleOf));
+    return [...(items ? [{ messages: own, items }] : []), ...(plain.length > 0 ? [{ messages: plain }] : [])];
   });
 }
 
-function forModel(message: Message, names: Map<string, string>, aliases: Record<string, string>): HistoryMessage[] {
-  const sourceId = (id: string): string => (Object.hasOwn(aliases, id) ? aliases[id] : id);
-  switch (message.role) {
-    case 'user':
-    case 'reasoning':
-      return [message];
-    case 'tool': {
-      const toolName = names.get(message.toolCallId);
-      return toolName === undefined ? [] : [{ ...message, toolCallId: sourceId(message.toolCallId), toolName }];
-    }
-    case 'assistant': {
-      const { toolCalls: made = [], ...rest } = message;
-      const toolCalls = made
-        .filter((call) => !isProviderRun(call))
-        .map((call) => ({
-          ...call,
-          id: sourceId(call.id),
-          function: { ...call.function, arguments: usableArguments(call.function.arguments) },
-        }));
-      if (toolCalls.length > 0) return [{ ...rest, toolCalls }];
-      return message.content ? [rest] : [];
-    }
-    default:
-      return [];
+function stretchesOf({ run, messages, whole }: Segment, reader: HistoryReader): Stretch[] {
+  const { agent, native, output } = run;
+  // Another agent's native items may be of a provider or a graph that this one cannot read.
+  if (!whole || !native || agent !== reader.agent || !output || output.framework !== reader.framework) {
+    return [{ agent, messages: messages.filter(isTopLevel) }];
   }
+  const { results = [], items } = parseItems(native) as NativeOutput;
+  const isSettled = (message: Message): boolean =>
+    message.role === 'tool' && results.some(({ toolCallId }) => toolCallId === message.toolCallId);
+  const inputCount = run.input.messages.length;
+  const written = messages.slice(inputCount).filter((message) => isTopLevel(message) && !isSettled(message));
+  return [
+    { agent, messages: [...messages.slice(0, inputCount), ...results].filter(isTopLevel) },
+    { agent, messages: written, items, aliases: output.aliases },
+  ];
 }
 
-/** Only native items can give such a call back. As a plain call it names a tool that the model does not have. */
-function isProviderRun(call: ToolCall): boolean {
-  return call.metadata?.providerExecuted === true;
+/** By call id, the results that came after their call's stretch, and that no native items hold. */
+function lateResults(stretches: Stretch[]): Map<string, ToolMessage> {
+  const late = new Map<string, ToolMessage>();
+  for (const { messages, items } of stretches) {
+    if (items) continue;
+    const made = new Set(messages.flatMap(callsOf).map(({ id }) => id));
+    for (const message of messages) {
+      if (message.role === 'tool' && !made.has(message.toolCallId)) late.set(message.toolCallId, message);
+    }
+  }
+  return late;
+}
+
+/**
+ * What the model knows each call as, by the id that clients know. Native items hold the provider's own ids, which
+ * may repeat, so the other calls give way to them.
+ */
+function modelCalls(stretches: Stretch[], reader: string): Map<string, ModelCall> {
+  const calls = new Map<string, ModelCall>();
+  for (const { messages, aliases = {} } of stretches.filter(({ items }) => items)) {
+    for (const { id, function: fn } of messages.flatMap(callsOf)) {
+      calls.set(id, { id: Object.hasOwn(aliases, id) ? aliases[id] : id, name: fn.name });
+    }
+  }
+  const taken = new Set([...calls.values()].map(({ id }) => id));
+  const answered = new Set(stretches.slice(0, -1).flatMap(({ messages, items }) => (items ? [] : answersIn(messages))));
+  for (const { agent, messages } of stretches.filter(({ items }) => !items)) {
+    for (const { id, function: fn } of messages.flatMap(callsOf)) {
+      // An agent that keeps its own state, as a remote one can, must recognise the call that it waits for.
+      const isAwaited = agent === reader && !answered.has(id);
+      const keepsId = !taken.has(id) && (isAwaited || SAFE_ID.test(id));
+      const name = isAwaited ? fn.name : fn.name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unknown';
+      calls.set(id, { id: keepsId ? id : `call_${digest(id).slice(0, 24)}`, name });
+    }
+  }
+  return calls;
+}
+
+/** Only native items can give back a call that the provider ran. As a plain call it names a tool that the model lacks. */
+function callsOf(message: Message): ToolCall[] {
+  const made = message.role === 'assistant' ? (message.toolCalls ?? []) : [];
+  return made.filter(({ metadata }) => metadata?.providerExecuted !== true);
+}
+
+function answersIn(messages: Message[]): string[] {
+  return messages.flatMap((message) => (message.role === 'tool' ? message.toolCallId : []));
+}
+
+function roleOf(message: HistoryMessage): ItemRole {
+  return message.role === 'tool' ? { answers: message.toolCallId } : { calls: callsOf(message).map(({ id }) => id) };
+}
+
+function isTopLevel({ subagentRunId }: Message): boolean {
+  return subagentRunId === undefined;
 }

@@ -28,7 +28,7 @@ export class NewMessages {
       const message = this.restored(given);
       const hasBadId = message.id === '' || message.id.length > this.rules.settings.limits.idLength;
       if (isLast) this.assertAcceptable(message);
-      else if (hasBadId || this.problemWith(message)) return [];
+      else if (hasBadId || isBlank(message) || this.problemWith(message)) return [];
       const clashes = this.tree.has(message.id) && this.tree.message(message.id)?.message.role !== 'user';
       return hasBadId || clashes ? { ...message, id: randomUUID() } : message;
     });
@@ -43,9 +43,11 @@ export class NewMessages {
   /** What can be said of the last message without the thread, which its links point into. */
   checkLast(): void {
     const last = this.sent.at(-1);
-    if (last?.role !== 'user' || !Array.isArray(last.content)) return;
-    const content = last.content.map((part) => (isAttachmentLink(part) ? { type: 'text' as const, text: '' } : part));
-    this.assertAcceptable(tidyAttachments({ ...last, content }));
+    if (last?.role !== 'user') return;
+    const parts = partsOf(last).map((part) =>
+      isAttachmentLink(part) ? { type: 'text' as const, text: 'link' } : part,
+    );
+    this.assertAcceptable(tidyAttachments({ ...last, content: Array.isArray(last.content) ? parts : last.content }));
   }
 
   private restored<T extends Message>(sent: T): T {
@@ -70,8 +72,17 @@ export class NewMessages {
 
   private assertAcceptable(message: Message): void {
     const problem = this.problemWith(message);
-    if (!problem) return;
-    const index = this.sent.findLastIndex(({ id }) => id === message.id);
-    throw refusal('unsupported_attachment', `messages[${index}].${problem}`);
+    if (!problem && !isBlank(message)) return;
+    const path = `messages[${this.sent.findLastIndex(({ id }) => id === message.id)}]`;
+    if (problem) throw refusal('unsupported_attachment', `${path}.${problem}`);
+    throw refusal('invalid_input', `${path}.content: a user message needs text or an attachment.`);
   }
+}
+
+function isBlank(message: Message): boolean {
+  if (message.role !== 'user') return false;
+  const { content } = message;
+  return typeof content === 'string'
+    ? !content.trim()
+    : content.every((part) => part.type === 'text' && !part.text.trim());
 }

@@ -5,10 +5,14 @@ import { parseArguments } from './plan.js';
 export class Strictness {
   private readonly issued = new Set<string>();
   private readonly signatureOfCall = new Map<string, string>();
+  private readonly callIds = new Set<string>();
+  /** A server that numbers its calls anew in each reply accepts those ids more than once. */
+  private readonly repeatedIds = new Set<string>();
 
   remember({ reasoning, calls }: PlannedReply): void {
     if (reasoning?.signature) this.issued.add(reasoning.signature);
     for (const call of calls) {
+      (this.callIds.has(call.id) ? this.repeatedIds : this.callIds).add(call.id);
       const key = call.id || keyWithoutId(call);
       if (reasoning?.signature) this.signatureOfCall.set(key, reasoning.signature);
       else this.signatureOfCall.delete(key);
@@ -19,7 +23,7 @@ export class Strictness {
     if (messages.length === 0) throw new Error('The request has no messages.');
     const twice = tools.find((tool, index) => tools.findIndex(({ name }) => name === tool.name) !== index);
     if (twice) throw new Error(`The tool ${twice.name} is declared twice.`);
-    checkPairing(messages);
+    checkPairing(messages, this.repeatedIds);
     const turnStart = messages.findLastIndex(({ role }) => role === 'user');
     for (const [index, message] of messages.entries()) {
       if (message.role !== 'assistant') continue;
@@ -42,7 +46,7 @@ export class Strictness {
 
 const keyWithoutId = (call: ModelCall): string => `${call.name}(${call.arguments})`;
 
-function checkPairing(messages: ModelMessage[]): void {
+function checkPairing(messages: ModelMessage[], repeatedIds: Set<string>): void {
   const called = new Set<string>();
   const open = new Set<string>();
   const requireResults = (): void => {
@@ -57,7 +61,7 @@ function checkPairing(messages: ModelMessage[]): void {
     }
     requireResults();
     for (const { id } of message.role === 'assistant' ? message.calls : []) {
-      if (called.has(id)) throw new Error(`The call ${id} is a duplicate.`);
+      if (open.has(id) || (called.has(id) && !repeatedIds.has(id))) throw new Error(`The call ${id} is a duplicate.`);
       called.add(id);
       open.add(id);
     }
