@@ -38,7 +38,7 @@ export function modelHistory(branch: Segment[], added: Message[], reader: Histor
   const stretches = [...stored, { agent: reader.agent, messages: added.filter(isTopLevel) }];
   const calls = modelCalls(stretches, reader.agent);
   const late = lateResults(stretches);
-  const moved = new Set<Message>([...late.values()]);
+  const moved = new Set<Message>(late.values());
   const visible = (messages: Message[]): HistoryMessage[] =>
     messages.flatMap((message) => modelMessage(message, calls, reader.capabilities));
 
