@@ -24,7 +24,7 @@ export function newThread(owner: ThreadOwner): ThreadTree {
 /**
  * Recent threads, so that a turn reads only the runs that this replica has not seen. An entry can be behind the
  * store, or ahead of one that has lost commits. No run begins on such an entry: the store takes a run only if the
- * thread's newest is the very run that it was planned on.
+ * thread's newest is the very run that it was planned on, with the very same ending.
  */
 @Injectable()
 export class ThreadCache {

@@ -4,6 +4,7 @@ import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
 import {
   latestOf,
   messagesOf,
+  type Lease,
   type Position,
   type RunRef,
   type StoredRun,
@@ -54,8 +55,9 @@ export class ThreadTree {
   }
 
   /** The newest run. Its branch is the one that reads show. */
-  get head(): RunRef | undefined {
-    return this.size ? this.refOf(this.run(this.size)) : undefined;
+  get head(): Lease | undefined {
+    const run = this.runs.at(-1);
+    return run && { ...this.refOf(run), token: run.token };
   }
 
   /** Oldest first. */

@@ -21,6 +21,8 @@ export interface NewRun {
   lease: Lease;
   /** The `uid` of the thread's newest run, as the planner saw it. Absent if the thread is new. */
   headUid?: string;
+  /** If given, that run must also have ended, and under the lease with this token. */
+  headToken?: string;
   /** Absent on an entry that only changes the state, which is stored as completed and holds no lease. */
   runId?: string;
   agent: string;
@@ -52,7 +54,7 @@ export interface EndedRun {
 
 export interface LoadedThread {
   threadPk: string;
-  /** True if the thread still has the run that the caller knew, so that only what came since is here. */
+  /** True if the run that the caller knew still has the same ending, so that only what came since is here. */
   partial: boolean;
   /** Oldest first, with their native items. */
   runs: StoredRun[];
@@ -72,7 +74,7 @@ export type StopReason = CancelReason | 'deleted';
 
 export interface RunStore {
   /** The thread's runs, or only those after `known`. */
-  load(key: ThreadKey, known?: RunRef): Promise<LoadedThread | undefined>;
+  load(key: ThreadKey, known?: Lease): Promise<LoadedThread | undefined>;
   /**
    * Adds the run and changes the interrupts, all or nothing. False unless the thread belongs to `key` and its newest
    * run is `headUid`, or for a new thread, unless `key` is free.

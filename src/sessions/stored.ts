@@ -82,6 +82,8 @@ export interface RunOutput {
 export interface StoredRun extends RunEnding {
   seq: number;
   uid: string;
+  /** Of the run's latest lease. If a database forgets how a run ended, the run ends again, under another token. */
+  token: string;
   /** Absent on an entry that only changes the state. */
   runId?: string;
   agent: string;

@@ -49,7 +49,7 @@ export function endingOf(planned: PlannedRun, run: ActiveRun, agent: AgentRunner
 /** The run and its new interrupts as a read of the store would give them, for this replica's cache. */
 export function asStored(
   { command, plan }: PlannedRun,
-  { seq, uid }: ActiveRun['lease'],
+  { seq, uid, token }: ActiveRun['lease'],
   input: RunInput,
   { status, output, native, raised, closing: { event } }: Ending,
 ): { run: StoredRun; interrupts: StoredInterrupt[] } {
@@ -62,6 +62,7 @@ export function asStored(
     run: {
       seq,
       uid,
+      token,
       runId: command.input.runId,
       agent,
       parent: plan.parent,

@@ -185,6 +185,7 @@ export class RunExecutor {
         key: command.key,
         lease,
         headUid: plan.head?.uid,
+        headToken: plan.head?.token,
         runId: command.input.runId,
         agent: command.agent,
         title: input.title,

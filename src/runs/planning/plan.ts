@@ -7,6 +7,7 @@ import { callEvents, isConversation, messageEvents, openCalls } from '../../prot
 import {
   latestOf,
   ranToEnd,
+  type Lease,
   type Position,
   type RunRef,
   type StoredRun,
@@ -24,7 +25,7 @@ import { callsAndResults, lacking } from './resent-events.js';
 export interface RunPlan {
   kind: 'run';
   /** The thread's newest run when the plan was made. The plan holds only while that stays so. */
-  head: RunRef | undefined;
+  head: Lease | undefined;
   parent: Position | undefined;
   branch: Segment[];
   /** What the request adds: the results of frontend calls, then user messages. */

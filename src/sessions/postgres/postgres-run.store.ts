@@ -38,7 +38,7 @@ export class PostgresRunStore implements RunStore {
     this.writer = new RunStatements(database.sql, codec, leaseMs);
   }
 
-  load(key: ThreadKey, known?: RunRef): Promise<LoadedThread | undefined> {
+  load(key: ThreadKey, known?: Lease): Promise<LoadedThread | undefined> {
     return this.reader.load(key, known);
   }
 

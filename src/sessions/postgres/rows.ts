@@ -10,7 +10,7 @@ type EndingFields = Pick<RunRow, 'status' | 'cancelReason' | 'closing'>;
 export type ParentFields = Pick<RunRow, 'parentSeq' | 'parentCut'>;
 export type RunFields = EndingFields &
   ParentFields &
-  Pick<RunRow, 'seq' | 'uid' | 'runId' | 'agent' | 'input' | 'output'> &
+  Pick<RunRow, 'seq' | 'uid' | 'lease' | 'runId' | 'agent' | 'input' | 'output'> &
   Partial<Pick<RunRow, 'native'>>;
 /** The time is text when the row was read as JSON. */
 export type InterruptFields = Omit<InterruptRow, 'thread' | 'changedBy' | 'decidedAt'> & {
@@ -41,6 +41,7 @@ export function toRun(row: RunFields, thread: ThreadRef, codec: PayloadCodec): S
   return {
     seq: row.seq,
     uid: row.uid,
+    token: row.lease,
     runId: row.runId ?? undefined,
     agent: row.agent,
     parent: toParent(row),

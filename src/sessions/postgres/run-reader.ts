@@ -2,6 +2,7 @@ import type { PayloadCodec } from '../payload-codec.js';
 import type { LoadedThread } from '../run.store.js';
 import {
   ownerOf,
+  type Lease,
   type Position,
   type RunRef,
   type StoredRun,
@@ -15,7 +16,7 @@ import type { Sql } from './sql.js';
 
 // Prepared statements name their columns, so that a newer schema can add some under a running replica.
 const PARENT = 'r.parent_seq AS "parentSeq", r.parent_cut AS "parentCut"';
-const RUN = `r.seq, r.uid, r.run_id AS "runId", r.agent, r.status, r.cancel_reason AS "cancelReason", ${PARENT},
+const RUN = `r.seq, r.uid, r.lease, r.run_id AS "runId", r.agent, r.status, r.cancel_reason AS "cancelReason", ${PARENT},
   r.input, r.output, CASE WHEN r.status = 'failed' THEN r.closing END AS closing`;
 const INTERRUPT = `seq, ordinal, status, request, answer,
   decided_by AS "decidedBy", decided_at AS "decidedAt", resumed_by AS "resumedBy"`;
@@ -34,12 +35,13 @@ export class RunReader {
     this.runs = `${sql.prefix}agui_runs`;
   }
 
-  async load({ tenant, userId, threadId }: ThreadKey, known?: RunRef): Promise<LoadedThread | undefined> {
+  async load({ tenant, userId, threadId }: ThreadKey, known?: Lease): Promise<LoadedThread | undefined> {
     // One statement, so that runs and interrupts come from one snapshot. The interrupts ride on the newest run.
     const rows = await this.sql.query<RunFields & { id: string; after: number; interrupts: string | null }>(
       `WITH t AS MATERIALIZED (
-        SELECT id, last_seq,
-          coalesce((SELECT seq FROM ${this.runs} WHERE thread = id AND seq = $4 AND uid = $5), 0) AS after
+        SELECT id, last_seq, coalesce((
+          SELECT seq FROM ${this.runs} WHERE thread = id AND seq = $4 AND uid = $5 AND lease = $6 AND status <> 'running'
+        ), 0) AS after
         FROM ${this.threads} WHERE ${BY_KEY}
       ) SELECT t.id, t.after, r.*, CASE WHEN r.seq = t.last_seq THEN (
           SELECT json_agg(i ORDER BY i.seq, i.ordinal) FROM (
@@ -48,7 +50,7 @@ export class RunReader {
       FROM t LEFT JOIN LATERAL (
         SELECT ${RUN}, r.native FROM ${this.runs} r WHERE thread = t.id AND seq > t.after OFFSET 0
       ) r ON true`,
-      [tenant, userId, threadId, known?.seq, known?.uid],
+      [tenant, userId, threadId, known?.seq, known?.uid, known?.token],
     );
     if (!rows.length) return undefined;
     const runs = rows.filter((row) => row.seq !== null).sort((a, b) => a.seq - b.seq);
@@ -75,7 +77,7 @@ export class RunReader {
   async branch(thread: ThreadRef, from: Position, messages = 2 ** 31 - 1): Promise<StoredRun[]> {
     // LIMIT keeps each step a lookup by key, whatever the planner believes about the thread's length.
     const step = (seq: string): string =>
-      `SELECT seq, uid, run_id, agent, status, cancel_reason, parent_seq, parent_cut, input, output, closing,
+      `SELECT seq, uid, lease, run_id, agent, status, cancel_reason, parent_seq, parent_cut, input, output, closing,
         message_count FROM ${this.runs} WHERE thread = $1 AND seq = ${seq} LIMIT 1`;
     const rows = await this.sql.query<RunFields>(
       `WITH RECURSIVE branch AS (

@@ -69,12 +69,14 @@ export class RunStatements {
     const { sql, codec } = this;
     const s = sql.prefix;
     const state = this.storeState();
-    // The run was planned against the thread as its replica knew it; head_uid proves that this is still the thread.
+    // The run was planned against the thread as its replica knew it. head_uid proves that this is still the thread,
+    // and head_token that its newest run still has the ending which the replica knew.
     return new Batch<NewRun>(
       sql,
       {
         ...LEASE,
         head_uid: ['uuid', (run) => run.headUid],
+        head_token: ['uuid', (run) => run.headToken],
         tenant: ['text', (run) => run.key.tenant],
         user_id: ['text', (run) => run.key.userId],
         thread_id: ['text', (run) => run.key.threadId],
@@ -96,6 +98,9 @@ export class RunStatements {
         SELECT g.* FROM (SELECT * FROM given WHERE head_uid IS NOT NULL ORDER BY thread) g, LATERAL (
           SELECT FROM ${s}agui_threads WHERE id = g.thread AND head_uid = g.head_uid
             AND (tenant, user_id, thread_id) IS NOT DISTINCT FROM (g.tenant, g.user_id, g.thread_id)
+            AND (g.head_token IS NULL OR g.head_token = (
+              SELECT CASE WHEN status <> 'running' THEN lease END FROM ${s}agui_runs
+              WHERE thread = g.thread AND seq = g.seq - 1))
           FOR NO KEY UPDATE) t
       ), advanced AS (
         UPDATE ${s}agui_threads t
