@@ -9,6 +9,7 @@ export interface JournalRead {
 
 /** The events of runs, for replays and for followers on other replicas. */
 export interface JournalStore {
+  /** Also false if the events before the chunk are missing, since a journal with a gap would splice its replays. */
   append(lease: Lease, chunk: JournalChunk): Promise<boolean>;
   /** Overwrites the stored chunk that ends with the same event, to take withdrawn text out of it. */
   replace(lease: Lease, chunk: JournalChunk): Promise<boolean>;

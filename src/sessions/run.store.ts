@@ -46,6 +46,8 @@ export interface EndedRun {
   closing: StoredClosing;
   /** The events before the closing one that are not known to be written. */
   chunk?: JournalChunk;
+  /** The last event that the store has confirmed. If the store no longer has it, the lease counts as lost. */
+  confirmedEvent?: number;
   /** The state that `output` names, if it may be new to the thread. */
   state?: StoredState;
   /** Stored as pending, in this order. */

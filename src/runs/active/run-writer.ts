@@ -60,8 +60,9 @@ export class RunWriter {
   /** Resolves to true once the run is committed, and to false if the lease is lost. Rejects if the store refuses it. */
   async commit(run: Omit<EndedRun, 'lease' | 'chunk'>): Promise<boolean> {
     const chunk = this.refused ? undefined : this.journal.chunk();
+    const confirmedEvent = this.journal.written;
     this.keeper.committing = true;
-    return this.keeper.write(() => this.repository.runs.finish({ lease: this.lease, chunk, ...run }));
+    return this.keeper.write(() => this.repository.runs.finish({ lease: this.lease, chunk, confirmedEvent, ...run }));
   }
 
   records(framework: string | undefined): ThreadRecords {

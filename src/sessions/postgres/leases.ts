@@ -24,13 +24,20 @@ export function leaseValues({ threadPk, seq, uid, token }: Lease): unknown[] {
 }
 
 /** Defines `held`: the items of a batch that still have their lease. It locks their runs in key order. */
-export function heldRuns(prefix: string, lock: 'SHARE' | 'NO KEY UPDATE'): string {
+export function heldRuns(prefix: string, lock: 'SHARE' | 'NO KEY UPDATE', condition = 'true'): string {
   return `held AS (
     SELECT g.*, r.watched FROM (SELECT * FROM given ORDER BY thread) g, LATERAL (
       SELECT watched FROM ${prefix}agui_runs
       WHERE thread = g.thread AND seq = g.seq AND uid = g.uid AND lease = g.lease AND lease_expires_at > now()
+        AND ${condition}
       FOR ${lock}
     ) r)`;
+}
+
+/** For `heldRuns`: the journal still reaches the item's `confirmed_event`. A failover can keep a lease and lose events. */
+export function journalIsWhole(prefix: string): string {
+  return `(g.confirmed_event = 0 OR g.confirmed_event <= (
+    SELECT max(last_event) FROM ${prefix}agui_events WHERE thread = g.thread AND seq = g.seq))`;
 }
 
 export function chunkColumns(codec: PayloadCodec): Columns<{ lease: Lease; chunk?: JournalChunk }> {

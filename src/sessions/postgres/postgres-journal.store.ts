@@ -5,7 +5,7 @@ import type { JournalChunk, Lease, RunRef } from '../stored.js';
 import { BatchSize } from './batch-size.js';
 import { Batch, type Columns } from './batch.js';
 import type { Database } from './database.js';
-import { announceWrite, chunkColumns, heldRuns, insertChunks, LEASE, type Held } from './leases.js';
+import { announceWrite, chunkColumns, heldRuns, insertChunks, journalIsWhole, LEASE, type Held } from './leases.js';
 
 const CHUNKS_PER_READ = 64;
 /** What one reader may take of a statement that it shares with others. */
@@ -48,8 +48,12 @@ export class PostgresJournalStore implements JournalStore {
     const write = (step: string): Batch<Write, Held> =>
       new Batch<Write, Held>(
         sql,
-        { ...LEASE, ...chunkColumns(codec) },
-        `, ${heldRuns(s, 'SHARE')}, ${step} SELECT n, watched FROM held`,
+        {
+          ...LEASE,
+          ...chunkColumns(codec),
+          confirmed_event: ['integer', ({ chunk }) => chunk.lastEvent - chunk.events.length],
+        },
+        `, ${heldRuns(s, 'SHARE', journalIsWhole(s))}, ${step} SELECT n, watched FROM held`,
       );
     this.appends = write(insertChunks(s));
     this.replacements = write(`replaced AS (

@@ -4,7 +4,7 @@ import type { PayloadCodec } from '../payload-codec.js';
 import type { EndedRun, NewRun } from '../run.store.js';
 import type { Lease, StoredState } from '../stored.js';
 import { Batch, type Columns } from './batch.js';
-import { chunkColumns, heldRuns, insertChunks, LEASE, type Held } from './leases.js';
+import { chunkColumns, heldRuns, insertChunks, journalIsWhole, LEASE, type Held } from './leases.js';
 import type { Sql } from './sql.js';
 
 /** More columns for a statement, and the step that stores them. */
@@ -129,6 +129,7 @@ export class RunStatements {
       {
         ...LEASE,
         ...chunkColumns(codec),
+        confirmed_event: ['integer', (run) => run.confirmedEvent ?? 0],
         status: ['text', (run) => run.status],
         cancel_reason: ['text', (run) => run.cancelReason],
         message_count: ['integer', (run) => run.output.messages.length],
@@ -142,7 +143,7 @@ export class RunStatements {
         ...state.columns,
         ...more.columns,
       },
-      `, ${heldRuns(s, 'NO KEY UPDATE')}, ${insertChunks(s)}, ended AS (
+      `, ${heldRuns(s, 'NO KEY UPDATE', journalIsWhole(s))}, ${insertChunks(s)}, ended AS (
         UPDATE ${s}agui_runs r
         SET status = g.status, cancel_reason = g.cancel_reason, message_count = r.message_count + g.message_count,
           output = g.output, native = g.native, closing = g.closing, last_event = g.last_event,
