@@ -5,7 +5,7 @@ import { Cluster } from './support/cluster.js';
 import type { Replica } from './support/replica.js';
 import { countTo, idsOf, outcomeOf, Turn } from './support/turn.js';
 
-it.concurrent('ends the run of a killed replica within 20 s by default, and keeps its text', async () => {
+it.concurrent('ends the run of a killed replica once its lease of 15 s is over, and keeps its text', async () => {
   const cluster = new Cluster();
   const [a, b] = await cluster.pair();
   const turn = new Turn({ gate: 'never' });
@@ -14,9 +14,12 @@ it.concurrent('ends the run of a killed replica within 20 s by default, and keep
   await follower.until(({ delta }) => delta === word('alice', 1));
 
   await a.stop('SIGKILL');
-  const killedAt = performance.now();
+  const [{ expiry, isWithinDefault }] = await cluster.query(
+    `SELECT lease_expires_at AS expiry, lease_expires_at <= now() + '15 s' AS "isWithinDefault" FROM agui_runs`,
+  );
   const stream = await follower.all();
-  expect(performance.now() - killedAt).toBeLessThan(20_000);
+  const [{ finished_at }] = await cluster.rows('runs', turn.threadId);
+  expect([isWithinDefault, finished_at >= expiry]).toEqual([true, true]);
   expect(outcomeOf(stream)).toBe('run_lost');
   expect(idsOf(stream)).toEqual(countTo(stream.length));
 

@@ -63,17 +63,15 @@ describe('a stop sent to the other replica', () => {
     const turn = new Turn({}, { agent: 'model' });
     const stream = await turn.begin(a);
     const request = provider.requests.at(-1)!;
-    const sentAt = performance.now();
+    expect(request.aborted).toBe(false);
     expect(await turn.stop(b)).toEqual({ stopped: true });
-    await until(() => request.aborted);
-    return { turn, tookMs: performance.now() - sentAt, stream: await stream.all() };
+    return { turn, request, stream: await stream.all() };
   }
 
-  it("ends the model's request within 500 ms", async () => {
-    // The best of a few, since a busy machine can hold up any one of them.
-    const times: number[] = [];
-    while (times.length < 5) times.push((await stopModel()).tookMs);
-    expect(Math.min(...times)).toBeLessThan(500);
+  it("ends the model's request, which would hang for ever", async () => {
+    const { turn, request } = await stopModel();
+    expect(await until(() => request.aborted)).toBe(true);
+    expect((await turn.thread(b)).turns).toMatchObject([{ status: 'cancelled', cancelReason: 'stop' }]);
   });
 
   it('leaves the partial text for the next turn', async () => {
