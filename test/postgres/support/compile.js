@@ -15,6 +15,7 @@ export function compileInto(target, ...extra) {
     'libs/adapter/src',
     'libs/openai-agents/src',
     'libs/remote/src',
+    'libs/store/src',
     'test/postgres/fixture',
     ...extra,
   ]) {
