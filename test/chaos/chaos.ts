@@ -1,19 +1,35 @@
+import { slowDownLargeWrites } from '../postgres/support/slow-writes.js';
 import { until } from '../support/sse.js';
 import { check } from './checker.js';
 import { Conversation } from './conversation.js';
 import { Evidence, PROMISES, type Violation } from './evidence.js';
-import { causeFaults, LEASE_MS } from './faults.js';
+import { causeFaults, LEASE_MS, type FaultName } from './faults.js';
+import { THREAD_NUMBERS } from './planted.js';
 import { inParallel, startWorld } from './world.js';
 
 const CLIENTS = 32;
+/** Far longer than any fault and the recovery from it. */
+const PATIENCE_MS = 90_000;
+/** Some threads are sure to be stuck, and waiting for them is most of the run. */
+const PLANTED_PATIENCE_MS = 20_000;
+
+interface Plan {
+  runs: number;
+  faults: number;
+  kinds: FaultName[];
+  seed: number;
+  plant?: boolean;
+}
 
 /** Works and breaks things until both `runs` and `faults` are reached. Prints and returns what the checker found. */
-export async function chaos(plan: { runs: number; faults: number; seed: number; plant?: boolean }) {
+export async function chaos(plan: Plan) {
   const startedAt = performance.now();
   const seconds = () => Math.round((performance.now() - startedAt) / 1000);
   const options = { timing: { leaseMs: LEASE_MS }, limits: { unreadBytes: 2 ** 20 } };
   const world = await startWorld(3, options, plan.plant ? new URL('planted.js', import.meta.url).href : undefined);
-  const evidence = new Evidence();
+  await world.postgres.query(slowDownLargeWrites(2 * 2 ** 20));
+  if (plan.plant) await world.postgres.query(THREAD_NUMBERS);
+  const evidence = new Evidence(plan.plant ? PLANTED_PATIENCE_MS : PATIENCE_MS);
   const conversations: Conversation[] = [];
   const conversation = () => {
     conversations.push(new Conversation(conversations.length, plan.seed, world.nodes, evidence));
@@ -23,7 +39,7 @@ export async function chaos(plan: { runs: number; faults: number; seed: number; 
   const progress = setInterval(() => console.log(`${seconds()} s: ${evidence.started.size} runs`), 30_000);
   let breaking = true;
   await Promise.all([
-    causeFaults(plan.faults, plan.seed, { world, conversation }, evidence).then(() => (breaking = false)),
+    causeFaults(plan, { world, conversation, evidence }).then(() => (breaking = false)),
     inParallel(CLIENTS, async () => {
       while (breaking || evidence.started.size < plan.runs) await conversation().play();
     }),
@@ -31,11 +47,11 @@ export async function chaos(plan: { runs: number; faults: number; seed: number; 
   const runs = evidence.started.size;
 
   // Whatever is still running after this is reported by the checker.
-  const isQuiet = async () => !(await world.query("SELECT FROM agui_runs WHERE status = 'running'")).length;
+  const isQuiet = async () => !(await world.postgres.query("SELECT FROM agui_runs WHERE status = 'running'")).length;
   const isServing = async () =>
     (await Promise.all(world.nodes.map(({ replica }) => replica.api.fetch('/threads')))).every(({ ok }) => ok);
   await until(isServing);
-  await until(isQuiet).catch(() => undefined);
+  await until(isQuiet, 5 * LEASE_MS).catch(() => undefined);
   await inParallel(CLIENTS, async () => {
     while (conversations.length) await conversations.pop()!.proveUsable();
   });

@@ -2,23 +2,26 @@ import { isDeepStrictEqual } from 'node:util';
 import { verifyEvents } from '@ag-ui/client';
 import { EventSchema } from '@ag-ui/core/schemas';
 import { from, lastValueFrom } from 'rxjs';
-import type { Entry } from '../postgres/fixture/ledger.js';
+import { SEEN_CHARACTERS, type Entry } from '../postgres/fixture/ledger.js';
 import { outcomeOf } from '../postgres/support/turn.js';
 import { textOf, type Frame } from '../support/sse.js';
-import { isClosing, type Evidence, type Sighting, type Thread, type Violation } from './evidence.js';
-import type { World } from './world.js';
+import { isClosing, strangerIn } from './evidence.js';
+import type { Evidence, Loss, Sighting, Thread, Violation } from './evidence.js';
+import { openStore, readThread, type Stored } from './stored.js';
+import { inParallel, type World } from './world.js';
 
 const STATUS: Record<string, string> = { success: 'completed', interrupt: 'interrupted', cancelled: 'cancelled' };
 const EXPECTED_ERRORS = ['run_lost', 'database_unavailable', 'thread_not_found', 'shutting_down'];
 
-const RUNS = `SELECT t.user_id AS user, t.thread_id AS "threadId", t.created_at, r.run_id, r.status, r.opening, r.ending,
-    r.closing, r.last_event, r.started_at < lag(r.finished_at) OVER earlier AS overlaps,
-    (SELECT json_agg(json_build_array(last_event, events)) FROM agui_events e
-      WHERE e.thread = r.thread AND e.seq = r.seq) AS chunks
-  FROM agui_threads t JOIN agui_runs r ON r.thread = t.id
-  WINDOW earlier AS (PARTITION BY r.thread ORDER BY r.seq) ORDER BY r.thread, r.seq`;
-
-type Report = (promise: Violation['promise'], detail: string) => void;
+/** All that is known of one thread. */
+interface Facts extends Stored {
+  thread: Thread;
+  /** What its agents and tools really did. */
+  entries: Entry[];
+  /** How many commits of this kind the database was seen to lose. Nothing else excuses a missing one. */
+  lost(what: Loss['what'], runId?: string): number;
+  report(promise: Violation['promise'], detail: string): void;
+}
 
 function byThread<T>(items: T[], threadOf: (item: T) => Thread) {
   const key = ({ user, threadId }: Thread) => `${user}/${threadId}`;
@@ -27,47 +30,78 @@ function byThread<T>(items: T[], threadOf: (item: T) => Thread) {
   return (thread: Thread) => groups.get(key(thread)) ?? [];
 }
 
-/** Compares what clients saw with the tables, read by plain SQL, and with what agents and tools really did. */
+const textsIn = (runs: Stored['runs']) =>
+  runs
+    .flatMap(({ input, output }) => [...input.messages, ...(output?.messages ?? [])])
+    .flatMap(({ content }) => (typeof content === 'string' ? content : []));
+
+/** Compares what clients saw with what is stored, and with what agents and tools really did. */
 export async function check(world: World, evidence: Evidence) {
-  const rowsOf = byThread(await world.query(RUNS), (row) => row);
+  const store = await openStore(world.postgres.url);
   const entriesOf = byThread(world.ledger.read(), (entry) => entry);
   const sightingsOf = byThread(evidence.sightings, ({ thread }) => thread);
+  const lossesOf = byThread(evidence.losses, ({ thread }) => thread);
 
-  for (const thread of evidence.threads) {
-    const report: Report = (promise, detail) => evidence.report(promise, thread, detail);
-    const [rows, entries] = [rowsOf(thread), entriesOf(thread)];
-    for (const sighting of sightingsOf(thread).filter(({ frames }) => frames.length)) {
-      const named = rows.filter((row) => row.run_id === sighting.runId);
-      evidence.count('rejoins', sighting.rejoins);
-      // A request that is repeated after a failure is a new run under the same id, and a rejoin gets the newest.
-      if (sighting.rejoins && named.length > 1) evidence.count('streams not checked: rejoined a reused run id');
-      else await checkStream(sighting, thread.deletedAt ? undefined : named, report);
+  const threads = [...evidence.threads];
+  await inParallel(16, async () => {
+    while (threads.length) {
+      const thread = threads.pop()!;
+      const facts: Facts = {
+        ...(await readThread(store, thread)),
+        thread,
+        entries: entriesOf(thread),
+        lost: (what, runId) => lossesOf(thread).filter((loss) => loss.what === what && loss.runId === runId).length,
+        report: (promise, detail) => evidence.report(promise, thread, detail),
+      };
+      for (const sighting of sightingsOf(thread))
+        if (sighting.frames.length) await checkStream(sighting, facts, evidence);
+      checkStored(facts, evidence);
+      checkPayments(facts, evidence);
+      if (thread.deletedAt) continue;
+      checkTurns(facts);
+      checkHistories(facts);
     }
-    for (const { status } of rows) evidence.count(`stored: ${status}`);
-    if (rows.some(({ status }) => status === 'running')) report('no stuck thread', 'a run never ended');
-    checkPayments(entries, thread.deletedAt ? undefined : rows, evidence, report);
-    if (!thread.deletedAt) checkTurns(entries, rows, report);
-    else if (rows[0]?.created_at < thread.deletedAt) report('no crash and no unexpected error', 'outlived its delete');
-  }
+  });
 }
 
-async function checkStream({ frames, runId, message }: Sighting, rows: any[] | undefined, report: Report) {
+function checkStored({ thread, runs, entries, createdAt, lost, report }: Facts, evidence: Evidence) {
+  for (const { status, runId, error } of runs) {
+    evidence.count(`stored: ${status}`);
+    if (status === 'running') report('no stuck thread', `${runId} never ended`);
+    if (error?.code === 'output_not_stored' && runId !== thread.oversizedRunId)
+      report('no run is harmed by another', `the output of ${runId} was refused`);
+  }
+  const stranger = strangerIn(JSON.stringify([runs, entries]), thread);
+  if (stranger) report('nothing is seen by the wrong user', `holds text of ${stranger}`);
+  if (thread.deletedAt && createdAt && createdAt < thread.deletedAt && !lost('deletion'))
+    report('no crash and no unexpected error', 'outlived its delete');
+}
+
+async function checkStream(sighting: Sighting, { thread, runs, lost, report }: Facts, evidence: Evidence) {
+  const { frames, runId, message, rejoins, refusal } = sighting;
+  const named = runs.filter((run) => run.runId === runId);
+  evidence.count('rejoins', rejoins);
+  // A request that is repeated after a failure is a new run under the same id, and a rejoin gets the newest.
+  if (rejoins && named.length + lost('run', runId) > 1)
+    return evidence.count('streams not checked: rejoined a reused run id');
+
   const problem = await problemOf(frames);
   if (problem) report('no malformed stream', `${runId}: ${problem}`);
   const { type, code } = frames.at(-1)!.event;
-  if (type === 'RUN_ERROR' && !EXPECTED_ERRORS.includes(code)) report('no crash and no unexpected error', code);
-  if (!rows || frames[0].id !== 1) return;
+  const isExpected = EXPECTED_ERRORS.includes(code) || (code === 'output_not_stored' && thread.oversizedRunId);
+  if (type === 'RUN_ERROR' && !isExpected) report('no crash and no unexpected error', code);
+  if (thread.deletedAt || frames[0].id !== 1 || lost('run', runId)) return;
 
-  const holdsMessage = ({ opening }: any) => opening.input.some((stored: any) => isDeepStrictEqual(stored, message));
-  if (message ? !rows.some(holdsMessage) : !rows.length)
-    return report('no acknowledged run is lost', `${runId} started, but it or its message is not stored`);
-  if (type !== 'RUN_FINISHED') return;
-  const isAsSeen = (row: any) =>
-    row.status === STATUS[outcomeOf(frames)] &&
-    isDeepStrictEqual(journalOf(row), frames) &&
-    textOf(frames) === row.ending.output.map((m: any) => (m.role === 'assistant' && m.content) || '').join('');
-  if (!rows.some(isAsSeen))
-    report('no acknowledged run is lost', `${runId} is not stored as it was seen, but ${rows[0].status}`);
+  const promise = 'no acknowledged run is lost';
+  if (refusal) report(promise, `a rejoin of ${runId} got ${refusal}`);
+  if (!named.some(({ input }) => !message || input.messages.some((stored) => isDeepStrictEqual(stored, message))))
+    return report(promise, `${runId} started, but it or its message is not stored`);
+  if (type !== 'RUN_FINISHED' || lost('ending', runId)) return;
+  const isAsSeen = ({ status, journal, output }: Stored['runs'][number]) =>
+    status === STATUS[outcomeOf(frames)] &&
+    isDeepStrictEqual(journal, frames) &&
+    textOf(frames) === output!.messages.map(({ role, content }) => (role === 'assistant' && content) || '').join('');
+  if (!named.some(isAsSeen)) report(promise, `${runId} is not stored as it was seen, but ${named[0].status}`);
 }
 
 async function problemOf(frames: Frame[]) {
@@ -78,47 +112,57 @@ async function problemOf(frames: Frame[]) {
   // The RUN_ERROR of a lost run has its id from the journal, which can be behind what a client saw.
   const ids = frames.flatMap(({ id, event }) => (id === undefined || event.type === 'RUN_ERROR' ? [] : id));
   if (ids.some((id, index) => id !== ids[0] + index) || ids[0] > 2) return `the ids are ${ids.join()}`;
+  const numbers = textOf(frames).match(/(?<=>)\d+/g) ?? [];
+  if (numbers.some((number, index) => Number(number) !== index)) return `the words are ${numbers.join()}`;
   return lastValueFrom(from(events).pipe(verifyEvents())).then(() => undefined, String);
 }
 
-function journalOf({ chunks, closing, last_event }: any): Frame[] {
-  const frames: Frame[] = [];
-  for (const [last, text] of chunks ?? []) {
-    const lines: string[] = text.split('\n');
-    for (const [index, line] of lines.entries()) {
-      const id = last - lines.length + index + 1;
-      frames[id - 1] = { id, event: JSON.parse(line) };
-    }
-  }
-  return [...frames, { id: last_event, event: closing }];
-}
-
-function checkPayments(entries: Entry[], rows: any[] | undefined, evidence: Evidence, report: Report) {
+function checkPayments({ thread, runs, interrupts, entries, lost, report }: Facts, evidence: Evidence) {
   const promise = 'no tool runs twice or without approval';
-  const paid = entries.flatMap(({ invoice }) => invoice ?? []);
+  const payments = entries.filter(({ what }) => what === 'paid');
+  const paid = payments.map(({ invoice }) => invoice!);
+  // A decision is committed with the beginning of its run. Each one that the database lost excuses one payment.
+  const standing = payments
+    .filter(
+      ({ runId }, index) => payments.slice(0, index).filter((p) => p.runId === runId).length >= lost('run', runId),
+    )
+    .map(({ invoice }) => invoice!);
   evidence.count('tools run', paid.length);
-  if (new Set(paid).size < paid.length) report(promise, `paid ${paid.join()}`);
-  if (!rows) return;
+  evidence.count('tools run whose decision was lost', paid.length - standing.length);
+  if (new Set(standing).size < standing.length) report(promise, `paid ${standing.join()}`);
+  else evidence.count('tools run again after a lost decision', paid.length - new Set(paid).size);
+  if (thread.deletedAt) return;
 
-  const approved = rows
-    .flatMap(({ opening }) => opening.interrupts ?? [])
-    .filter(({ answer, interrupt }) => answer?.payload.approved && evidence.approved.has(interrupt.id))
-    .map(({ continuation }) => continuation.args.invoice);
-  for (const invoice of paid) if (!approved.includes(invoice)) report(promise, `${invoice} was not approved`);
-  for (const { content } of rows.flatMap(({ opening, ending }) => [...opening.input, ...(ending?.output ?? [])])) {
-    if (content?.startsWith('Outcome unknown')) evidence.count('outcomes unknown');
-    if (content?.startsWith('Paid ') && !paid.includes(content.slice(5))) report(promise, `stored "${content}" unpaid`);
+  const approved = interrupts
+    .filter(({ status, interrupt }) => status === 'approved' && evidence.approved.has(interrupt.id))
+    .map(({ continuation }: any) => continuation.args.invoice);
+  for (const invoice of standing) if (!approved.includes(invoice)) report(promise, `${invoice} was not approved`);
+  for (const content of textsIn(runs)) {
+    if (content.startsWith('Outcome unknown')) evidence.count('outcomes unknown');
+    if (content.startsWith('Paid ') && !paid.includes(content.slice(5))) report(promise, `stored "${content}" unpaid`);
   }
 }
 
-function checkTurns(entries: Entry[], rows: any[], report: Report) {
+function checkTurns({ runs, entries, lost, report }: Facts) {
   const promise = 'no two runs at once on a thread';
-  for (const row of rows) if (row.overlaps) report(promise, `${row.run_id} began before the one before it ended`);
+  for (const [index, { runId, startedAt }] of runs.entries())
+    if (startedAt < (runs[index - 1]?.finishedAt ?? ''))
+      report(promise, `${runId} began before the one before it ended`);
   // The agent of a killed or frozen replica cannot say when it ended. The leases above cover those runs.
-  const lost = new Set(rows.filter(({ closing }) => closing?.code === 'run_lost').map((row) => row.run_id));
+  const hadNoLease = (runId: string) =>
+    lost('run', runId) || runs.some((run) => run.runId === runId && run.error?.code === 'run_lost');
   let active: string | undefined;
-  for (const { what, runId } of entries.filter((entry) => entry.what !== 'paid' && !lost.has(entry.runId))) {
+  for (const { what, runId } of entries.filter((entry) => entry.what !== 'paid' && !hadNoLease(entry.runId))) {
     if (what === 'began' && active) report(promise, `the agent of ${runId} began while that of ${active} worked`);
     active = what === 'began' ? runId : undefined;
+  }
+}
+
+/** If a run is stored, so is all that came before it. A replica that remembers more has trusted its cache too far. */
+function checkHistories({ runs, entries, lost, report }: Facts) {
+  const stored = new Set(textsIn(runs).map((text) => text.slice(0, SEEN_CHARACTERS)));
+  for (const { runId, saw } of entries.filter((entry) => !lost('run', entry.runId))) {
+    const unknown = saw?.find((text) => text && !stored.has(text));
+    if (unknown) report('an agent is given only what its thread holds', `${runId} was given "${unknown}"`);
   }
 }

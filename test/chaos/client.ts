@@ -1,11 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import { framesOf } from '../support/sse.js';
-import { isClosing, type Evidence, type Sighting, type Thread } from './evidence.js';
+import { isClosing, strangerIn, type Evidence, type Sighting, type Thread } from './evidence.js';
 import type { Random } from './random.js';
 import type { Node } from './world.js';
-
-/** Far longer than any fault and the recovery from it. */
-const PATIENCE_MS = 90_000;
 
 type Call = NonNullable<Parameters<Node['api']['fetch']>[1]>;
 
@@ -58,7 +55,7 @@ export class Client {
           : send(`${path}/events`, {}));
       if (!response.ok) {
         const { code } = (await response.json()) as { code: string };
-        if (cursor && !thread.deletedAt) evidence.report('no acknowledged run is lost', thread, `${runId}: ${code}`);
+        if (cursor) sighting.refusal = code;
         return evidence.count(`refused: ${code}`);
       }
       for await (const frame of framesOf(response)) {
@@ -82,7 +79,7 @@ export class Client {
     first: Node | undefined,
     attempt: (send: (path: string, call: Call) => Promise<Response>) => Promise<T>,
   ) {
-    const signal = AbortSignal.timeout(PATIENCE_MS);
+    const signal = AbortSignal.timeout(this.evidence.patienceMs);
     for (let node = first; !signal.aborted; node = undefined) {
       const { api } = node ?? this.random.pick(this.nodes);
       try {
@@ -99,13 +96,13 @@ export class Client {
         await setTimeout(this.random.between(10, 150));
       }
     }
+    this.thread.isStuck = true;
     this.evidence.report('no stuck thread', this.thread, `gave up on ${what}`);
   }
 
-  /** Every text in the system names its user between angle brackets. */
   private inspect(text: string) {
-    const other = [...text.matchAll(/<([\w-]+)>/g)].find(([, user]) => user !== this.thread.user);
-    if (other) this.evidence.report('nothing is seen by the wrong user', this.thread, `saw text of ${other[0]}`);
+    const other = strangerIn(text, this.thread);
+    if (other) this.evidence.report('nothing is seen by the wrong user', this.thread, `saw text of ${other}`);
   }
 }
 

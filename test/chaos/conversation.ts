@@ -37,17 +37,17 @@ export class Conversation {
   }
 
   async play() {
-    for (let steps = this.random.between(3, 10); steps; steps--) {
+    for (let steps = this.random.between(3, 10); steps && !this.thread.isStuck; steps--) {
       const step = this.random.pick(STEPS);
       this.evidence.count(`step: ${step}`);
       await this[step]();
     }
-    if (this.random.between(1, 8) === 1) await this.delete();
+    if (this.random.between(1, 8) === 1 && !this.thread.isStuck) await this.delete();
   }
 
   /** Once the faults are over, the thread must take a turn. */
   async proveUsable() {
-    if (this.thread.deletedAt) return;
+    if (this.thread.deletedAt || this.thread.isStuck) return;
     let last = await this.post({ ...this.request({}), agent: 'enqueue' });
     if (interruptsOf(last).length) last = await this.post(this.answer(interruptsOf(last), false));
     const outcome = last.frames.length ? outcomeOf(last.frames) : 'a refusal';
@@ -59,8 +59,27 @@ export class Conversation {
     return this.post(this.request({ words: 160, pauseMs: 5, padding: 60_000 }), watch);
   }
 
-  chat() {
-    return this.post(this.request());
+  /** A run whose tool returns this many characters. */
+  oversize(reportSize: number, watch: Watch) {
+    const request = this.request({ reportSize });
+    this.thread.oversizedRunId = request.input.runId;
+    return this.post(request, watch);
+  }
+
+  chat(watch?: Watch) {
+    return this.post(this.request(), watch);
+  }
+
+  /** A run that lasts long enough to need its lease renewed. */
+  linger(watch?: Watch) {
+    return this.post(this.request({ words: 40, pauseMs: 50 }), watch);
+  }
+
+  /** Asks for a payment. Returns a function that approves it, each time in a new request. */
+  async askToPay() {
+    const interrupts = interruptsOf(await this.post(this.request({ invoice: this.text() })));
+    for (const { id } of interrupts) this.evidence.approved.add(id);
+    return () => this.post(this.answer(interrupts, true));
   }
 
   rejoin() {

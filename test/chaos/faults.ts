@@ -1,18 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
-import type { Conversation } from './conversation.js';
-import type { Evidence } from './evidence.js';
+import { failOver, limitStatements, restoreDump } from './database-faults.js';
 import { Random } from './random.js';
-import type { Node, World } from './world.js';
+import type { Scene } from './scene.js';
 
 export const LEASE_MS = 3000;
-
-interface Scene {
-  world: World;
-  node: Node;
-  /** Waits for anything from a moment to well past the lease. */
-  pause(): Promise<void>;
-  conversation(): Conversation;
-}
 
 const restart =
   (signal: 'SIGKILL' | 'SIGTERM') =>
@@ -39,7 +30,7 @@ const cutDatabase =
     node.back.restore();
   };
 
-const FAULTS: Record<string, (scene: Scene) => Promise<unknown>> = {
+const FAULTS = {
   'kill a replica': restart('SIGKILL'),
   'freeze a replica': async ({ node, pause }) => {
     node.replica.freeze();
@@ -58,19 +49,32 @@ const FAULTS: Record<string, (scene: Scene) => Promise<unknown>> = {
   'restart Postgres': restartPostgres('fast'),
   'leave database connections half-open': cutDatabase('silence'),
   'restart a replica': restart('SIGTERM'),
-};
+  'fail over to a lagging standby': failOver,
+  'restore a dump': restoreDump,
+  'time out an oversized write': limitStatements,
+} satisfies Record<string, (scene: Scene) => Promise<unknown>>;
+
+export type FaultName = keyof typeof FAULTS;
+export const FAULT_NAMES = Object.keys(FAULTS) as FaultName[];
+
+/** These strike alone, since a replica cannot boot without its database. */
+const SERVER_FAULTS: FaultName[] = [
+  'crash Postgres',
+  'restart Postgres',
+  'fail over to a lagging standby',
+  'restore a dump',
+  'time out an oversized write',
+];
 
 /** Causes the faults in shuffled rounds of every kind, two at a time. */
 export async function causeFaults(
-  total: number,
-  seed: number,
-  { world, conversation }: Pick<Scene, 'world' | 'conversation'>,
-  evidence: Evidence,
+  { faults: total, kinds, seed }: { faults: number; kinds: FaultName[]; seed: number },
+  { world, conversation, evidence }: Omit<Scene, 'node' | 'pause'>,
 ) {
   const random = new Random(`${seed} faults`);
-  const round: string[] = [];
+  const round: FaultName[] = [];
   const plan = Array.from({ length: total }, () => {
-    if (!round.length) round.push(...Object.keys(FAULTS));
+    if (!round.length) round.push(...kinds);
     const [name] = round.splice(random.between(0, round.length - 1), 1);
     const [gapMs, lengthMs] = [random.between(500, 3000), random.between(100, 1.7 * LEASE_MS)];
     return { name, node: random.pick(world.nodes), gapMs, lengthMs };
@@ -82,9 +86,8 @@ export async function causeFaults(
     for (let next; (next = plan.shift());) {
       const { name, node, gapMs, lengthMs } = next;
       await setTimeout(gapMs);
-      // A replica cannot boot without its database.
-      const targets = name.endsWith('Postgres') ? world.nodes : [node];
-      const scene = { world, node, conversation, pause: () => setTimeout(lengthMs) };
+      const targets = SERVER_FAULTS.includes(name) ? world.nodes : [node];
+      const scene = { world, node, conversation, evidence, pause: () => setTimeout(lengthMs) };
       const fault = Promise.all(targets.map(async (target) => busy.get(target))).then(() => {
         if (!node.replica.isRunning) throw new Error(`A replica has crashed:\n${node.replica.log}`);
         return FAULTS[name](scene);

@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util';
 import { chaos } from './chaos.js';
+import { FAULT_NAMES, type FaultName } from './faults.js';
 import { PLANTED } from './planted.js';
 import { soak } from './soak.js';
 
@@ -22,11 +23,17 @@ function count(name: 'runs' | 'faults' | 'seed', fallback: number) {
 async function passes(): Promise<boolean> {
   if (values.help) return (console.log(USAGE), true);
   if (values.soak) return soak(count('runs', 50_000));
-  const [runs, faults] = values.plant ? [600, 0] : values.short ? [500, 9] : [10_000, 100];
+  const [runs, faults] = values.plant ? [400, 1] : values.short ? [500, FAULT_NAMES.length] : [10_000, 100];
   const plan = { runs: count('runs', runs), faults: count('faults', faults), seed: count('seed', 1) };
-  const violations = await chaos({ ...plan, plant: values.plant });
+  // One planted bug shows only after the database has lost commits.
+  const kinds: FaultName[] = values.plant ? ['restore a dump'] : FAULT_NAMES;
+  const violations = await chaos({ ...plan, kinds, plant: values.plant });
   if (!values.plant) return violations.length === 0;
-  const missed = PLANTED.filter((promise) => !violations.some((violation) => violation.promise === promise));
+  const missed = Object.entries(PLANTED).flatMap(([bug, [promise, sign]]) => {
+    const found = violations.filter((violation) => violation.promise === promise && sign.test(violation.detail));
+    console.log(`${found.length}\treports of a planted bug: ${bug}`);
+    return found.length ? [] : bug;
+  });
   console.log(missed.length ? `The checker missed: ${missed.join('; ')}` : 'The checker caught every planted bug.');
   return missed.length === 0;
 }

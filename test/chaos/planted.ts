@@ -1,49 +1,138 @@
-import type { INestApplication } from '@nestjs/common';
-import { AguiService, SessionRepository } from 'nestjs-agui';
+import { Injectable, type INestApplication } from '@nestjs/common';
+import { PostgresJournalStore, PostgresRepository, PostgresRunStore } from 'nestjs-agui/store';
+import type { Database, EndedRun, JournalChunk, Lease, NewRun, RunRef, ThreadKey } from 'nestjs-agui/store';
 import { Payments } from '../postgres/fixture/agents.js';
 import type { Violation } from './evidence.js';
 
-/** The promises that the bugs below break. */
-export const PLANTED: Violation['promise'][] = [
-  'no acknowledged run is lost',
-  'no tool runs twice or without approval',
-  'no two runs at once on a thread',
-  'no malformed stream',
-  'nothing is seen by the wrong user',
-];
+/** Each bug below, the promise that it breaks, and what tells its reports from those of the other bugs. */
+export const PLANTED: Record<string, [Violation['promise'], RegExp]> = {
+  'an answer is dropped': ['no acknowledged run is lost', /not stored as it was seen, but completed/],
+  'a tool is retried': ['no tool runs twice or without approval', /: paid /],
+  'a thread is given back early': ['no two runs at once on a thread', /began while/],
+  'events are replayed backwards': ['no malformed stream', /the words are/],
+  'a run is never ended': ['no stuck thread', /never ended/],
+  'a lookup ignores the user': ['nothing is seen by the wrong user', /gave 200/],
+  'a thread is known by a serial number': ['nothing is seen by the wrong user', /holds text of/],
+};
 
-/** Runs in each replica. Every third call of these methods goes wrong. */
-export default function plantBugs(app: INestApplication) {
-  const sabotage = (target: any, method: string, wrong: (real: Function, ...args: any[]) => unknown) => {
-    const real = target[method].bind(target);
-    let calls = 0;
-    target[method] = (...args: unknown[]) => (++calls % 3 ? real(...args) : wrong(real, ...args));
-  };
-  const repository = app.get(SessionRepository);
+export const THREAD_NUMBERS = 'CREATE TABLE thread_numbers (number serial, thread uuid PRIMARY KEY)';
 
-  // Acknowledges an answer that it does not store.
-  sabotage(repository, 'finish', (finish, run) => finish({ ...run, ending: { ...run.ending, output: [] } }));
-  // Retries a tool.
-  sabotage(app.get(Payments), 'pay', async (pay, ...args) => (await pay(...args), pay(...args)));
-  // Gives the thread back as soon as it has it, and never learns of a lost lease.
-  sabotage(repository, 'begin', async (begin, run) => {
-    const thread = await begin(run);
-    const closing = { event: { type: 'RUN_ERROR', code: 'shutting_down', message: '' }, lastEvent: 1 };
-    const ended: any = { lease: { ...run, thread }, status: 'failed', closing, ending: { output: [] } };
-    if (thread) await repository.finish(ended);
-    return thread;
-  });
-  const append = repository.append.bind(repository);
-  repository.append = (lease, chunk) => append(lease, chunk).then(() => true);
-  // Rejoins one event late.
-  sabotage(app.get(AguiService), 'runEvents', (read, caller, thread, run, after) =>
-    read(caller, thread, run, after + 1),
-  );
-  // Looks a thread up under another user.
-  sabotage(repository, 'findRun', async (find, key, runId) => {
-    for (let user = 0; user < 20; user++) {
-      const run = await find({ ...key, userId: `user-${user}` }, runId);
-      if (run) return run;
+const STUCK_THREADS = ['thread-1', 'thread-2', 'thread-3'];
+
+/** True on every third call. */
+function sometimes() {
+  let calls = 0;
+  return () => ++calls % 3 === 0;
+}
+
+class FaultyRunStore extends PostgresRunStore {
+  private readonly dropsAnswer = sometimes();
+  private readonly givesBack = sometimes();
+  private readonly ignoresUser = sometimes();
+  private readonly neverEnded = new Set<string>();
+  private readonly givenBack = new Set<string>();
+
+  override async begin(run: NewRun) {
+    if (!(await super.begin(run))) return false;
+    const { lease, key } = run;
+    if (STUCK_THREADS.includes(key.threadId)) this.neverEnded.add(lease.uid);
+    else if (this.givesBack()) {
+      const event: any = { type: 'RUN_ERROR', code: 'shutting_down', message: '' };
+      const closing = { event, lastEvent: 1 };
+      this.givenBack.add(lease.uid);
+      await super.finish({ lease, status: 'failed', closing, output: { messages: [] }, raised: [] });
     }
-  });
+    return true;
+  }
+
+  override async renew(lease: Lease) {
+    return this.givenBack.has(lease.uid) || super.renew(lease);
+  }
+
+  override async finish(run: EndedRun) {
+    if (this.neverEnded.has(run.lease.uid)) return true;
+    return super.finish(this.dropsAnswer() ? { ...run, output: { ...run.output, messages: [] } } : run);
+  }
+
+  override async claimAbandoned() {
+    return (await super.claimAbandoned()).filter(({ threadId }) => !STUCK_THREADS.includes(threadId));
+  }
+
+  override async find(key: ThreadKey, runId?: string) {
+    if (key.userId !== 'intruder' || !this.ignoresUser()) return super.find(key, runId);
+    const runs = Array.from({ length: 20 }, (_, user) => super.find({ ...key, userId: `user-${user}` }, runId));
+    return (await Promise.all(runs)).find(Boolean);
+  }
+}
+
+/**
+ * As in release 0.1.0, the database numbers the threads, a replica remembers the numbers, and a run goes to whichever
+ * thread has that number and as many runs. Nothing goes wrong until the database issues a number again.
+ */
+class NumberingRunStore extends FaultyRunStore {
+  private readonly numbers = new Map<string, number>();
+  private readonly sql: Database['sql'];
+
+  constructor(...args: ConstructorParameters<typeof PostgresRunStore>) {
+    super(...args);
+    this.sql = args[0].sql;
+  }
+
+  override async begin(run: NewRun) {
+    const { lease } = run;
+    if (!run.headUid) {
+      if (!(await super.begin(run))) return false;
+      const insert = 'INSERT INTO thread_numbers (thread) VALUES ($1) RETURNING number';
+      const [row] = await this.sql.query<{ number: number }>(insert, [lease.threadPk]).catch(() => []);
+      this.numbers.set(lease.threadPk, row?.number);
+      return true;
+    }
+    const [other] = await this.sql.query<ThreadKey>(
+      `SELECT tenant, user_id AS "userId", thread_id AS "threadId" FROM agui_threads JOIN thread_numbers ON thread = id
+      WHERE number = $1 AND id <> $2 AND last_seq = $3`,
+      [this.numbers.get(lease.threadPk), lease.threadPk, lease.seq - 1],
+    );
+    if (!other) return super.begin(run);
+    const head = await this.find(other);
+    if (!head) return false;
+    Object.assign(lease, { threadPk: head.threadPk, owner: head.owner });
+    return super.begin({ ...run, key: other, headUid: head.uid, headToken: undefined });
+  }
+}
+
+class FaultyJournalStore extends PostgresJournalStore {
+  private readonly goesBackwards = sometimes();
+
+  /** Hides from a run that its thread was given back. */
+  override async append(lease: Lease, chunk: JournalChunk) {
+    await super.append(lease, chunk);
+    return true;
+  }
+
+  override async read(run: RunRef, after: number) {
+    const read = await super.read(run, after);
+    if (this.goesBackwards()) for (const { events } of read?.chunks ?? []) reverseWords(events);
+    return read;
+  }
+}
+
+function reverseWords(events: string[]) {
+  const isWord = (json: string) => json.includes('TEXT_MESSAGE_CONTENT');
+  const words = events.filter(isWord);
+  for (const [index, json] of events.entries()) if (isWord(json)) events[index] = words.pop()!;
+}
+
+@Injectable()
+class FaultyRepository extends PostgresRepository {
+  override readonly runs = new NumberingRunStore(this.database, this.codec, this.settings.timing.leaseMs);
+  override readonly journal = new FaultyJournalStore(this.database, this.codec);
+}
+
+export { FaultyRepository as repository };
+
+/** Runs in each replica. This one bug is in the app's own tool, and not in its store. */
+export default function retryPayments(app: INestApplication) {
+  const payments = app.get(Payments);
+  const pay = payments.pay.bind(payments);
+  payments.pay = async (...args) => (await pay(...args), pay(...args));
 }

@@ -6,6 +6,7 @@ import { compileInto } from '../postgres/support/compile.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'agui-chaos-'));
 process.on('exit', () => rmSync(scratch, { recursive: true }));
+process.setMaxListeners(0);
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
 compileInto(scratch, 'test/chaos', 'test/postgres/support', 'test/support');
 await import(join(scratch, 'test/chaos/main.js'));

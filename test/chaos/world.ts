@@ -2,19 +2,20 @@ import { fileURLToPath } from 'node:url';
 import type { AguiOptions } from 'nestjs-agui';
 import { Ledger } from '../postgres/fixture/ledger.js';
 import { Replica } from '../postgres/support/replica.js';
-import { TcpProxy } from '../postgres/support/tcp-proxy.js';
+import { onLoopback, TcpProxy } from '../postgres/support/tcp-proxy.js';
 import { apiAt } from '../support/app.js';
-import { query } from '../support/database.js';
-import { startPostgres } from './private-postgres.js';
+import { PrivatePostgres } from './private-postgres.js';
 
 const compiled = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Postgres and the replicas, each with a proxy towards its clients and one towards the database. */
 export async function startWorld(size: number, options: AguiOptions, plugin?: string) {
-  const postgres = await startPostgres();
+  // A failover replaces the server, and the proxies follow it.
+  const database = { postgres: await PrivatePostgres.create() };
   const ledger = new Ledger(compiled);
   const startNode = async () => {
-    const { proxy: back, url } = await TcpProxy.before(postgres.url);
+    const back = await TcpProxy.start(() => ({ host: '127.0.0.1', port: database.postgres.port }));
+    const url = onLoopback(database.postgres.url, back.port);
     const setup = { options: { ...options, database: { url, migrate: true } }, ledger: ledger.folder, plugin };
     const replica = new Replica(compiled, setup);
     process.on('exit', () => void replica.stop());
@@ -23,7 +24,7 @@ export async function startWorld(size: number, options: AguiOptions, plugin?: st
     return { replica, front, back, api: apiAt(`http://127.0.0.1:${front.port}/agui`) };
   };
   const nodes = await Promise.all(Array.from({ length: size }, startNode));
-  return { postgres, ledger, nodes, query: (text: string) => query({ url: postgres.url }, text) };
+  return Object.assign(database, { ledger, nodes });
 }
 
 export type World = Awaited<ReturnType<typeof startWorld>>;

@@ -1,0 +1,49 @@
+import 'reflect-metadata';
+import { NestFactory } from '@nestjs/core';
+import { AguiModule } from 'nestjs-agui';
+import { SessionRepository, type RunRef } from 'nestjs-agui/store';
+import type { Frame } from '../support/sse.js';
+import type { Thread } from './evidence.js';
+
+/** The store of an app that is never started, so that it recovers no run which the replicas have left stuck. */
+export async function openStore(url: string) {
+  const module = AguiModule.forRoot({ authoriser: { authorise: () => null }, database: { url } });
+  return (await NestFactory.create(module, { logger: ['error'] })).get(SessionRepository);
+}
+
+export type Stored = Awaited<ReturnType<typeof readThread>>;
+
+/** Every run of a thread with its events, and every interrupt. */
+export async function readThread(store: SessionRepository, { user, threadId }: Thread) {
+  const key = { tenant: '', userId: user, threadId };
+  const [summary, loaded] = await Promise.all([store.threads.find(key), store.runs.load(key)]);
+  if (!summary || !loaded) return { runs: [], interrupts: [] };
+  const { interrupts } = loaded;
+  const summaries = await store.runs.list(summary.head);
+  const runs = await Promise.all(
+    loaded.runs.map(async (run) => {
+      const { startedAt, finishedAt } = summaries.find(({ seq }) => seq === run.seq)!;
+      return {
+        ...run,
+        startedAt,
+        finishedAt,
+        journal: await readJournal(store, { ...summary.head, seq: run.seq, uid: run.uid }),
+      };
+    }),
+  );
+  return { runs, interrupts, createdAt: new Date(summary.createdAt) };
+}
+
+async function readJournal(store: SessionRepository, run: RunRef) {
+  const frames: Frame[] = [];
+  for (;;) {
+    const { chunks, closing } = (await store.journal.read(run, frames.length))!;
+    if (!chunks.length) return closing ? [...frames, { id: closing.lastEvent, event: closing.event }] : frames;
+    for (const { lastEvent, events } of chunks) {
+      for (const [index, json] of events.entries()) {
+        const id = lastEvent - events.length + index + 1;
+        frames[id - 1] = { id, event: JSON.parse(json) };
+      }
+    }
+  }
+}
