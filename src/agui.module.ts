@@ -17,6 +17,7 @@ import { ThreadCache } from './history/thread-cache.js';
 import { BodyGate } from './http/body-gate.js';
 import { controllersFor } from './http/controllers.js';
 import { OpenStreams } from './http/open-streams.js';
+import { MemoryBudget } from './memory/memory-budget.js';
 import { ActiveRuns } from './runs/active/active-runs.js';
 import { RunQueue } from './runs/active/run-queue.js';
 import { RunRequestValidator } from './runs/command/run-request.validator.js';
@@ -59,6 +60,7 @@ const DATABASE: Provider = {
     BranchReader,
     InterceptorsService,
     MaintenanceService,
+    MemoryBudget,
     OpenStreams,
     PrivacyService,
     ProviderResolver,
@@ -72,7 +74,7 @@ const DATABASE: Provider = {
     ThreadsService,
     ThreadStreams,
   ],
-  exports: [AguiService, OpenStreams, ProviderResolver],
+  exports: [AguiService, MemoryBudget, OpenStreams, ProviderResolver],
 })
 export class AguiModule extends ConfigurableModule {
   static override forRoot(options: AguiModuleOptions): DynamicModule {

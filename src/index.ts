@@ -9,7 +9,7 @@ export type {
   ValueSource,
 } from './interfaces/interceptor.js';
 export { redact } from './agents/redaction.js';
-export type { AguiOutput, AguiQuestion, AguiRun, AguiState, ToolOutcome } from './interfaces/run.js';
+export type { AguiOutput, AguiQuestion, AguiRun, AguiState, AguiSummariser, ToolOutcome } from './interfaces/run.js';
 export { AguiModule, type AguiModuleAsyncOptions, type AguiModuleOptions } from './agui.module.js';
 export type { AguiAuthoriser, AguiCaller, AguiUser, AguiUserLike } from './interfaces/user.js';
 export { aguiConfig } from './config/agui.config.js';

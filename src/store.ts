@@ -8,6 +8,7 @@ export type {
   JournalChunk,
   Lease,
   Position,
+  Reserve,
   RunInput,
   RunOutput,
   RunRef,

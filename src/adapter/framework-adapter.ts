@@ -53,6 +53,11 @@ export abstract class FrameworkAdapter<TAgent, TItem, TOptions> implements AguiA
     });
   }
 
+  /** A loop of model calls and tools can go on from its messages. Override this where a new start repeats other work. */
+  restartable(_agent: TAgent, _context: AdapterContext<TItem, TOptions>): boolean {
+    return true;
+  }
+
   async runApproved(agent: TAgent, call: FrameworkCall, context: AdapterContext<TItem, TOptions>): Promise<unknown> {
     const runtime = await this.prepare();
     if (!runtime.runApproved) throw new Error(`The ${this.framework} adapter has no runApproved.`);

@@ -1,7 +1,7 @@
 import type { AgentCapabilities } from '@ag-ui/core';
 import { SetMetadata, type Type } from '@nestjs/common';
 import type { AguiUser } from '../interfaces/user.js';
-import type { WhenBusy } from '../config/options.js';
+import type { HistoryOptions, WhenBusy } from '../config/options.js';
 import type { AdapterContext, AguiAdapter } from '../interfaces/adapter.js';
 import type { AguiOutput, AguiRun } from '../interfaces/run.js';
 
@@ -20,6 +20,8 @@ export interface AguiAgentOptions<TOptions = unknown> {
   /** The framework's run options. */
   options?: NoInfer<TOptions>;
   whenBusy?: WhenBusy;
+  /** Overrides the module's, field by field. */
+  history?: HistoryOptions;
   /** Overrides the adapter's, group by group: for instance, which attachments the model takes. */
   capabilities?: AgentCapabilities;
 }

@@ -5,8 +5,9 @@ import { guardsOf, type GuardCheck } from '../auth/guards.js';
 import type { NestModule } from '../auth/module-lookup.js';
 import { ProviderResolver, type Locator } from '../auth/provider-resolver.js';
 import type { AguiCaller } from '../interfaces/user.js';
-import { AguiSettings, RouteOptions, WHEN_BUSY, type WhenBusy } from '../config/options.js';
+import { AguiSettings, HistoryOptions, RouteOptions, WHEN_BUSY, type WhenBusy } from '../config/options.js';
 import { failBoot, isEnabled } from '../config/settings.js';
+import { fillAndValidate } from '../config/validate.js';
 import { refusal } from '../protocol/errors.js';
 import { CONTEXT_TOOLS, STATE_TOOLS } from '../tools/built-in-tools.js';
 import { toolsOf, type ServerTool } from '../tools/server-tool.js';
@@ -24,6 +25,9 @@ export interface ServedAgent {
   capabilities: AgentCapabilities;
   whenBusy: WhenBusy;
   clientContext: boolean;
+  history: HistoryOptions;
+  /** The agent that `history.summarise` names. */
+  summariser?: ServedAgent;
 }
 
 interface Declared {
@@ -50,7 +54,10 @@ export class AgentRegistry implements OnModuleInit {
     failBoot([...declared.flatMap((agent) => declarationProblems(agent, declared)), ...this.unknownNames(declared)]);
     for (const agent of declared) {
       const { name } = agent.options;
-      if (this.settings.agents?.includes(name) ?? true) this.agents.set(name, await this.serve(agent));
+      if (!(this.settings.agents?.includes(name) ?? true)) continue;
+      const served = await this.serve(agent);
+      const summariser = declared.find(({ options }) => options.name === served.history.summarise);
+      this.agents.set(name, { ...served, summariser: summariser && (await this.serve(summariser)) });
     }
   }
 
@@ -95,6 +102,9 @@ export class AgentRegistry implements OnModuleInit {
     const { agents, state, clientContext, clientTools } = this.settings;
     const { defaultAgent } = this.routes;
     const names = declared.map(({ options }) => options.name);
+    const summarisers = [this.settings, ...declared.map(({ options }) => options)].map(
+      ({ history }) => history?.summarise,
+    );
     const check = (option: string, used: string[] = [], known = names): string[] =>
       used
         .filter((name) => !known.includes(name))
@@ -104,6 +114,10 @@ export class AgentRegistry implements OnModuleInit {
         );
     return [
       ...check('agents', agents),
+      ...check(
+        'history.summarise',
+        summarisers.filter((each) => typeof each === 'string'),
+      ),
       ...check('state.agents', state.agents),
       ...check('clientContext.agents', clientContext.agents),
       ...check('clientTools.agents', clientTools.agents),
@@ -132,12 +146,18 @@ export class AgentRegistry implements OnModuleInit {
     const clashing = tools.filter((tool) => byName.get(tool.name) !== tool);
     failBoot(clashing.map((tool) => `the agent "${name}" has two tools named ${tool.name}; give one another name`));
 
+    const history = Object.assign(new HistoryOptions(), settings.history);
+    failBoot(
+      fillAndValidate(history, options.history ?? {}).map((problem) => `the agent "${name}": history.${problem}`),
+    );
+
     const methods = type.prototype as Required<AguiAgentMethods>;
     return {
       name,
       locate,
       adapter,
       clientContext,
+      history,
       guard: await guardsOf(resolver, module, type, methods[adapter ? 'create' : 'run']),
       options: options.options,
       tools: byName,

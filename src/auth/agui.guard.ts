@@ -9,7 +9,8 @@ import {
 } from '@nestjs/common';
 import { AguiSettings, RouteOptions } from '../config/options.js';
 import { refusal } from '../protocol/errors.js';
-import { toUser } from './caller.js';
+import type { ThreadOwner } from '../sessions/stored.js';
+import { ownerOf, toUser } from './caller.js';
 import { runGuards } from './guards.js';
 import { ProviderResolver, type Locator } from './provider-resolver.js';
 import type { AguiAuthoriser, AguiCaller, AguiUserLike } from '../interfaces/user.js';
@@ -66,6 +67,12 @@ export class AguiGuard implements CanActivate, OnModuleInit {
     const token = /^bearer\s+(\S.*)$/i.exec(request.headers.authorization ?? '')?.[1];
     return token === undefined ? undefined : (await locate(request)).authorise(token, request);
   }
+}
+
+/** Whose request this is, once it has passed the guard. */
+export function ownerOfRequest(request: object): ThreadOwner | undefined {
+  const caller = callers.get(request);
+  return caller && ownerOf(caller.user);
 }
 
 /** Puts a controller behind the same guard as the module's own routes. */

@@ -23,7 +23,7 @@ const PARSERS: Record<string, z.ZodType> = {
 };
 
 function parserFor(field: string, fallback: unknown): z.ZodType {
-  if (typeof fallback === 'number' || field.endsWith('Ms')) return z.coerce.number();
+  if (typeof fallback === 'number' || /Ms$|Bytes$|^max[A-Z]/.test(field)) return z.coerce.number();
   return typeof fallback === 'boolean' ? flag : (PARSERS[field] ?? z.string());
 }
 

@@ -16,6 +16,7 @@ import {
 } from 'class-validator';
 import type { DataSource } from 'typeorm';
 import type { AguiInterceptor } from '../interfaces/interceptor.js';
+import type { AguiSummariser } from '../interfaces/run.js';
 import type { AguiAuthoriser, AguiUserLike } from '../interfaces/user.js';
 import { EncryptionOptions } from './encryption-options.js';
 
@@ -53,6 +54,17 @@ export class FeatureOptions {
   @Names() agents?: string[];
 }
 
+/** What the model is given of a thread. Without a budget, that is all that it takes. */
+export class HistoryOptions {
+  @IsOptional() @Count() maxTurns?: number;
+  /** Estimated, at four bytes to a token. */
+  @IsOptional() @Count() maxTokens?: number;
+  /** Keeps a summary of what is cut: a function, or the name of an agent. */
+  @IsOptional()
+  @satisfies("a function or an agent's name", (value) => isFunction(value) || typeof value === 'string')
+  summarise?: AguiSummariser | string;
+}
+
 export class DatabaseOptions {
   @IsOptional()
   @Matches(/^postgres(ql)?:\/\//, { message: '$property must start with postgres://' })
@@ -85,6 +97,12 @@ export class LimitOptions {
   @Count() unreadBytes: number = 16 * MB;
   /** Per run: events that the database has not taken yet. */
   @Count(1, 256 * MB) unwrittenBytes: number = 64 * MB;
+  /** Per run: its events, other than those of the state. */
+  @Count(1, 256 * MB) outputBytes: number = 64 * MB;
+  /** Per run: all its events. */
+  @Count() journalBytes: number = 1024 * MB;
+  /** Per replica: large bodies, loads, replays and unsent events. Without it, a sixth of Node's heap. */
+  @IsOptional() @Count() inFlightBytes?: number;
   /** Per replica: recent threads kept in memory, to spare the next turn a read. */
   @Count() cacheBytes: number = 64 * MB;
 }
@@ -123,6 +141,7 @@ export class AguiSettings {
   @Group() state: FeatureOptions = new FeatureOptions();
   @Group() clientContext: FeatureOptions = new FeatureOptions();
   @Group() clientTools: FeatureOptions = new FeatureOptions();
+  @Group() history: HistoryOptions = new HistoryOptions();
   @Group() database: DatabaseOptions = new DatabaseOptions();
   @Group() encryption: EncryptionOptions = new EncryptionOptions();
   @IsIn(ON_DISCONNECT) onDisconnect: OnDisconnect = 'cancel';
@@ -150,6 +169,7 @@ export class RouteOptions {
 }
 
 type Groups =
+  | 'history'
   | 'state'
   | 'clientContext'
   | 'clientTools'

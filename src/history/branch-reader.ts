@@ -3,18 +3,23 @@ import { Injectable } from '@nestjs/common';
 import { InterceptorsService } from '../agents/interceptors.service.js';
 import { editsOf, withEdits } from '../approvals/decision-view.js';
 import { isPending, withExpiry } from '../approvals/decisions.js';
+import { ownerOf } from '../auth/caller.js';
 import type { AguiCaller } from '../interfaces/user.js';
+import { MemoryBudget } from '../memory/memory-budget.js';
 import { resultStatus } from '../protocol/call-status.js';
 import { threadNotFound } from '../protocol/errors.js';
 import { placeResults } from '../protocol/transcript.js';
 import type { BranchDetails, CallView } from '../protocol/views.js';
 import { SessionRepository } from '../sessions/session.repository.js';
 import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
-import { latestOf, messagesOf, type Position, type RunRef, type StoredRun } from '../sessions/stored.js';
+import { latestOf, messagesOf, type Position, type Reserve, type RunRef, type StoredRun } from '../sessions/stored.js';
 import { callsOf, turnsOf } from './branch-details.js';
 import { BranchShape } from './forks.js';
 import { readState } from './states.js';
-import { segmentOf, type Segment } from './thread-tree.js';
+import { segmentOf, withRevisedInput, type Segment } from './thread-tree.js';
+
+/** A cut behind any run's last message, since a cursor always has one. */
+const WHOLE_RUN = 999_999_999;
 
 export interface BranchPage {
   /** The run that the branch ends with. */
@@ -40,13 +45,31 @@ export class BranchReader {
   constructor(
     private readonly repository: SessionRepository,
     private readonly interceptors: InterceptorsService,
+    private readonly budget: MemoryBudget,
   ) {}
 
   async read(caller: Required<AguiCaller>, threadId: string, end: RunRef, page: PageRequest = {}): Promise<BranchPage> {
+    const memory = this.budget.open(ownerOf(caller.user));
+    return this.readPage(caller, threadId, end, page, memory.reserve).finally(() => memory.release());
+  }
+
+  /** The messages of a run's branch up to a position. */
+  async messages(caller: Required<AguiCaller>, threadId: string, end: RunRef, from: Position): Promise<Message[]> {
+    // The run holds part of the budget itself, so it must not wait for more.
+    return (await this.readPage(caller, threadId, end, { from }, undefined)).messages;
+  }
+
+  private async readPage(
+    caller: Required<AguiCaller>,
+    threadId: string,
+    end: RunRef,
+    page: PageRequest,
+    reserve: Reserve | undefined,
+  ): Promise<BranchPage> {
     const { runs, threads } = this.repository;
     const from = page.from ?? { seq: end.seq };
     const [newestFirst, stretches] = await Promise.all([
-      runs.branch(end, from, page.limit),
+      runs.branch(end, from, page.limit, reserve),
       runs.stretches(end.threadPk),
     ]);
     const [tip] = newestFirst[0]?.seq === end.seq ? newestFirst : await runs.branch(end, { seq: end.seq }, 0);
@@ -69,7 +92,7 @@ export class BranchReader {
       .map(withExpiry);
     const interrupts = await this.interceptors.shown(caller, threadId, onBranch);
     const edits = editsOf(interrupts);
-    const messages = placeResults(segments.flatMap((segment) => segment.messages));
+    const messages = placeResults(withRevisedInput(segments).flatMap((segment) => segment.messages));
     const calls = callsOf(messages, interrupts, edits, page.from ? undefined : tip);
     return {
       tip,
@@ -81,6 +104,7 @@ export class BranchReader {
       details: {
         turns: turnsOf(segments, shape.forks()),
         calls: await Promise.all(calls.map((call) => this.withLaterStatus(call, interrupts, end))),
+        historyStartsAt: segments.findLast(({ run }) => run.output?.window)?.run.output!.window!.messageId,
       },
     };
   }
@@ -112,5 +136,7 @@ function pageOf(newestFirst: StoredRun[], from: Position, limit: number): { segm
     if (cut > 0) return { segments: segments.reverse(), older: { seq: run.seq, cut } };
     room -= segment.messages.length;
   }
-  return { segments: segments.reverse() };
+  // The store stops early on a very large branch.
+  const parent = newestFirst.at(-1)?.parent;
+  return { segments: segments.reverse(), older: parent && { seq: parent.seq, cut: parent.cut ?? WHOLE_RUN } };
 }

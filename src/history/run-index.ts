@@ -14,7 +14,7 @@ export function opensTurn({ input }: StoredRun): boolean {
 
 /** What a thread's runs hold, by id. Of two holders of an id, the newer wins. */
 export class RunIndex {
-  /** How many runs it has. */
+  /** The `seq` up to which it has been filled. */
   size = 0;
   /** The runs that add no user message, by the run that they continue. */
   readonly continuations = new Map<number, StoredRun[]>();
@@ -23,7 +23,6 @@ export class RunIndex {
   readonly results = new Map<string, Located<ToolMessage>>();
 
   add(run: StoredRun): void {
-    this.size++;
     if (run.parent && !opensTurn(run)) {
       this.continuations.set(run.parent.seq, [...(this.continuations.get(run.parent.seq) ?? []), run]);
     }

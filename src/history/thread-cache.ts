@@ -2,13 +2,16 @@ import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { v7 as timeOrderedUuid } from 'uuid';
 import { AguiSettings } from '../config/options.js';
+import type { LoadedThread } from '../sessions/run.store.js';
 import { SessionRepository } from '../sessions/session.repository.js';
-import { keyText, type StoredRun, type ThreadKey, type ThreadOwner } from '../sessions/stored.js';
+import { keyText, type Reserve, type StoredRun, type ThreadKey, type ThreadOwner } from '../sessions/stored.js';
 import { ThreadTree } from './thread-tree.js';
 
 const IDLE_MS = 5 * 60_000;
 /** About what a tree's objects and indexes take beside its text. */
 const TREE_BYTES = 4096;
+const NEWEST_BRANCH_ONLY = 2 ** 31 - 1;
+const MIN_MORE_RUNS = 32;
 
 export interface CurrentThread {
   /** Empty if the thread is not stored. */
@@ -41,22 +44,20 @@ export class ThreadCache {
     return this.trees.get(keyText(key));
   }
 
-  /** The thread as it is stored now. */
-  async load(key: ThreadKey): Promise<CurrentThread> {
+  /** The thread as it is stored now: its newest branch from the last cut on, and whatever else is cached. */
+  async load(key: ThreadKey, reserve?: Reserve): Promise<CurrentThread> {
     const cached = this.peek(key);
     const known = cached?.head;
-    const stored = await this.repository.runs.load(key, known);
-    // A commit or another load has extended the cached tree meanwhile, so what was read no longer follows it.
-    if (stored?.partial && cached!.size !== known!.seq) return this.load(key);
-    if (!stored?.partial) this.forget(key);
-    if (!stored) return { tree: newThread(key), newer: [] };
+    const stored = await this.repository.runs.load(key, known, { allFrom: NEWEST_BRANCH_ONLY, reserve });
+    if (!stored?.partial) return this.take(key, stored);
+    // A commit or another load may have extended the cached tree meanwhile, so that what was read no longer follows it.
+    return cached!.size === known!.seq ? this.take(key, stored, cached) : this.load(key, reserve);
+  }
 
-    const tree = stored.partial ? cached! : new ThreadTree(stored.threadPk, key);
-    // The interrupts already show what a running run decided, so they cannot join a tree that ends before it.
-    if (stored.runs.at(-1)?.status === 'running') return { tree, newer: stored.runs };
-    tree.add(stored.runs, stored.interrupts);
-    this.keep(key, tree);
-    return { tree, newer: [] };
+  /** For a tree that threw `RunsNotLoaded`: the thread with all branches, twice as far back as that tree has them. */
+  async loadMore(key: ThreadKey, { size, completeFrom }: ThreadTree, reserve?: Reserve): Promise<CurrentThread> {
+    const allFrom = Math.max(1, completeFrom - Math.max(size - completeFrom, MIN_MORE_RUNS));
+    return this.take(key, await this.repository.runs.load(key, undefined, { allFrom, reserve }));
   }
 
   keep(key: ThreadKey, tree: ThreadTree): void {
@@ -75,5 +76,17 @@ export class ThreadCache {
 
   forgetIdle(): void {
     this.trees.purgeStale();
+  }
+
+  private take(key: ThreadKey, stored: LoadedThread | undefined, cached?: ThreadTree): CurrentThread {
+    if (!cached) this.forget(key);
+    if (!stored) return { tree: newThread(key), newer: [] };
+    // The interrupts already show what a running run decided, so they cannot join a tree that ends before it.
+    if (stored.runs.at(-1)?.status === 'running')
+      return { tree: cached ?? new ThreadTree(stored.threadPk, key), newer: stored.runs };
+    const tree = cached ?? new ThreadTree(stored.threadPk, key, stored.omittedIds);
+    tree.add(stored.runs, stored.interrupts);
+    this.keep(key, tree);
+    return { tree, newer: [] };
   }
 }

@@ -1,11 +1,14 @@
 import type { Message, ToolMessage } from '@ag-ui/core';
 import { deepFreeze } from '../protocol/json.js';
+import { idHash } from '../sessions/id-hashes.js';
 import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
 import {
   latestOf,
   messagesOf,
+  type HistoryWindow,
   type Lease,
   type Position,
+  type RunOutput,
   type RunRef,
   type StoredRun,
   type ThreadOwner,
@@ -29,24 +32,45 @@ export function segmentOf(run: StoredRun, cut: number | undefined): Segment {
   };
 }
 
-/** A thread's finished runs, which never change, and its interrupts as the newest of those runs left them. */
+/** The segments with the user messages that a later run has revised as that run left them. */
+export function withRevisedInput(segments: Segment[], latest?: RunOutput['revisedInput']): Segment[] {
+  const revisions = [...segments.map(({ run }) => run.output?.revisedInput), latest];
+  const revised = new Map(revisions.flatMap((each) => (each ? Object.entries(each) : [])));
+  if (!revised.size) return segments;
+  const revise = (each: Message): Message =>
+    revised.has(each.id) ? ({ ...each, content: revised.get(each.id) } as Message) : each;
+  return segments.map((segment) => ({ ...segment, messages: segment.messages.map(revise) }));
+}
+
+/** The answer depends on runs that the tree was loaded without. Load more of the thread, and ask again. */
+export class RunsNotLoaded extends Error {}
+
+/**
+ * A thread's finished runs, which never change, and its interrupts as the newest of those runs left them. It may lack
+ * older turns and other branches; a question that they could answer throws `RunsNotLoaded`.
+ */
 export class ThreadTree {
   /** About how many characters it holds. */
   characters = 0;
+  /** By `seq`, with holes for the runs that were left out. */
   private readonly runs: StoredRun[] = [];
   private interruptsById?: Map<string, StoredInterrupt>;
   private built?: RunIndex;
 
+  /** `omittedIds` has the id hashes of the runs that were left out. */
   constructor(
     readonly threadPk: string,
     readonly owner: ThreadOwner,
-  ) {}
+    private readonly omittedIds: string = '',
+  ) {
+    this.characters = omittedIds.length;
+  }
 
   /** Built on demand, since most threads that a replica remembers never get another turn from it. */
   private get index(): RunIndex {
     if (!this.size) return EMPTY_INDEX;
     const index = (this.built ??= new RunIndex());
-    while (index.size < this.size) index.add(this.runs[index.size]);
+    for (; index.size < this.size; index.size++) if (this.runs[index.size]) index.add(this.runs[index.size]);
     return index;
   }
 
@@ -65,21 +89,28 @@ export class ThreadTree {
     return this.interruptsById ? [...this.interruptsById.values()] : [];
   }
 
-  /** Takes the runs that follow the head, with the interrupts that they raised or changed. */
+  /** From this run on, the tree has every run. */
+  get completeFrom(): number {
+    return this.runs.findLastIndex((run) => run === undefined) + 2;
+  }
+
+  /** Takes runs that are newer than the head, with the interrupts that they raised or changed. */
   add(runs: StoredRun[], interrupts: StoredInterrupt[]): void {
-    if (runs[0]?.seq !== this.size + 1) return;
+    if (!runs.length || runs[0].seq <= this.size) return;
     for (const run of runs) {
-      this.runs.push(run);
+      this.runs[run.seq - 1] = run;
       this.characters += run.size;
     }
     for (const entry of interrupts) {
-      if (!this.interrupt(entry.interrupt.id)) this.characters += JSON.stringify(entry).length;
+      if (!this.interruptsById?.has(entry.interrupt.id)) this.characters += JSON.stringify(entry).length;
       (this.interruptsById ??= new Map()).set(entry.interrupt.id, entry);
     }
   }
 
   run(seq: number): StoredRun {
-    return this.runs[seq - 1];
+    const run = this.runs[seq - 1];
+    if (!run) throw new RunsNotLoaded();
+    return run;
   }
 
   refOf({ seq, uid }: StoredRun): RunRef {
@@ -87,24 +118,42 @@ export class ThreadTree {
   }
 
   newestRun(runId: string): StoredRun | undefined {
-    return this.runs.findLast((run) => run.runId === runId);
+    return this.runs.findLast((run) => run?.runId === runId) ?? this.absent(runId);
   }
 
+  /** Whether the thread may hold this id. It never needs more runs. */
   has(id: string): boolean {
-    return this.index.messages.has(id) || this.index.calls.has(id) || this.interrupt(id) !== undefined;
+    const { messages, calls } = this.index;
+    return messages.has(id) || calls.has(id) || this.interruptsById?.has(id) || this.mayOmit(id);
   }
 
   message(id: string): Located | undefined {
-    return this.index.messages.get(id);
+    return this.index.messages.get(id) ?? this.absent(id);
+  }
+
+  /** Every stored version of a user message, newest first. An edit keeps the id. */
+  *versionsOf(id: string): Iterable<Located> {
+    for (let seq = this.size; seq > 0; seq--) {
+      const run = this.runs[seq - 1] as StoredRun | undefined;
+      const index = run?.input.messages.findIndex((message) => message.id === id) ?? -1;
+      if (run && index !== -1) yield { run, index, message: run.input.messages[index] };
+    }
+    this.absent(id);
+  }
+
+  isOnNewestBranch({ run, index }: Located): boolean {
+    let at: Position | undefined = { seq: this.size };
+    while (at && at.seq > run.seq) at = this.run(at.seq).parent;
+    return at?.seq === run.seq && index < (at.cut ?? Infinity);
   }
 
   /** The message that made the call. */
   call(toolCallId: string): Located | undefined {
-    return this.index.calls.get(toolCallId);
+    return this.index.calls.get(toolCallId) ?? this.absent(toolCallId);
   }
 
   result(toolCallId: string): Located<ToolMessage> | undefined {
-    return this.index.results.get(toolCallId);
+    return this.index.results.get(toolCallId) ?? this.absent(toolCallId);
   }
 
   isFrontendCall(toolCallId: string): boolean {
@@ -117,7 +166,7 @@ export class ThreadTree {
   }
 
   interrupt(id: string): StoredInterrupt | undefined {
-    return this.interruptsById?.get(id);
+    return this.interruptsById?.get(id) ?? this.absent(id);
   }
 
   /** The newest interrupt that held this call. */
@@ -135,24 +184,35 @@ export class ThreadTree {
   /** Every run of this run's turn, on any branch. */
   wholeTurn(run: StoredRun): StoredRun[] {
     const runs = this.turnUpTo(run).slice(-1);
+    this.requireAllFrom(runs[0].seq);
     for (const { seq } of runs) runs.push(...(this.index.continuations.get(seq) ?? []));
     return runs;
   }
 
   /** The end of the run's newest continuation, of those that keep its message at `index`. */
   endOfTurn(run: StoredRun, index = Infinity): Position {
+    let last = run;
     let next = this.index.continuations
       .get(run.seq)
       ?.findLast(({ parent }) => parent?.cut === undefined || parent.cut > index);
-    for (; next; next = this.index.continuations.get(next.seq)?.at(-1)) run = next;
-    return { seq: run.seq };
+    for (; next; next = this.index.continuations.get(next.seq)?.at(-1)) last = next;
+    if (last.seq < this.size) this.requireAllFrom(run.seq);
+    return { seq: last.seq };
   }
 
-  /** Oldest first, and frozen, since agents are handed its messages. */
-  branch(end: Position | undefined): Segment[] {
+  /**
+   * The runs that lead to `end`, from the newest cut with this key on. They are oldest first, and frozen, since agents
+   * are handed their messages.
+   */
+  branch(end: Position | undefined, windowKey: string): { segments: Segment[]; window?: HistoryWindow } {
     const segments: Segment[] = [];
-    for (let at = end; at; at = this.run(at.seq).parent) segments.push(segmentOf(deepFreeze(this.run(at.seq)), at.cut));
-    return segments.reverse();
+    let window: HistoryWindow | undefined;
+    for (let at = end; at && at.seq >= (window?.from ?? 0); at = this.run(at.seq).parent) {
+      const run = deepFreeze(this.run(at.seq));
+      if (run.output?.window?.key === windowKey) window ??= run.output.window;
+      segments.push(segmentOf(run, at.cut));
+    }
+    return { segments: segments.reverse(), window };
   }
 
   /** The digest of the state at a position. Inside a run, that is the state which the run began with. */
@@ -160,5 +220,17 @@ export class ThreadTree {
     if (!position) return undefined;
     const run = this.run(position.seq);
     return (position.cut === undefined ? latestOf(run) : run.input).stateDigest;
+  }
+
+  private mayOmit(id: string): boolean {
+    return this.omittedIds !== '' && this.omittedIds.includes(idHash(id));
+  }
+
+  private absent(id: string): undefined {
+    if (this.mayOmit(id)) throw new RunsNotLoaded();
+  }
+
+  private requireAllFrom(seq: number): void {
+    if (seq < this.completeFrom) throw new RunsNotLoaded();
   }
 }

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { AGUI_MEDIA_TYPE, EventEncoder } from '@ag-ui/encoder';
+import { SMALL_BYTES, type MemoryAccount } from '../memory/memory-budget.js';
 import type { AguiFrame } from '../protocol/frame.js';
 
 /** An Express response, or a Fastify reply. */
@@ -36,6 +37,7 @@ export class EventStream {
   private text = '';
   private binary: Uint8Array[] = [];
   private scheduled = false;
+  private counting = false;
   private readonly raw: ServerResponse;
   private readonly isProtobuf: boolean;
 
@@ -43,6 +45,7 @@ export class EventStream {
     private readonly response: PlatformResponse,
     accept: string | undefined,
     private readonly unreadLimit: number,
+    private readonly memory: MemoryAccount,
     private readonly onStart: () => void,
   ) {
     this.raw = rawResponse(response);
@@ -75,6 +78,7 @@ export class EventStream {
   end(): void {
     this.start();
     this.raw.end(this.take());
+    this.countUnread();
   }
 
   /** Breaks the connection, which tells a client that the stream is not complete. */
@@ -101,8 +105,19 @@ export class EventStream {
 
   private send(data: string | Buffer): void {
     this.active = true;
-    if (this.raw.writableLength > this.unreadLimit) this.destroy();
-    else this.raw.write(data);
+    const unread = this.raw.writableLength;
+    if (unread > this.unreadLimit || (unread > this.unreadLimit / 8 && this.memory.isOverdrawn)) return this.destroy();
+    this.raw.write(data);
+    if (unread + data.length >= SMALL_BYTES) this.countUnread();
+  }
+
+  /** Counts what waits in the socket against the user's budget, until it has gone out. */
+  countUnread(): void {
+    if (this.raw.destroyed || this.raw.writableLength < SMALL_BYTES) return;
+    this.memory.hold(this.raw.writableLength);
+    if (this.counting) return;
+    this.counting = true;
+    for (const event of ['drain', 'close']) this.raw.on(event, () => this.memory.release());
   }
 
   private take(): string | Buffer {

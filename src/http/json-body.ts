@@ -1,9 +1,12 @@
 import type { IncomingMessage } from 'node:http';
+import { Readable } from 'node:stream';
 import { MIMEType } from 'node:util';
 import { createParamDecorator, Injectable, type ExecutionContext, type PipeTransform } from '@nestjs/common';
 import readRawBody from 'raw-body';
+import { ownerOfRequest } from '../auth/agui.guard.js';
 import { AguiSettings } from '../config/options.js';
-import { refusal } from '../protocol/errors.js';
+import { MemoryBudget, SMALL_BYTES, type MemoryAccount } from '../memory/memory-budget.js';
+import { AguiException, refusal } from '../protocol/errors.js';
 import { parseBoundedJson } from '../protocol/json-limits.js';
 import { restoreContentType } from './body-gate.js';
 import { READS_BODY } from './own-routes.js';
@@ -14,35 +17,59 @@ type Request = IncomingMessage & { raw?: IncomingMessage; body?: unknown };
 
 @Injectable()
 class JsonBodyPipe implements PipeTransform<() => Request> {
-  constructor(private readonly settings: AguiSettings) {}
+  constructor(
+    private readonly settings: AguiSettings,
+    private readonly budget: MemoryBudget,
+  ) {}
 
   async transform(getRequest: () => Request): Promise<unknown> {
     const request = getRequest();
+    const memory = this.budget.open(ownerOfRequest(request));
+    // What keeps the parsed value, such as a run, counts it from there on.
+    return this.parse(request, memory).finally(() => memory.release());
+  }
+
+  private async parse(request: Request, memory: MemoryAccount): Promise<unknown> {
     const raw = request.raw ?? request;
     restoreContentType(raw);
     const charset = jsonCharset(raw);
     // A serverless host, or a parser of the app's that takes every content type, has read the body already.
-    const body = raw.readableEnded ? (request.body ?? (raw as Request).body) : await this.read(raw);
+    const body = raw.readableEnded ? (request.body ?? (raw as Request).body) : await this.read(raw, memory);
     if (typeof body !== 'string' && !Buffer.isBuffer(body)) return body;
     if (!body.length) return undefined;
     return parseBoundedJson(typeof body === 'string' ? body : decode(body, charset), this.settings.limits);
   }
 
-  private async read(request: IncomingMessage): Promise<Buffer> {
+  private async read(request: IncomingMessage, memory: MemoryAccount): Promise<Buffer> {
     if ((request.headers['content-encoding'] ?? 'identity').toLowerCase() !== 'identity') {
       throw refusal('unsupported_media_type', 'Send the body without a Content-Encoding.');
     }
     const limit = this.settings.limits.bodyBytes;
+    const length = request.headers['content-length'];
+    let source: Readable = request;
     try {
-      return await readRawBody(request, { limit, length: request.headers['content-length'] });
+      if (Number(length) >= SMALL_BYTES && Number(length) <= limit) await memory.reserve(Number(length));
+      if (length === undefined) source = Readable.from(reservingOnceLarge(request, memory, limit));
+      return await readRawBody(source, { limit, length });
     } catch (error) {
       // Discards the rest, so that a client which is still sending gets to read the answer.
-      request.resume();
+      source.resume();
+      if (error instanceof AguiException) throw error;
       const tooLarge = (error as { status?: number }).status === 413;
       throw tooLarge
         ? refusal('limit_exceeded', `body: larger than limits.bodyBytes (${limit}).`)
         : refusal('invalid_json', 'body: it did not arrive whole.');
     }
+  }
+}
+
+/** A body of unknown length that turns out not to be small may be as large as the limit. */
+async function* reservingOnceLarge(request: Readable, memory: MemoryAccount, limit: number): AsyncIterable<Buffer> {
+  let size = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    if (size < SMALL_BYTES && size + chunk.length >= SMALL_BYTES) await memory.reserve(limit);
+    size += chunk.length;
+    yield chunk;
   }
 }
 

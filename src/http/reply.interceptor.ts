@@ -13,8 +13,10 @@ import {
 } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { Observable, Subscription, type Subscriber } from 'rxjs';
+import { ownerOfRequest } from '../auth/agui.guard.js';
 import { AguiSettings, RouteOptions } from '../config/options.js';
 import type { StreamReader } from '../interfaces/stream-reader.js';
+import { MemoryBudget } from '../memory/memory-budget.js';
 import { AguiException, runFailure, safeError } from '../protocol/errors.js';
 import { AguiFrame } from '../protocol/frame.js';
 import { stackOf } from '../runs/command/run-log.js';
@@ -41,6 +43,7 @@ class ReplyInterceptor implements NestInterceptor {
     private readonly settings: AguiSettings,
     private readonly routes: RouteOptions,
     private readonly streams: OpenStreams,
+    private readonly budget: MemoryBudget,
     private readonly host: HttpAdapterHost,
   ) {}
 
@@ -63,7 +66,14 @@ class ReplyInterceptor implements NestInterceptor {
       outer.next(undefined);
       outer.complete();
     };
-    const stream = new EventStream(response, request.headers.accept, this.settings.limits.unreadBytes, answered);
+    const memory = this.budget.open(ownerOfRequest(request));
+    const stream = new EventStream(
+      response,
+      request.headers.accept,
+      this.settings.limits.unreadBytes,
+      memory,
+      answered,
+    );
     const subscription = new Subscription();
     const caughtUp = (): Promise<void> => stream.caughtUp(this.settings.timing.heartbeatMs);
     readers.set(request, { keepAlive, caughtUp, basePath: this.basePath(request) });
@@ -84,6 +94,7 @@ class ReplyInterceptor implements NestInterceptor {
           sent = frame ? 'frames' : 'json';
           if (frame) return stream.write(frame);
           this.replyJson(context, response, value);
+          stream.countUnread();
           answered();
         } catch (error) {
           fail(error);

@@ -23,6 +23,11 @@ export interface AguiAdapter<TAgent = unknown, TItem = unknown, TOptions = unkno
   prepare?(options: TOptions | undefined): Promise<unknown>;
   /** `agent` is what the decorated class's `create` returned. It may be shared between runs: never change it. */
   stream(agent: TAgent, context: AdapterContext<TItem, TOptions>): AguiOutput;
+  /**
+   * Whether `stream` may be called again in this run, after the provider refused a prompt. `history` then ends with the
+   * calls so far. Without this method, that happens only before the agent has made a call.
+   */
+  restartable?(agent: TAgent, context: AdapterContext<TItem, TOptions>): boolean;
   /** Runs one of the framework's own tools, after `requestApproval`. The module calls it at most once per call. */
   runApproved?(agent: TAgent, call: FrameworkCall, context: AdapterContext<TItem, TOptions>): Promise<unknown>;
 }

@@ -32,7 +32,7 @@ export interface AguiRun {
   readonly runId: string;
   /** The user text that this turn answers. */
   readonly text: string;
-  /** The stored branch plus what is new. The messages are frozen. */
+  /** The stored branch, from where its history was cut, plus what is new. The messages are frozen. */
   readonly messages: Message[];
   /** What this request adds: user messages and results of frontend tools. */
   readonly newMessages: Message[];
@@ -51,3 +51,6 @@ export interface AguiRun {
   /** For agents without a framework: streams a call to one of the agent's tools, and its result. */
   callTool(name: string, args?: unknown): Promise<ToolOutcome>;
 }
+
+/** Folds the turns that leave the model's history into the `summary` so far, and returns the new one. */
+export type AguiSummariser = (cut: { messages: Message[]; summary?: string }, run: AguiRun) => string | Promise<string>;

@@ -21,6 +21,7 @@ export const REFUSALS = {
   limit_exceeded: 413,
   unsupported_media_type: 415,
   too_many_runs: 429,
+  too_many_bytes: 429,
   key_missing: 500,
   data_unreadable: 500,
   database_unavailable: 503,

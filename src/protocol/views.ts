@@ -86,6 +86,8 @@ export interface CallView {
 export interface BranchDetails {
   turns: TurnView[];
   calls: CallView[];
+  /** The first message that the model still gets, if older turns were cut from its history by a run on this page. */
+  historyStartsAt?: string;
 }
 
 export interface ThreadView extends ThreadSummary, BranchDetails {

@@ -1,4 +1,4 @@
-import type { JournalChunk, Lease, RunRef, StoredClosing } from './stored.js';
+import type { JournalChunk, Lease, Reserve, RunRef, StoredClosing } from './stored.js';
 
 export interface JournalRead {
   /** In order, starting after the cursor, and bounded in number and size. Empty when there are no more for now. */
@@ -14,7 +14,7 @@ export interface JournalStore {
   /** Overwrites the stored chunk that ends with the same event, to take withdrawn text out of it. */
   replace(lease: Lease, chunk: JournalChunk): Promise<boolean>;
   /** Undefined if the run is gone. Asks the run's replica to wake this one on its writes. */
-  read(run: RunRef, after: number): Promise<JournalRead | undefined>;
+  read(run: RunRef, after: number, reserve?: Reserve): Promise<JournalRead | undefined>;
   /** Calls back with a thread that may have news. Wake-ups can be lost, so callers also poll. */
   onWake(listener: (threadPk: string) => void): void;
   /** Deletes a bounded batch of finished runs' older events. True if there may be more. */

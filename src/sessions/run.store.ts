@@ -4,6 +4,7 @@ import type {
   JournalChunk,
   Lease,
   Position,
+  Reserve,
   RunInput,
   RunOutput,
   RunRef,
@@ -62,6 +63,17 @@ export interface LoadedThread {
   runs: StoredRun[];
   /** Those that `runs` raised or changed, as they were when the runs were read. */
   interrupts: StoredInterrupt[];
+  /** The `idHashes` of the runs that were left out. */
+  omittedIds: string;
+}
+
+export interface LoadOptions {
+  /**
+   * Every run from this `seq` on is loaded, which by default is all. Of the earlier ones, a store may leave out those
+   * that are not on the newest branch, or that lie before its newest `output.window`.
+   */
+  allFrom?: number;
+  reserve?: Reserve;
 }
 
 export interface AbandonedRun {
@@ -69,6 +81,9 @@ export interface AbandonedRun {
   threadId: string;
   runId: string;
   input: RunInput;
+  /** The id of the last event in its journal. */
+  lastEvent: number;
+  journalBytes: number;
 }
 
 /** `deleted` is no reason that a stored run can have, since the run goes with its thread. */
@@ -76,7 +91,11 @@ export type StopReason = CancelReason | 'deleted';
 
 export interface RunStore {
   /** The thread's runs, or only those after `known`. */
+<<<<<<< HEAD
   load(key: ThreadKey, known?: Lease): Promise<LoadedThread | undefined>;
+=======
+  load(key: ThreadKey, known?: RunRef, options?: LoadOptions): Promise<LoadedThread | undefined>;
+>>>>>>> a9d39f2 (Trim the history to the model's window, and bound what a run holds)
   /**
    * Adds the run and changes the interrupts, all or nothing. False unless the thread belongs to `key` and its newest
    * run is `headUid`, or for a new thread, unless `key` is free.
@@ -94,13 +113,18 @@ export interface RunStore {
   stopRequests(): Promise<{ uid: string; reason: StopReason }[]>;
   /** Takes over some runs whose lease has run out. One that it cannot decrypt is left for a later claim. */
   claimAbandoned(): Promise<AbandonedRun[]>;
+  /** Adds to the tries at recovering the run, and returns their number. Undefined if the lease is lost. */
+  countRecovery(lease: Lease, tries: number): Promise<number | undefined>;
 
   /** The thread's newest run, or its newest with this id. */
   find(key: ThreadKey, runId?: string): Promise<(RunRef & { running: boolean }) | undefined>;
   /** Oldest first, without the entries that only change the state. */
   list(thread: ThreadRef): Promise<(RunSummary & { seq: number })[]>;
-  /** The runs from `from` back towards the root, newest first, until they hold more than `messages`. No native items. */
-  branch(thread: ThreadRef, from: Position, messages?: number): Promise<StoredRun[]>;
+  /**
+   * The runs from `from` back towards the root, newest first, until they hold more than `messages`, or
+   * more than the store reads at once. They have no native items.
+   */
+  branch(thread: ThreadRef, from: Position, messages?: number, reserve?: Reserve): Promise<StoredRun[]>;
   /** The shape of the thread's tree, oldest first, at a cost that follows its forks and not its length. */
   stretches(threadPk: string): Promise<Stretch[]>;
   running(owners: OwnerFilter): Promise<RunRef[]>;

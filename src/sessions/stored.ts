@@ -62,6 +62,21 @@ export interface RunInput {
   stateDigest?: string;
 }
 
+/** Where a model's history begins, from the run that stores this on. */
+export interface HistoryWindow {
+  /** Names the agent and the budget that the cut was made for. */
+  key: string;
+  /** The first run that the model gets, and its user message. */
+  from: number;
+  messageId: string;
+  summary?: string;
+  /** The summary failed. Such a cut is never stored. */
+  lacksSummary?: true;
+}
+
+/** Asks for room in memory before a store reads a large amount. It resolves when the read may go on. */
+export type Reserve = (bytes: number) => Promise<void>;
+
 /** Written when a run ends. */
 export interface RunOutput {
   messages: Message[];
@@ -75,6 +90,12 @@ export interface RunOutput {
   revisedInput?: Record<string, Message['content']>;
   /** The provider refused the key or the quota, and so nothing that the run sent. */
   refusedAccount?: true;
+  /** Present if this run cut older turns from the model's history. */
+  window?: HistoryWindow;
+  /** Messages that did not fit the model even alone. Later prompts have a line in their place. */
+  oversized?: string[];
+  /** The provider took the history before this run only without native items and links. */
+  plainHistory?: true;
   /** The typed value of RUN_FINISHED. */
   result?: unknown;
 }

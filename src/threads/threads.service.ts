@@ -105,10 +105,9 @@ export class ThreadsService {
   }
 
   async attachment(key: ThreadKey, messageId: string, index: number): Promise<AguiAttachment> {
-    const { tree, newer } = await this.cache.load(key);
-    if (!tree.size && !newer.length) throw threadNotFound();
-    const message =
-      newer.flatMap(messagesOf).findLast(({ id }) => id === messageId) ?? tree.message(messageId)?.message;
+    const stored = await this.repository.runs.load(key);
+    if (!stored) throw threadNotFound();
+    const message = stored.runs.flatMap(messagesOf).findLast(({ id }) => id === messageId);
     const part = partsOf(message)[index];
     if (!part || part.type === 'text' || part.source.type !== 'data') {
       throw refusal('attachment_not_found', 'There is no such attachment.');

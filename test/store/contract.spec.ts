@@ -142,6 +142,7 @@ describe.each([...(postgresUrl ? ['Postgres'] : []), 'embedded', 'encrypted'])('
         partial: true,
         runs: [],
         interrupts: [],
+        omittedIds: '',
       });
       const interrupts = [{ seq: 1, ordinal: 1, status: 'superseded' as const }];
       await complete(store, runAfter(first, { interrupts }), { raised: [approval('c')] });
@@ -179,7 +180,9 @@ describe.each([...(postgresUrl ? ['Postgres'] : []), 'embedded', 'encrypted'])('
       expect(await writes(run.lease)).toEqual(ALL_REFUSED);
       const claimed = (await Promise.all([store.runs.claimAbandoned(), store.runs.claimAbandoned()])).flat();
       const lease = { ...run.lease, token: expect.any(String) };
-      expect(claimed).toEqual([{ lease, threadId: run.key.threadId, runId: 'run-1', input: run.input }]);
+      expect(claimed).toEqual([
+        { lease, threadId: run.key.threadId, runId: 'run-1', input: run.input, lastEvent: 0, journalBytes: 0 },
+      ]);
       expect(await writes(run.lease)).toEqual(ALL_REFUSED);
       expect(await store.runs.finish(ending(claimed[0]))).toBe(true);
     });

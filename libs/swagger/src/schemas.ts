@@ -81,6 +81,7 @@ export const THREAD = openApi(
     messages: z.array(MessageSchema),
     turns: z.array(z.object(turn)),
     calls: z.array(z.object(call)),
+    historyStartsAt: text.optional(),
     state: z.unknown(),
     interrupts: z.array(InterruptSchema),
     pendingToolCallIds: z.array(text),

@@ -1,4 +1,4 @@
-import type { AGUIEvent } from '@ag-ui/core';
+import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Observable, type Subscriber } from 'rxjs';
 import type { AguiSettings } from '../../config/options.js';
 import { runFailure, type SafeError } from '../../protocol/errors.js';
@@ -23,6 +23,9 @@ export class ActiveRun {
   readonly log: RunLog;
   /** Resolves if the run loses its lease. */
   readonly lost: Promise<SafeError>;
+  /** The size of the events so far, and of those that do not carry the state. */
+  private journalSize = 0;
+  private outputSize = 0;
   private readers: Subscriber<AguiFrame>[] = [];
 
   constructor(
@@ -64,7 +67,12 @@ export class ActiveRun {
     const frame = journal.add(event);
     for (const reader of this.readers) reader.next(frame);
     if (journal.unwrittenSize > EAGER_FLUSH_SIZE) this.writer.flushIfIdle();
-    if (journal.unwrittenSize > this.settings.limits.unwrittenBytes) this.overflow();
+    const { limits } = this.settings;
+    this.journalSize += frame.json.length;
+    if (isOutput(event)) this.outputSize += frame.json.length;
+    if (this.outputSize > limits.outputBytes) this.exceed('outputBytes');
+    else if (this.journalSize > limits.journalBytes) this.exceed('journalBytes');
+    else if (journal.unwrittenSize > limits.unwrittenBytes) this.exceed('unwrittenBytes');
   }
 
   /** Sends the closing event, which ends every reader's stream. */
@@ -86,9 +94,15 @@ export class ActiveRun {
     });
   }
 
-  private overflow(): void {
-    if (this.keeper.lastError && !this.writer.refused) return this.keeper.lose('database_unavailable');
-    const limit = `limits.unwrittenBytes (${this.settings.limits.unwrittenBytes})`;
-    this.control.abort({ code: 'limit_exceeded', message: `The run's events waiting to be stored passed ${limit}.` });
+  private exceed(limit: 'outputBytes' | 'journalBytes' | 'unwrittenBytes'): void {
+    const isOutage = limit === 'unwrittenBytes' && this.keeper.lastError && !this.writer.refused;
+    if (isOutage) return this.keeper.lose('database_unavailable');
+    const message = `The run's events passed limits.${limit} (${this.settings.limits[limit]}).`;
+    this.control.abort({ code: 'limit_exceeded', message });
   }
+}
+
+/** Whether the event adds to what a run holds. A snapshot or a change of the state replaces something instead. */
+export function isOutput({ type }: AGUIEvent): boolean {
+  return type !== EventType.STATE_SNAPSHOT && type !== EventType.STATE_DELTA && type !== EventType.MESSAGES_SNAPSHOT;
 }

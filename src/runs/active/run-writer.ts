@@ -31,6 +31,11 @@ export class RunWriter {
     if (!this.writing && this.journal.unwrittenSize > 0) void this.flush();
   }
 
+  /** Lets an agent that outruns a working store wait for it. During an outage, tokens keep flowing instead. */
+  caughtUp(): Promise<void> | undefined {
+    return this.journal.unwrittenSize > 2 * CHUNK_SIZE && !this.keeper.lastError ? this.flush() : undefined;
+  }
+
   /** Resolves once the events so far are written, or cannot be. */
   flush(): Promise<void> {
     const target = this.journal.lastEvent;

@@ -1,32 +1,40 @@
-import type { TokenUsage, ToolMessage } from '@ag-ui/core';
+import type { Message, TokenUsage, ToolMessage } from '@ag-ui/core';
 import { stringifyItems } from '../../adapter/native-items.js';
 import { providerError } from '../../adapter/provider-errors.js';
 import { editsOf, withEditNote } from '../../approvals/decision-view.js';
 import type { InterruptCollector } from '../../approvals/interrupt-collector.js';
 import type { AdapterContext, AdapterTool, FrameworkCall, HistoryEntry } from '../../interfaces/adapter.js';
+import type { Segment } from '../../history/thread-tree.js';
 import type { ThreadRecords } from '../../interfaces/records.js';
 import type { AguiRun } from '../../interfaces/run.js';
 import { cleanUsage } from '../../protocol/clean-event.js';
+import { safeError } from '../../protocol/errors.js';
 import { isRecord, jsonCopy } from '../../protocol/json.js';
 import { toolResultText } from '../../tools/tool-result.js';
 import type { CallResult, ToolRunner } from '../../tools/tool-runner.js';
 import { modelHistory, type NativeOutput } from '../planning/history.js';
-import { branchForModel } from '../planning/model-branch.js';
+import { CallLog } from './call-log.js';
+import type { ModelHistory } from './model-history.js';
 import type { PlannedRun } from './planned-run.js';
 import { readOutput, type Sink } from './read-output.js';
+import { summariserOf } from './summariser.js';
 
 /** Calls the agent, through its adapter if it has one, and is the context that the adapter gets. */
 export class AgentInvocation implements AdapterContext {
+  readonly calls = new CallLog();
   readonly usage: TokenUsage[] = [];
   private items?: unknown[];
   private created?: Promise<unknown>;
   private builtTools?: AdapterTool[];
-  private builtHistory?: { results: number; entries: HistoryEntry[] };
+  private builtHistory?: { version: string; entries: HistoryEntry[] };
+  /** The calls and results that the agent was started again behind. */
+  private restarts: Message[] = [];
 
   constructor(
     readonly run: AguiRun,
     readonly records: ThreadRecords,
     private readonly planned: PlannedRun,
+    private readonly modelHistory: ModelHistory,
     /** The results that this run has given to the calls that it inherited. */
     private readonly results: readonly ToolMessage[],
     private readonly runner: ToolRunner,
@@ -42,16 +50,20 @@ export class AgentInvocation implements AdapterContext {
   }
 
   get history(): HistoryEntry[] {
-    if (this.builtHistory?.results === this.results.length) return this.builtHistory.entries;
-    const { plan, input, tree, scope } = this.planned;
-    const added = [...plan.syntheticResults, ...this.resultsForModel(), ...input.newMessages];
-    const reader = {
-      agent: scope.agent.name,
-      framework: scope.agent.adapter?.framework,
-      capabilities: scope.agent.capabilities,
-    };
-    const entries = modelHistory(branchForModel(plan.branch, editsOf(tree.interrupts)), added, reader);
-    this.builtHistory = { results: this.results.length, entries };
+    const { modelHistory: shown, results, restarts } = this;
+    const version = `${shown.version} ${results.length} ${restarts.length}`;
+    if (this.builtHistory?.version === version) return this.builtHistory.entries;
+    const { agent } = this.planned.scope;
+    const edits = editsOf(this.planned.tree.interrupts);
+    const noted = (each: Segment): Segment => ({ ...each, messages: each.messages.map((m) => withEditNote(m, edits)) });
+    const segments = edits.size ? shown.segments.map(noted) : shown.segments;
+    const entries = modelHistory(segments, this.added(restarts), {
+      agent: agent.name,
+      framework: agent.adapter?.framework,
+      capabilities: agent.capabilities,
+    });
+    if (shown.summary) entries.unshift({ messages: [shown.summary] });
+    this.builtHistory = { version, entries };
     return entries;
   }
 
@@ -61,7 +73,8 @@ export class AgentInvocation implements AdapterContext {
 
   /** The run's native column. */
   get native(): string | undefined {
-    if (!this.items) return undefined;
+    // After a new start, the items lack the calls before it.
+    if (!this.items || this.restarts.length) return undefined;
     const native: NativeOutput = {
       results: this.results.length ? this.resultsForModel() : undefined,
       items: this.items,
@@ -83,14 +96,30 @@ export class AgentInvocation implements AdapterContext {
     this.interrupts.approval(toolCallId, continuation, { message, parameters });
   };
 
+  /** Fits the history to its budget, and streams the agent. If the provider refuses the history, tries with less. */
   async stream(sink: Sink): Promise<void> {
-    const { agent, caller } = this.planned.scope;
-    if (!agent.adapter) return readOutput(await (await agent.locate(caller.request)).run!(this.run, this), sink);
-    const created = await this.create();
-    try {
-      if (!sink.closed) await readOutput(agent.adapter.stream(created, this), sink);
-    } catch (error) {
-      throw providerError(error) ?? error;
+    const { modelHistory: shown } = this;
+    const summarise = summariserOf(this.planned.scope, this);
+    const fitting = shown.fitBudget(summarise);
+    if (fitting) await fitting.then(() => sink.push(shown.cutEvent));
+    while (!sink.closed) {
+      try {
+        return await this.streamOnce(sink);
+      } catch (error) {
+        const { code, metadata } = (!sink.closed && safeError(error)) || {};
+        // No other history helps with a bad key or an empty account.
+        if ((code !== 'context_overflow' && code !== 'provider_refused') || metadata?.reason === 'account') throw error;
+        const calls = this.calls.messages;
+        const canRetry = await this.canRestart();
+        if (code === 'provider_refused') {
+          if (!canRetry || calls.length || !shown.makePlain()) throw error;
+        } else {
+          const isCut = await shown.shrink(this.added(calls), canRetry, summarise);
+          if (isCut) sink.push(shown.cutEvent);
+          if (!isCut || !canRetry) throw error;
+        }
+        this.restarts = calls;
+      }
     }
   }
 
@@ -102,6 +131,30 @@ export class AgentInvocation implements AdapterContext {
     } catch (error) {
       return { status: 'failed', content: this.runner.describeError(error, call.toolName) };
     }
+  }
+
+  private async streamOnce(sink: Sink): Promise<void> {
+    const { agent, caller } = this.planned.scope;
+    if (!agent.adapter) return readOutput(await (await agent.locate(caller.request)).run!(this.run, this), sink);
+    const created = await this.create();
+    try {
+      if (!sink.closed) await readOutput(agent.adapter.stream(created, this), sink);
+    } catch (error) {
+      throw providerError(error) ?? error;
+    }
+  }
+
+  /** A new start must repeat nothing: no answer, no call, no text, and none of the agent's own work. */
+  private async canRestart(): Promise<boolean> {
+    const { adapter } = this.planned.scope.agent;
+    if (!adapter || this.run.resume.length || this.interrupts.raised.length || !this.calls.isAtRest) return false;
+    return adapter.restartable?.(await this.create(), this) ?? this.calls.messages.length === 0;
+  }
+
+  /** What the run has put behind the stored history. */
+  private added(calls: Message[]): Message[] {
+    const { plan, input } = this.planned;
+    return [...plan.syntheticResults, ...this.resultsForModel(), ...input.newMessages, ...calls];
   }
 
   private resultsForModel(): ToolMessage[] {

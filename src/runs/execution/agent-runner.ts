@@ -22,6 +22,7 @@ import type { RunWriter } from '../active/run-writer.js';
 import { abortedEvent, type AbortCause } from '../command/run-control.js';
 import { RunLog } from '../command/run-log.js';
 import { AgentInvocation } from './agent-invocation.js';
+import { ModelHistory } from './model-history.js';
 import { resumedCalls, type PlannedRun, type ResumedCall } from './planned-run.js';
 import type { Sink } from './read-output.js';
 import { RunHandle } from './run-handle.js';
@@ -34,6 +35,7 @@ import { SharedState } from './shared-state.js';
 export class AgentRunner implements Sink {
   readonly run: AguiRun;
   readonly state: SharedState;
+  readonly history: ModelHistory;
   readonly tools: ToolRunner;
   readonly interrupts: InterruptCollector;
   closed = false;
@@ -55,8 +57,9 @@ export class AgentRunner implements Sink {
     const log = (this.log = new RunLog(command));
     const interrupts = (this.interrupts = new InterruptCollector(command.agent, (id) => tree.has(id)));
     const question = plan.interrupts.resumed.find(({ continuation }) => continuation.kind === 'question');
+    this.history = new ModelHistory(planned);
     this.state = new SharedState(input.stateJson, stateLimit, (event) => this.send(event));
-    const run = (this.run = new RunHandle(planned, this.state, this.results, {
+    const run = (this.run = new RunHandle(planned, this.history, this.state, this.results, {
       // The agent's own stream ends the run; a tool's progress cannot.
       emit: (event) => {
         if (!isClosing(event) && event?.type !== EventType.RUN_STARTED) this.push(event);
@@ -81,7 +84,7 @@ export class AgentRunner implements Sink {
   start(events: Observer<AGUIEvent>, writer: RunWriter): void {
     const { planned, run, results, tools, interrupts } = this;
     const records = writer.records(planned.scope.agent.adapter?.framework);
-    const invocation = new AgentInvocation(run, records, planned, results, tools, interrupts);
+    const invocation = new AgentInvocation(run, records, planned, this.history, results, tools, interrupts);
     this.started = { events, writer, invocation };
     if (planned.input.stateJson !== (planned.command.state?.json ?? EMPTY_STATE))
       this.send({ type: EventType.STATE_SNAPSHOT, snapshot: JSON.parse(this.state.json) });
@@ -110,6 +113,10 @@ export class AgentRunner implements Sink {
     } catch (error) {
       this.fail(error);
     }
+  }
+
+  caughtUp(): Promise<void> | undefined {
+    return this.started?.writer.caughtUp();
   }
 
   onClose(stop: () => void): void {
@@ -170,8 +177,10 @@ export class AgentRunner implements Sink {
     if (type === EventType.RUN_STARTED) return void (this.owesClosingEvent = true);
     if (type === EventType.STATE_SNAPSHOT || type === EventType.STATE_DELTA) this.state.observe(event);
     if (isClosing(event)) return this.close(event);
-    if (event?.type === EventType.TOOL_CALL_RESULT) this.report(event);
-    else if (type !== undefined) this.send(event);
+    if (type === undefined) return;
+    this.started?.invocation.calls.observe(event);
+    if (event.type === EventType.TOOL_CALL_RESULT) this.report(event);
+    else this.send(event);
   }
 
   private report(event: ToolCallResultEvent): void {

@@ -10,6 +10,8 @@ export interface Sink {
   /** Nothing more is pulled once this is true. */
   readonly closed: boolean;
   push(output: AGUIEvent | string): void;
+  /** Returns a promise while the store is too far behind for more. */
+  caughtUp?(): Promise<void> | undefined;
   /** Takes what ends the source, to call when the run ends first. */
   onClose(stop: () => void): void;
 }
@@ -23,7 +25,8 @@ export async function readOutput(output: AguiOutput | string | undefined, sink: 
   let count = 0;
   for await (const event of output as AsyncIterable<AGUIEvent | string>) {
     sink.push(event);
-    if (++count % EVENTS_PER_TURN === 0) await setImmediate();
+    const pause = sink.caughtUp?.() ?? (++count % EVENTS_PER_TURN === 0 ? setImmediate() : undefined);
+    if (pause) await pause;
     if (sink.closed) return;
   }
 }

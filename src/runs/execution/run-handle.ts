@@ -4,6 +4,7 @@ import type { AguiRun, AguiState } from '../../interfaces/run.js';
 import type { AguiUser } from '../../interfaces/user.js';
 import { deepFreeze } from '../../protocol/json.js';
 import { placeResults } from '../../protocol/transcript.js';
+import type { ModelHistory } from './model-history.js';
 import type { PlannedRun } from './planned-run.js';
 import { userText } from './run-input.js';
 
@@ -19,16 +20,18 @@ export class RunHandle implements AguiRun {
   readonly ask: AguiRun['ask'];
   readonly callTool: AguiRun['callTool'];
   declare private readonly planned: PlannedRun;
+  declare private readonly history: ModelHistory;
 
   /** `results` grows as the run answers the calls that it has inherited. */
   constructor(
     planned: PlannedRun,
+    history: ModelHistory,
     readonly state: AguiState,
     private readonly results: readonly Message[],
     actions: RunActions,
   ) {
     // Not enumerable, so that logging a run does not print the request with its token.
-    Object.defineProperty(this, 'planned', { value: planned });
+    Object.defineProperties(this, { planned: { value: planned }, history: { value: history } });
     const { agent, input } = planned.command;
     this.user = planned.scope.caller.user;
     this.agent = agent;
@@ -47,9 +50,12 @@ export class RunHandle implements AguiRun {
   }
 
   get messages(): Message[] {
-    const { plan, input } = this.planned;
-    const added = deepFreeze([...input.messages, ...this.results]);
-    return placeResults(plan.branch.flatMap(({ messages }) => messages).concat(added));
+    const { summary, segments, isCut } = this.history;
+    const added = deepFreeze([...this.planned.input.messages, ...this.results]);
+    const messages = segments.flatMap((segment) => segment.messages).concat(added);
+    // The first run behind a cut can begin with results for the turn before it.
+    const first = isCut ? messages.findIndex(({ role }) => role === 'user') : 0;
+    return placeResults([...(summary ? [summary] : []), ...messages.slice(Math.max(0, first))]);
   }
 
   get newMessages(): Message[] {

@@ -3,6 +3,7 @@ import type { Observer } from 'rxjs';
 import { withEdits } from '../../approvals/decision-view.js';
 import { isPending } from '../../approvals/decisions.js';
 import type { AguiSettings } from '../../config/options.js';
+import { withRevisedInput } from '../../history/thread-tree.js';
 import { resultEvent } from '../../protocol/call-status.js';
 import { runFailure, safeError } from '../../protocol/errors.js';
 import type { Revision } from '../../protocol/revisions.js';
@@ -11,7 +12,7 @@ import { messagesSnapshot } from '../../protocol/snapshot.js';
 import { StateDocument } from '../../protocol/state-document.js';
 import { isClosing, StreamRules, type ClosingEvent } from '../../protocol/stream-rules.js';
 import { MISSING_RESULTS, placeResults } from '../../protocol/transcript.js';
-import type { RunOutput } from '../../sessions/stored.js';
+import type { Position, RunOutput } from '../../sessions/stored.js';
 import type { ActiveRun } from '../active/active-run.js';
 import { abortedEvent, APPROVED_CALL_GRACE_MS } from '../command/run-control.js';
 import type { AgentRunner } from './agent-runner.js';
@@ -39,6 +40,10 @@ export class RunRecorder implements Observer<AGUIEvent> {
   private readonly rules: StreamRules;
   private revisedInput?: RunOutput['revisedInput'];
   private graceTimer?: NodeJS.Timeout;
+  /** The messages before the cut of the model's history, which only a snapshot needs. */
+  private older?: Message[];
+  /** While those are being read, the events that must follow the snapshot. */
+  private behindSnapshot?: AGUIEvent[];
   private closed = false;
   private warned = false;
 
@@ -47,6 +52,8 @@ export class RunRecorder implements Observer<AGUIEvent> {
     private readonly run: ActiveRun,
     { limits, rawEvents }: AguiSettings,
     private readonly agent: AgentRunner,
+    /** Reads the branch's messages up to a position. */
+    private readonly readBefore: (from: Position) => Promise<Message[]>,
   ) {
     const { command, plan, tree, input } = planned;
     let resolve: (recording: Recording) => void;
@@ -105,6 +112,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
   }
 
   next(event: AGUIEvent): void {
+    if (this.behindSnapshot) return void this.behindSnapshot.push(event);
     try {
       this.rules.push(this.agent.hasStarted || !isClosing(event) ? event : this.closeWithoutAgent(event));
     } catch (error) {
@@ -154,10 +162,25 @@ export class RunRecorder implements Observer<AGUIEvent> {
 
   private sendSnapshot(added: Message[] = [...this.planned.input.messages, ...this.rules.log.messages]): void {
     const { plan, scope, command, shownEdits } = this.planned;
-    const messages = [...plan.branch.flatMap((each) => each.messages), ...added];
+    const before = plan.branch[0]?.run.parent;
+    if (before && !this.older) return void this.readOlder(before, added);
+    const stored = withRevisedInput(plan.branch, this.revisedInput).flatMap((each) => each.messages);
+    const messages = [...(this.older ?? []), ...stored, ...added];
     const shown = withEdits(placeResults(messages), shownEdits);
     // A copy, since the log goes on writing to the messages that are still open.
     this.run.publish(structuredClone(messagesSnapshot(shown, scope.basePath, command.key.threadId)));
+  }
+
+  private async readOlder(before: Position, added: Message[]): Promise<void> {
+    const held: AGUIEvent[] = (this.behindSnapshot = []);
+    try {
+      this.older = await this.readBefore(before);
+      this.sendSnapshot(added);
+    } catch (error) {
+      this.run.log.error('A snapshot was left out, so the screen is behind until a reload', error);
+    }
+    this.behindSnapshot = undefined;
+    for (const event of held) this.next(event);
   }
 
   private warn(problem: string): void {

@@ -4,9 +4,11 @@ import { InterceptorsService } from '../../agents/interceptors.service.js';
 import { editsOf } from '../../approvals/decision-view.js';
 import { editedArgsOf } from '../../approvals/decisions.js';
 import { AguiSettings } from '../../config/options.js';
+import { BranchReader } from '../../history/branch-reader.js';
 import { readState } from '../../history/states.js';
 import { ThreadCache } from '../../history/thread-cache.js';
-import { ThreadTree } from '../../history/thread-tree.js';
+import { RunsNotLoaded, ThreadTree } from '../../history/thread-tree.js';
+import { MemoryBudget } from '../../memory/memory-budget.js';
 import { isApproved } from '../../protocol/approval.js';
 import { AguiException, runFailure, type SafeError } from '../../protocol/errors.js';
 import { errorEvent } from '../../protocol/run-events.js';
@@ -19,6 +21,7 @@ import { excerptOf, type Ending } from '../active/excerpt.js';
 import { RunQueue } from '../active/run-queue.js';
 import { repeats, type RunCommand, type RunScope } from '../command/run-command.js';
 import type { RunControl } from '../command/run-control.js';
+import { windowKey } from '../planning/context-window.js';
 import { NewMessages } from '../planning/new-messages.js';
 import { planRun, type Repeat, type RunPlan } from '../planning/plan.js';
 import { RunFollower } from '../streaming/run-follower.js';
@@ -49,12 +52,14 @@ export class RunExecutor {
     private readonly repository: SessionRepository,
     private readonly settings: AguiSettings,
     private readonly cache: ThreadCache,
+    private readonly branches: BranchReader,
     private readonly queue: RunQueue,
     private readonly activeRuns: ActiveRuns,
     private readonly interceptors: InterceptorsService,
     follower: RunFollower,
+    budget: MemoryBudget,
   ) {
-    this.claimServices = { queue, activeRuns, cache, follower, settings };
+    this.claimServices = { queue, activeRuns, cache, follower, budget, settings };
   }
 
   /** Resolves once the run's input is committed; the run then goes on by itself. Rejects with a refusal. */
@@ -62,44 +67,49 @@ export class RunExecutor {
     const local = this.activeRuns.on(command.key);
     if (local && repeats(command, local.command.input.runId, local.command.requestDigest))
       return { kind: 'events', run: local.lease };
-    const { capabilities, whenBusy } = scope.agent;
-    const rules = { capabilities, settings: this.settings };
+    const { capabilities, whenBusy, history } = scope.agent;
+    const rules = { capabilities, settings: this.settings, windowKey: windowKey(command.agent, history) };
     // A message that will be refused must not first stop the run in progress.
     if (whenBusy === 'supersede')
       new NewMessages(new ThreadTree('', command.key), command.input.messages, rules).checkLast();
 
     const giveBackPlace = this.queue.reserve(command.key);
     const claim = new ThreadClaim(this.claimServices, command, control, whenBusy);
+    const release = (): void => {
+      giveBackPlace();
+      claim.memory.release();
+    };
     let begun: BegunRun | undefined;
     try {
       // 1. Claim: wait behind this replica's earlier commands for the thread.
       await claim.enter();
       // Planning on the cached thread saves a read. Interceptors and answers have effects, so they get the stored one.
       let guess = this.settings.interceptors.length || command.input.resume?.length ? undefined : claim.guess();
-      for (; !begun; guess = undefined) {
+      for (let tooSmall: ThreadTree | undefined; !begun; guess = undefined) {
+        // 2. Load: read the thread's newest branch, once no run is in progress on it.
+        const tree = guess ?? (await claim.load(tooSmall));
+        if (!(tree instanceof ThreadTree)) return tree;
         try {
-          // 2. Load: read the thread, once no run is in progress on it.
-          const tree = guess ?? (await claim.load());
-          if (!(tree instanceof ThreadTree)) return tree;
           // 3. Plan: work out where the run continues, and what becomes of open interrupts and calls.
           const plan = planRun(tree, command, rules, claim.waited && whenBusy === 'enqueue');
           if (plan.kind !== 'run' && !guess) return plan;
           // 4. Begin: commit the input and the decisions. If the thread has changed since the load, plan again.
           if (plan.kind === 'run') begun = await this.begin(await this.prepare(claim, scope, tree, plan), claim);
         } catch (error) {
+          if (error instanceof RunsNotLoaded) tooSmall = tree;
           // A refusal that rests on a guess may not hold for the stored thread.
-          if (!guess || !(error instanceof AguiException) || error.getStatus() >= 500) throw error;
+          else if (!guess || !(error instanceof AguiException) || error.getStatus() >= 500) throw error;
         }
       }
     } finally {
       claim.leave();
-      if (!begun) giveBackPlace();
+      if (!begun) release();
     }
-    void this.complete(begun, giveBackPlace);
+    void this.complete(begun, release);
     return { kind: 'begun', run: begun.run.lease };
   }
 
-  private async complete(begun: BegunRun, giveBackPlace: () => void): Promise<void> {
+  private async complete(begun: BegunRun, release: () => void): Promise<void> {
     const { planned, run, agent, chain } = begun;
     const committed = this.streamAndCommit(begun).catch((error: unknown) => {
       run.keeper.lastError = error;
@@ -120,14 +130,16 @@ export class RunExecutor {
     }
     chain.close();
     this.activeRuns.remove(run);
-    giveBackPlace();
+    release();
     run.close('committed' in outcome ? outcome.committed.closing.event : errorEvent(outcome.lost));
   }
 
   /** Resolves to what was committed, or to nothing if the lease is lost. */
   private async streamAndCommit({ planned, run, agent, chain }: BegunRun): Promise<Ending | undefined> {
     // 5. Stream: events go from the agent, through the interceptors, to the recorder, which publishes them.
-    const recorder = new RunRecorder(planned, run, this.settings, agent);
+    const recorder = new RunRecorder(planned, run, this.settings, agent, (from) =>
+      this.branches.messages(planned.scope.caller, run.command.key.threadId, run.lease, from),
+    );
     recorder.start();
     chain.connect(recorder, (events) => agent.start(events, run.writer));
     const recording = await recorder.recording;

@@ -2,6 +2,7 @@ import { from, type Observable } from 'rxjs';
 import type { AguiSettings, WhenBusy } from '../../config/options.js';
 import { newThread, type ThreadCache } from '../../history/thread-cache.js';
 import type { ThreadTree } from '../../history/thread-tree.js';
+import { sizeOf, type MemoryAccount, type MemoryBudget } from '../../memory/memory-budget.js';
 import { refusal } from '../../protocol/errors.js';
 import type { RunRef } from '../../sessions/stored.js';
 import type { ActiveRuns } from '../active/active-runs.js';
@@ -19,6 +20,7 @@ export interface ClaimServices {
   activeRuns: ActiveRuns;
   cache: ThreadCache;
   follower: RunFollower;
+  budget: MemoryBudget;
   settings: AguiSettings;
 }
 
@@ -28,6 +30,8 @@ export class ThreadClaim implements QueuedRun {
   waited = false;
   /** The thread that it waited on, to notice a deletion meanwhile. */
   private waitedOn?: string;
+  /** What the command holds in memory: its input, and then its part of the thread. */
+  readonly memory: MemoryAccount;
   private readonly arrivedAt = performance.now();
 
   constructor(
@@ -35,10 +39,13 @@ export class ThreadClaim implements QueuedRun {
     readonly command: RunCommand,
     readonly control: RunControl,
     private readonly whenBusy: WhenBusy,
-  ) {}
+  ) {
+    this.memory = services.budget.open(command.key);
+  }
 
   /** Joins the thread's line. Returns a promise only if there is something to wait for. */
   enter(): Promise<void> | undefined {
+    this.memory.hold(sizeOf(this.command.input));
     const turn = this.services.queue.enter(this);
     return turn && this.wait(from(turn));
   }
@@ -55,8 +62,11 @@ export class ThreadClaim implements QueuedRun {
     return this.services.cache.peek(key) ?? (looksNew ? newThread(key) : undefined);
   }
 
-  /** The thread as it is stored, once no run is in progress on it; or that run, if the command repeats it. */
-  async load(): Promise<ThreadTree | Repeat> {
+  /**
+   * The thread as it is stored, once no run is in progress on it; or that run, if the command repeats it. It has more
+   * runs than `tooSmall`, a tree that lacked some which the plan needs.
+   */
+  async load(tooSmall?: ThreadTree): Promise<ThreadTree | Repeat> {
     const { activeRuns, cache, queue } = this.services;
     const { command } = this;
     for (;;) {
@@ -68,7 +78,9 @@ export class ThreadClaim implements QueuedRun {
         await this.waitForEnd(local.lease);
         continue;
       }
-      const { tree, newer } = await cache.load(command.key);
+      const { tree, newer } = await (tooSmall
+        ? cache.loadMore(command.key, tooSmall, this.memory.reserve)
+        : cache.load(command.key, this.memory.reserve));
       // Deleted through another replica. What waited for it must not bring it back.
       if (this.waitedOn && this.waitedOn !== tree.threadPk) queue.withdraw('deleted', () => true, command.key);
       this.throwIfRefused();

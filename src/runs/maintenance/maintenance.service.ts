@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, Logger, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
 import { AguiSettings } from '../../config/options.js';
 import { StoreUnavailableError } from '../../sessions/errors.js';
+import type { AbandonedRun } from '../../sessions/run.store.js';
 import { SessionRepository } from '../../sessions/session.repository.js';
 import { ThreadCache } from '../../history/thread-cache.js';
-import { RecoveryService } from './recovery.service.js';
+import { isLarge, RecoveryService } from './recovery.service.js';
 import { stackOf } from '../command/run-log.js';
 
 const RECOVERY_INTERVAL_MS = 2000;
@@ -33,8 +34,11 @@ export class MaintenanceService implements OnModuleInit, OnModuleDestroy {
     const { timing, retention } = this.settings;
     this.every(Math.min(RECOVERY_INTERVAL_MS, timing.leaseMs / 4), async () => {
       const abandoned = await this.repository.runs.claimAbandoned();
-      const recovered = await Promise.allSettled(abandoned.map((run) => this.recovery.recover(run)));
-      for (const outcome of recovered) if (outcome.status === 'rejected') this.report(outcome.reason);
+      const recover = (run: AbandonedRun): Promise<void> =>
+        this.recovery.recover(run).catch((error: unknown) => this.report(error));
+      await Promise.all(abandoned.filter((run) => !isLarge(run)).map(recover));
+      // One at a time, since each can hold a whole run's output. Those whose lease runs out are claimed again.
+      for (const run of abandoned.filter(isLarge)) await recover(run);
       return abandoned.length > 0;
     });
     this.every(Math.min(EXPIRY_INTERVAL_MS, Math.max(retention.eventsMs, 100)), () => {

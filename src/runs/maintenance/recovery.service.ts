@@ -1,9 +1,12 @@
 import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Injectable, Logger } from '@nestjs/common';
+import { AguiSettings } from '../../config/options.js';
 import { MissingKeyError } from '../../encryption/errors.js';
 import { readState, storedState } from '../../history/states.js';
+import { SMALL_BYTES } from '../../memory/memory-budget.js';
 import { resultEvent } from '../../protocol/call-status.js';
 import { runFailure } from '../../protocol/errors.js';
+import type { AguiFrame } from '../../protocol/frame.js';
 import { MessageLog } from '../../protocol/message-log.js';
 import { errorEvent, startedEvent } from '../../protocol/run-events.js';
 import { StateDocument } from '../../protocol/state-document.js';
@@ -11,9 +14,17 @@ import { MISSING_RESULTS, openCalls } from '../../protocol/transcript.js';
 import { StoreUnavailableError } from '../../sessions/errors.js';
 import type { AbandonedRun, EndedRun } from '../../sessions/run.store.js';
 import { SessionRepository } from '../../sessions/session.repository.js';
-import type { JournalChunk, Lease } from '../../sessions/stored.js';
+import type { Lease } from '../../sessions/stored.js';
+import { isOutput } from '../active/active-run.js';
 import { framesAfter } from '../active/journal.js';
 import { stackOf } from '../command/run-log.js';
+
+/** A run that kills whoever recovers it must not take every replica in turn. */
+const MAX_TRIES = 2;
+
+export function isLarge({ journalBytes }: AbandonedRun): boolean {
+  return journalBytes >= SMALL_BYTES;
+}
 
 /** The store may come back, and another replica may have the key. Until then, the run keeps its journal. */
 function mayPass(error: unknown): boolean {
@@ -25,18 +36,27 @@ function mayPass(error: unknown): boolean {
 export class RecoveryService {
   private readonly logger = new Logger('AguiRecovery');
 
-  constructor(private readonly repository: SessionRepository) {}
+  constructor(
+    private readonly repository: SessionRepository,
+    private readonly settings: AguiSettings,
+  ) {}
 
   async recover(run: AbandonedRun): Promise<void> {
+    const { runs } = this.repository;
     const ids = JSON.stringify({ run: run.runId, thread: run.threadId });
+    const tries = isLarge(run) ? await runs.countRecovery(run.lease, 1) : 1;
+    if (tries === undefined) return;
     try {
-      await this.repository.runs.finish(await this.fromJournal(run));
+      if (tries > MAX_TRIES) throw new Error(`${MAX_TRIES} earlier tries did not finish.`);
+      await runs.finish(await this.fromJournal(run));
       this.logger.warn(`Ended a run whose replica went away ${ids}`);
     } catch (error) {
+      // A replica without the key has not really tried.
+      if (error instanceof MissingKeyError && isLarge(run)) await runs.countRecovery(run.lease, -1);
       if (mayPass(error)) throw error;
       // Trying the same again would leave the thread busy for good.
-      this.logger.error(`Ending a run without its output, which cannot be stored ${ids}`, stackOf(error));
-      await this.repository.runs.finish(lostRun(run, await this.lastEvent(run.lease), []));
+      this.logger.error(`Ending a run without its output, which cannot be recovered ${ids}`, stackOf(error));
+      await runs.finish(lostRun(run, []));
     }
   }
 
@@ -45,52 +65,47 @@ export class RecoveryService {
     const log = new MessageLog();
     const before = await readState(this.repository.threads, lease, input.stateDigest);
     const document = new StateDocument(before, Infinity);
-    let lastEvent = 0;
-    for await (const chunk of this.chunks(lease)) {
-      for (const { event } of framesAfter(chunk, Math.max(lastEvent, 1 + (input.resentEvents ?? 0)))) {
-        log.apply(event);
-        if (event.type === EventType.STATE_SNAPSHOT) document.replace(event.snapshot);
-        if (event.type === EventType.STATE_DELTA) document.patch(event.delta);
-      }
-      lastEvent = chunk.lastEvent;
+    // A run of release 0.1.0 had no limit on its output.
+    let room = this.settings.limits.outputBytes;
+    for await (const { event, json } of this.frames(lease, 1 + (input.resentEvents ?? 0))) {
+      if (isOutput(event) && (room -= json.length) < 0) break;
+      log.apply(event);
+      if (event.type === EventType.STATE_SNAPSHOT) document.replace(event.snapshot);
+      if (event.type === EventType.STATE_DELTA) document.patch(event.delta);
     }
 
     const results = [...openCalls(log.messages)].map(([id, { message }]) =>
       resultEvent(id, MISSING_RESULTS.unknown, message.subagentRunId, 'unknown'),
     );
     for (const event of results) log.apply(event);
-    const ended = lostRun(run, lastEvent, results);
+    const ended = lostRun(run, results);
     const state = storedState(document.json);
     const output = { ...ended.output, messages: log.messages, stateDigest: state?.digest };
     return { ...ended, output, state: document.json === before ? undefined : state };
   }
 
-  /** A journal that cannot even be read counts as far as it could be. */
-  private async lastEvent(lease: Lease): Promise<number> {
-    let lastEvent = 0;
-    try {
-      for await (const chunk of this.chunks(lease)) lastEvent = chunk.lastEvent;
-    } catch (error) {
-      if (mayPass(error)) throw error;
-    }
-    return lastEvent;
-  }
-
-  private async *chunks(lease: Lease): AsyncIterable<JournalChunk> {
-    for (let after = 0; ;) {
-      const chunks = (await this.repository.journal.read(lease, after))?.chunks ?? [];
+  /** Reads the journal piece by piece, and keeps the lease meanwhile. */
+  private async *frames(lease: Lease, after: number): AsyncIterable<AguiFrame> {
+    const { journal, runs } = this.repository;
+    for (let renewedAt = performance.now(); ;) {
+      const chunks = (await journal.read(lease, after))?.chunks ?? [];
       if (!chunks.length) return;
-      yield* chunks;
-      after = chunks.at(-1)!.lastEvent;
+      for (const chunk of chunks) {
+        yield* framesAfter(chunk, after);
+        after = chunk.lastEvent;
+      }
+      if (performance.now() - renewedAt < this.settings.timing.leaseMs / 4) continue;
+      renewedAt = performance.now();
+      await runs.renew(lease);
     }
   }
 }
 
-/** The run as failed, with no output, and with the `added` events behind the `journalled` ones. */
-function lostRun(run: AbandonedRun, journalled: number, added: AGUIEvent[]): EndedRun {
+/** The run as failed, with no output, and with the `added` events behind those in its journal. */
+function lostRun(run: AbandonedRun, added: AGUIEvent[]): EndedRun {
   const { pendingToolCallIds, stateDigest } = run.input;
-  const events = (journalled ? added : [startedEvent(run)]).map((event) => JSON.stringify(event));
-  const lastEvent = journalled + events.length;
+  const events = (run.lastEvent ? added : [startedEvent(run)]).map((event) => JSON.stringify(event));
+  const lastEvent = run.lastEvent + events.length;
   return {
     lease: run.lease,
     status: 'failed',

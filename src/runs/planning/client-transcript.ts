@@ -10,9 +10,9 @@ export interface ClientTranscript {
   fresh: UserMessage[];
   /** The last message that is stored, and the client's copy of it. */
   anchor?: Located & { sent: Message };
-  /** The results that it has for calls which have none stored, by call. */
+  /** Its results, by call. It includes every one for a call that has none stored. */
   results: Map<string, ToolMessage>;
-  /** Of those calls, the last one of the last turn. */
+  /** The last call of the last turn that it has a result for, and the store has none. */
   answered?: Located;
   /** The calls that it ends on: those of its last results, and of the message right before them. */
   lastCalls: Map<string, ToolMessage | undefined>;
@@ -26,6 +26,12 @@ export function readTranscript(messages: Message[], tree: ThreadTree): ClientTra
   for (let at = messages.length - 1; at >= 0; at--) {
     const sent = messages[at];
     if (sent.role === 'system' || sent.role === 'developer') continue;
+    // Before the anchor's turn only results matter, so the rest of a long transcript needs no stored run.
+    if (transcript.anchor && !inLastTurn) {
+      if (sent.role === 'tool' && !transcript.results.has(sent.toolCallId))
+        transcript.results.set(sent.toolCallId, sent);
+      continue;
+    }
     // Some clients keep results under ids of their own.
     const stored = tree.message(sent.id) ?? (sent.role === 'tool' ? tree.result(sent.toolCallId) : undefined);
     if (stored?.message.role === sent.role) {

@@ -21,16 +21,11 @@ export function isEdit({ run, message }: Located, sent: UserMessage): boolean {
 
 /** An edit keeps its message's id, so a stale tab may hold an older version. Without a match, this is the newest. */
 export function versionSent(tree: ThreadTree, newest: Located, sent: UserMessage): Located {
-  for (let seq = newest.run.seq; seq > 0; seq--) {
-    const run = tree.run(seq);
-    const index = run.input.messages.findIndex(({ id }) => id === sent.id);
-    const version = { run, index, message: run.input.messages[index] };
-    if (index !== -1 && !isEdit(version, sent)) return version;
-  }
+  for (const version of tree.versionsOf(sent.id)) if (!isEdit(version, sent)) return version;
   return newest;
 }
 
 /** Whether the newest branch has another version of the message. */
 export function isReplaced(tree: ThreadTree, { run, message }: Located): boolean {
-  return tree.branch(tree.head).some((each) => each.run !== run && each.messages.some(({ id }) => id === message.id));
+  return [...tree.versionsOf(message.id)].some((other) => other.run !== run && tree.isOnNewestBranch(other));
 }

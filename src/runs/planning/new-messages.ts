@@ -7,6 +7,8 @@ import { isAttachmentLink, restoreAttachments } from '../../protocol/snapshot.js
 import type { ThreadTree } from '../../history/thread-tree.js';
 
 export interface InputRules {
+  /** Which cuts of the history apply. */
+  windowKey: string;
   capabilities: AgentCapabilities;
   settings: Pick<AguiSettings, 'limits' | 'fileHandles'>;
 }

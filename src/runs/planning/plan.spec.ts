@@ -99,7 +99,7 @@ function plan(tree: ThreadTree, { messages = [], resume, runId = 'new', enqueued
     requestDigest: '',
     ...rest,
   };
-  return planRun(tree, command, { capabilities: {}, settings: new AguiSettings() }, enqueued);
+  return planRun(tree, command, { windowKey: '', capabilities: {}, settings: new AguiSettings() }, enqueued);
 }
 
 const [u1, a1, u2, a2, next] = [user('u1'), reply('a1'), user('u2'), reply('a2'), user('next')];

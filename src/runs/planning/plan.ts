@@ -7,6 +7,7 @@ import { callEvents, isConversation, messageEvents, openCalls } from '../../prot
 import {
   latestOf,
   ranToEnd,
+  type HistoryWindow,
   type Lease,
   type Position,
   type RunRef,
@@ -27,7 +28,9 @@ export interface RunPlan {
   /** The thread's newest run when the plan was made. The plan holds only while that stays so. */
   head: Lease | undefined;
   parent: Position | undefined;
+  /** The runs that lead to `parent`, from the last cut of the model's history on. */
   branch: Segment[];
+  window: HistoryWindow | undefined;
   /** What the request adds: the results of frontend calls, then user messages. */
   newMessages: Message[];
   /** Results that the server gives to calls which can get no other. */
@@ -71,7 +74,7 @@ export function planRun(tree: ThreadTree, command: RunCommand, rules: InputRules
   const hasConversation = input.messages.some(isConversation);
   const placement = place(tree, { transcript, answering, fullTranscript, enqueued, hasConversation });
   const { parent, keptFrom } = placement;
-  const branch = tree.branch(parent);
+  const { segments: branch, window } = tree.branch(parent, rules.windowKey);
 
   const added = new NewMessages(tree, input.messages, rules);
   const users = added.users(placement.users);
@@ -94,6 +97,7 @@ export function planRun(tree: ThreadTree, command: RunCommand, rules: InputRules
     head: tree.head,
     parent,
     branch,
+    window,
     interrupts,
     pendingToolCallIds,
     waits,

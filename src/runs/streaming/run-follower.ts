@@ -2,14 +2,15 @@ import { setImmediate } from 'node:timers/promises';
 import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { filter, Observable, type Subscriber } from 'rxjs';
 import type { StreamReader } from '../../interfaces/stream-reader.js';
-import { runFailure } from '../../protocol/errors.js';
+import { MemoryBudget, type MemoryAccount } from '../../memory/memory-budget.js';
+import { runFailure, type AguiException } from '../../protocol/errors.js';
 import { AguiFrame } from '../../protocol/frame.js';
 import { errorEvent } from '../../protocol/run-events.js';
 import { isClosing } from '../../protocol/stream-rules.js';
 import { StoreUnavailableError } from '../../sessions/errors.js';
 import type { JournalRead } from '../../sessions/journal.store.js';
 import { SessionRepository } from '../../sessions/session.repository.js';
-import type { RunRef } from '../../sessions/stored.js';
+import type { RunRef, ThreadOwner } from '../../sessions/stored.js';
 import { framesAfter } from '../active/journal.js';
 import { ActiveRuns, TICK_MS } from '../active/active-runs.js';
 
@@ -19,9 +20,10 @@ export const AFTER_ALL = 2 ** 31 - 1;
 /** The events after the cursor have expired. */
 export class JournalExpired extends Error {}
 
-/** While the store is away the run may be too, so a follower waits rather than fails. */
+/** A follower waits rather than fails while the store is away, or while there is no room for what it reads. */
 function waitOutOutage(error: unknown): JournalRead {
-  if (error instanceof StoreUnavailableError) return { chunks: [] };
+  if (error instanceof StoreUnavailableError || (error as AguiException).code === 'too_many_bytes')
+    return { chunks: [] };
   throw error;
 }
 
@@ -34,6 +36,7 @@ export class RunFollower implements OnModuleInit, OnApplicationShutdown {
   constructor(
     private readonly repository: SessionRepository,
     private readonly activeRuns: ActiveRuns,
+    private readonly budget: MemoryBudget,
   ) {}
 
   onModuleInit(): void {
@@ -50,9 +53,13 @@ export class RunFollower implements OnModuleInit, OnApplicationShutdown {
   }
 
   /** Exactly the events after the cursor, and then the closing event, even if the cursor is past it. */
-  follow(run: RunRef, after: number, reader?: StreamReader): Observable<AguiFrame> {
+  follow(run: RunRef, after: number, owner?: ThreadOwner, reader?: StreamReader): Observable<AguiFrame> {
     return new Observable((subscriber) => {
-      this.pump(run, after, subscriber, reader).catch((error: unknown) => subscriber.error(error));
+      const memory = this.budget.open(owner);
+      this.pump(run, after, subscriber, memory, reader).catch((error: unknown) => {
+        memory.release();
+        subscriber.error(error);
+      });
     });
   }
 
@@ -60,6 +67,7 @@ export class RunFollower implements OnModuleInit, OnApplicationShutdown {
     run: RunRef,
     after: number,
     subscriber: Subscriber<AguiFrame>,
+    memory: MemoryAccount,
     reader?: StreamReader,
   ): Promise<void> {
     while (!subscriber.closed) {
@@ -72,7 +80,7 @@ export class RunFollower implements OnModuleInit, OnApplicationShutdown {
           subscriber,
         );
       }
-      const read = await this.repository.journal.read(run, after).catch(waitOutOutage);
+      const read = await this.repository.journal.read(run, after, memory.reserve).catch(waitOutOutage);
       for (const chunk of read?.chunks ?? []) {
         if (chunk.lastEvent - chunk.events.length > after) throw new JournalExpired();
         for (const frame of framesAfter(chunk, after)) subscriber.next(frame);
@@ -80,6 +88,7 @@ export class RunFollower implements OnModuleInit, OnApplicationShutdown {
         await setImmediate();
         await reader?.caughtUp?.();
       }
+      memory.release();
       if (!read || (read.closing && after + 1 >= read.closing.lastEvent)) {
         const gone = errorEvent(runFailure('thread_not_found'));
         subscriber.next(new AguiFrame(read?.closing?.event ?? gone, read?.closing?.lastEvent));

@@ -1,6 +1,7 @@
 import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { catchError, concat, defer, from, mergeAll, of, type Observable } from 'rxjs';
+import { ownerOf } from '../../auth/caller.js';
 import { BranchReader, type BranchPage } from '../../history/branch-reader.js';
 import type { StreamReader } from '../../interfaces/stream-reader.js';
 import type { AguiCaller } from '../../interfaces/user.js';
@@ -30,7 +31,7 @@ export class ThreadStreams {
   /** A run's events after the cursor. Once those have expired, snapshots of its branch stand in. */
   run(audience: Audience, run: RunRef, after: number): Observable<AguiFrame> {
     audience.reader?.keepAlive?.();
-    return this.follower.follow(run, after, audience.reader).pipe(
+    return this.follower.follow(run, after, ownerOf(audience.caller.user), audience.reader).pipe(
       catchError((error: unknown) => {
         if (!(error instanceof JournalExpired)) throw error;
         const snapshots = this.branches
@@ -48,7 +49,15 @@ export class ThreadStreams {
       const ids = idsOf(audience, page, runId);
       const opening = openingFrames(audience, page, ids);
       if (page.tip.status !== 'running') return of(...opening, new AguiFrame(closingEvent(page, ids)));
-      return concat(opening, this.follower.follow(end, 1 + (page.tip.input.resentEvents ?? 0), audience.reader));
+      return concat(
+        opening,
+        this.follower.follow(
+          end,
+          1 + (page.tip.input.resentEvents ?? 0),
+          ownerOf(audience.caller.user),
+          audience.reader,
+        ),
+      );
     }).pipe(mergeAll());
   }
 }

@@ -30,6 +30,12 @@ export interface RunRow extends OfRun {
   /** While the run is running, the reason that it was asked to stop for. */
   cancelReason: StopReason | null;
   attempts: number;
+  /** How often a replica has tried to end the run after its own went away. */
+  recoveries: number;
+  /** Null on runs of schema 1, which every load therefore reads. */
+  idHashes: string | null;
+  /** `output.window.from`, where a load can see it. */
+  windowStart: number | null;
   parentSeq: number | null;
   parentCut: number | null;
   messageCount: number;
@@ -170,6 +176,9 @@ export const RunEntity = table<RunRow>(
     status: text,
     cancelReason: optional(text),
     attempts: { ...integer, default: 1 },
+    recoveries: { ...integer, default: 0 },
+    idHashes: optional(text),
+    windowStart: optional(integer),
     parentSeq: optional(integer),
     parentCut: optional(integer),
     messageCount: integer,

@@ -1,7 +1,7 @@
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { JournalRead, JournalStore } from '../journal.store.js';
 import type { PayloadCodec } from '../payload-codec.js';
-import type { JournalChunk, Lease, RunRef } from '../stored.js';
+import type { JournalChunk, Lease, Reserve, RunRef } from '../stored.js';
 import { BatchSize } from './batch-size.js';
 import { Batch, type Columns } from './batch.js';
 import type { Database } from './database.js';
@@ -102,8 +102,8 @@ export class PostgresJournalStore implements JournalStore {
     return (await this.replacements.run({ lease, chunk })).length > 0;
   }
 
-  async read(run: RunRef, after: number): Promise<JournalRead | undefined> {
-    const rows = await this.readRows({ ...run, after, bytes: SHARED_READ_BYTES });
+  async read(run: RunRef, after: number, reserve?: Reserve): Promise<JournalRead | undefined> {
+    const rows = await this.readRows({ ...run, after, bytes: SHARED_READ_BYTES }, reserve);
     if (!rows.length) return undefined;
     const chunks = rows.flatMap(({ last_event, events }) =>
       events === null ? [] : { lastEvent: last_event!, events: this.codec.decode(events, run, 'events').split('\n') },
@@ -141,10 +141,13 @@ export class PostgresJournalStore implements JournalStore {
   }
 
   /** In order. If even the first chunk is larger than the read allows, reads again in a statement of its own. */
-  private async readRows(read: Read): Promise<JournalRow[]> {
+  private async readRows(read: Read, reserve: Reserve | undefined): Promise<JournalRow[]> {
     const rows = await this.reads.run(read, read.bytes > SHARED_READ_BYTES);
     rows.sort((a, b) => a.last_event! - b.last_event!);
     const needed = rows[0]?.bytes ?? 0;
-    return needed > read.bytes ? this.readRows({ ...read, bytes: Math.max(needed, LARGE_READ_BYTES) }) : rows;
+    if (needed <= read.bytes) return rows;
+    const bytes = Math.max(needed, LARGE_READ_BYTES);
+    await reserve?.(bytes);
+    return this.readRows({ ...read, bytes }, undefined);
   }
 }

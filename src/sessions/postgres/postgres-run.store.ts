@@ -2,10 +2,11 @@ import { isUndecryptable } from '../../encryption/errors.js';
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { RunSummary } from '../../protocol/views.js';
 import type { PayloadCodec } from '../payload-codec.js';
-import type { AbandonedRun, EndedRun, LoadedThread, NewRun, RunStore, StopReason } from '../run.store.js';
+import type { AbandonedRun, EndedRun, LoadedThread, LoadOptions, NewRun, RunStore, StopReason } from '../run.store.js';
 import type {
   Lease,
   Position,
+  Reserve,
   RunInput,
   RunRef,
   StoredRun,
@@ -38,8 +39,8 @@ export class PostgresRunStore implements RunStore {
     this.writer = new RunStatements(database.sql, codec, leaseMs);
   }
 
-  load(key: ThreadKey, known?: Lease): Promise<LoadedThread | undefined> {
-    return this.reader.load(key, known);
+  load(key: ThreadKey, known?: Lease, options: LoadOptions = {}): Promise<LoadedThread | undefined> {
+    return this.reader.load(key, known, options);
   }
 
   async begin(run: NewRun): Promise<boolean> {
@@ -112,7 +113,9 @@ export class PostgresRunStore implements RunStore {
   async claimAbandoned(): Promise<AbandonedRun[]> {
     const { sql } = this.database;
     const s = sql.prefix;
-    const rows = await sql.query<Omit<Lease, 'owner'> & { thread: string; runId: string; input: string }>(
+    const rows = await sql.query<
+      Omit<Lease, 'owner'> & { thread: string; runId: string; input: string; lastEvent: number; journalBytes: number }
+    >(
       `WITH abandoned AS (
         SELECT thread, seq, octet_length(input) AS bytes FROM ${s}agui_runs
         WHERE status = 'running' AND lease_expires_at <= now() LIMIT ${RUNS_PER_CLAIM} FOR NO KEY UPDATE SKIP LOCKED
@@ -122,18 +125,38 @@ export class PostgresRunStore implements RunStore {
       FROM counted a WHERE r.thread = a.thread AND r.seq = a.seq AND a.bytes_before < ${BYTES_PER_CLAIM}
       RETURNING r.thread AS "threadPk", r.seq, r.uid, r.lease AS token, r.input, r.run_id AS "runId",
         (SELECT json_build_object('tenant', tenant, 'userId', user_id, 'threadId', thread_id)
-          FROM ${s}agui_threads WHERE id = r.thread) AS thread`,
+          FROM ${s}agui_threads WHERE id = r.thread) AS thread,
+        (SELECT coalesce(max(last_event), 0) FROM ${s}agui_events WHERE thread = r.thread AND seq = r.seq) AS "lastEvent",
+        (SELECT coalesce(sum(octet_length(events)), 0)::float8 FROM ${s}agui_events WHERE thread = r.thread AND seq = r.seq)
+          AS "journalBytes"`,
     );
-    return rows.flatMap(({ thread, runId, input, ...claim }) => {
+    return rows.flatMap(({ thread, runId, input, lastEvent, journalBytes, ...claim }) => {
       const { threadId, ...owner } = JSON.parse(thread) as ThreadKey;
       const lease = { ...claim, owner };
       try {
-        return { lease, threadId, runId, input: this.codec.decodeJson<RunInput>(input, lease, 'input') };
+        return {
+          lease,
+          threadId,
+          runId,
+          lastEvent,
+          journalBytes,
+          input: this.codec.decodeJson<RunInput>(input, lease, 'input'),
+        };
       } catch (error) {
         if (isUndecryptable(error)) return [];
         throw error;
       }
     });
+  }
+
+  async countRecovery(lease: Lease, tries: number): Promise<number | undefined> {
+    const { sql } = this.database;
+    const [run] = await sql.query<{ recoveries: number }>(
+      `UPDATE ${sql.prefix}agui_runs SET recoveries = recoveries + $5, lease_expires_at = ${this.writer.expiry}
+      WHERE ${HOLDS_LEASE} RETURNING recoveries`,
+      [...leaseValues(lease), tries],
+    );
+    return run?.recoveries;
   }
 
   find(key: ThreadKey, runId?: string): Promise<(RunRef & { running: boolean }) | undefined> {
@@ -181,8 +204,8 @@ export class PostgresRunStore implements RunStore {
     });
   }
 
-  branch(thread: ThreadRef, from: Position, messages?: number): Promise<StoredRun[]> {
-    return this.reader.branch(thread, from, messages);
+  branch(thread: ThreadRef, from: Position, messages?: number, reserve?: Reserve): Promise<StoredRun[]> {
+    return this.reader.branch(thread, from, messages, reserve);
   }
 
   stretches(threadPk: string): Promise<Stretch[]> {

@@ -1,9 +1,10 @@
 import type { PayloadCodec } from '../payload-codec.js';
-import type { LoadedThread } from '../run.store.js';
+import type { LoadedThread, LoadOptions } from '../run.store.js';
 import {
   ownerOf,
   type Lease,
   type Position,
+  type Reserve,
   type RunRef,
   type StoredRun,
   type Stretch,
@@ -21,6 +22,14 @@ const RUN = `r.seq, r.uid, r.lease, r.run_id AS "runId", r.agent, r.status, r.ca
 const INTERRUPT = `seq, ordinal, status, request, answer,
   decided_by AS "decidedBy", decided_at AS "decidedAt", resumed_by AS "resumedBy"`;
 const BY_KEY = 'tenant = $1 AND user_id = $2 AND thread_id = $3';
+const BYTES = 'octet_length(input) + coalesce(octet_length(output), 0)';
+/** A read of up to this much does not ask for room, and so takes one round trip. */
+const UNRESERVED_BYTES = 2 ** 20;
+const BRANCH_BYTES = 32 * 2 ** 20;
+
+interface Sized {
+  bytes: number;
+}
 
 /** The prepared statements that read a thread's runs. */
 export class RunReader {
@@ -35,6 +44,7 @@ export class RunReader {
     this.runs = `${sql.prefix}agui_runs`;
   }
 
+<<<<<<< HEAD
   async load({ tenant, userId, threadId }: ThreadKey, known?: Lease): Promise<LoadedThread | undefined> {
     // One statement, so that runs and interrupts come from one snapshot. The interrupts ride on the newest run.
     const rows = await this.sql.query<RunFields & { id: string; after: number; interrupts: string | null }>(
@@ -44,23 +54,59 @@ export class RunReader {
         ), 0) AS after
         FROM ${this.threads} WHERE ${BY_KEY}
       ) SELECT t.id, t.after, r.*, CASE WHEN r.seq = t.last_seq THEN (
+=======
+  async load(key: ThreadKey, known: RunRef | undefined, options: LoadOptions): Promise<LoadedThread | undefined> {
+    type Row = RunFields & Sized & { id: string; after: number; omitted: string | null; interrupts: string | null };
+    const { threads, runs } = this;
+    // One statement, so that runs and interrupts come from one snapshot. What is not a run's rides on the newest.
+    const text = `WITH RECURSIVE t AS MATERIALIZED (
+        SELECT id, last_seq, coalesce((SELECT seq FROM ${runs} WHERE thread = id AND seq = $4 AND uid = $5), 0) AS after
+        FROM ${threads} WHERE ${BY_KEY}
+      ), branch AS (
+        SELECT 0 AS seq, last_seq AS parent_seq, NULL::integer AS start FROM t WHERE after = 0 AND $6 > 1
+        UNION ALL
+        SELECT p.seq, p.parent_seq, coalesce(c.start, p.window_start) FROM branch c, t, LATERAL (
+          SELECT seq, parent_seq, window_start FROM ${runs} WHERE thread = t.id AND seq = c.parent_seq LIMIT 1) p
+        WHERE c.parent_seq >= coalesce(c.start, 0)
+      ), outline AS MATERIALIZED (
+        SELECT r.* FROM t, LATERAL (
+          SELECT seq, id_hashes, ${BYTES} + coalesce(octet_length(native), 0) AS bytes,
+            t.after > 0 OR seq >= $6 OR id_hashes IS NULL OR seq IN (SELECT seq FROM branch) AS wanted
+          FROM ${runs} WHERE thread = t.id AND seq > t.after OFFSET 0) r
+      ), total AS MATERIALIZED (SELECT coalesce(sum(bytes), 0)::float8 AS bytes FROM outline WHERE wanted)
+      SELECT t.id, t.after, total.bytes, r.*,
+        CASE WHEN r.seq = t.last_seq THEN (SELECT string_agg(id_hashes, '') FROM outline WHERE NOT wanted) END AS omitted,
+        CASE WHEN r.seq = t.last_seq THEN (
+>>>>>>> a9d39f2 (Trim the history to the model's window, and bound what a run holds)
           SELECT json_agg(i ORDER BY i.seq, i.ordinal) FROM (
-            SELECT ${INTERRUPT} FROM ${this.sql.prefix}agui_interrupts WHERE thread = t.id AND changed_by > t.after) i
+            SELECT ${INTERRUPT} FROM ${this.sql.prefix}agui_interrupts WHERE thread = t.id AND changed_by > t.after
+              AND (t.after > 0 OR seq IN (SELECT seq FROM outline WHERE wanted))) i
         ) END AS interrupts
+<<<<<<< HEAD
       FROM t LEFT JOIN LATERAL (
         SELECT ${RUN}, r.native FROM ${this.runs} r WHERE thread = t.id AND seq > t.after OFFSET 0
       ) r ON true`,
       [tenant, userId, threadId, known?.seq, known?.uid, known?.token],
     );
+=======
+      FROM t CROSS JOIN total LEFT JOIN LATERAL (
+        SELECT r.* FROM outline o, LATERAL (
+          SELECT ${RUN}, r.native FROM ${runs} r WHERE thread = t.id AND seq = o.seq LIMIT 1) r
+        WHERE o.wanted AND total.bytes <= $7::float8 OFFSET 0
+      ) r ON true`;
+    const values = [key.tenant, key.userId, key.threadId, known?.seq, known?.uid, options.allFrom ?? 1];
+    const rows = await this.readWithRoom<Row>(text, values, options.reserve);
+>>>>>>> a9d39f2 (Trim the history to the model's window, and bound what a run holds)
     if (!rows.length) return undefined;
-    const runs = rows.filter((row) => row.seq !== null).sort((a, b) => a.seq - b.seq);
-    const interrupts = JSON.parse(runs.at(-1)?.interrupts ?? '[]') as InterruptFields[];
-    const thread = { threadPk: rows[0].id, owner: { tenant, userId } };
+    const found = rows.filter((row) => row.seq !== null).sort((a, b) => a.seq - b.seq);
+    const interrupts = JSON.parse(found.at(-1)?.interrupts ?? '[]') as InterruptFields[];
+    const thread = { threadPk: rows[0].id, owner: ownerOf(key) };
     return {
       threadPk: rows[0].id,
       partial: rows[0].after > 0,
-      runs: runs.map((row) => toRun(row, thread, this.codec)),
+      runs: found.map((row) => toRun(row, thread, this.codec)),
       interrupts: interrupts.map((row) => toInterrupt(row, thread, this.codec)),
+      omittedIds: found.at(-1)?.omitted ?? '',
     };
   }
 
@@ -74,21 +120,31 @@ export class RunReader {
     return run && { ...run, owner: ownerOf(key) };
   }
 
-  async branch(thread: ThreadRef, from: Position, messages = 2 ** 31 - 1): Promise<StoredRun[]> {
+  async branch(thread: ThreadRef, from: Position, messages = 2 ** 31 - 1, reserve?: Reserve): Promise<StoredRun[]> {
     // LIMIT keeps each step a lookup by key, whatever the planner believes about the thread's length.
     const step = (seq: string): string =>
+<<<<<<< HEAD
       `SELECT seq, uid, lease, run_id, agent, status, cancel_reason, parent_seq, parent_cut, input, output, closing,
         message_count FROM ${this.runs} WHERE thread = $1 AND seq = ${seq} LIMIT 1`;
     const rows = await this.sql.query<RunFields>(
+=======
+      `SELECT seq, uid, run_id, agent, status, cancel_reason, parent_seq, parent_cut, input, output, closing,
+        message_count, ${BYTES} AS own_bytes FROM ${this.runs} WHERE thread = $1 AND seq = ${seq} LIMIT 1`;
+    const rows = await this.readWithRoom<RunFields & Sized>(
+>>>>>>> a9d39f2 (Trim the history to the model's window, and bound what a run holds)
       `WITH RECURSIVE branch AS (
-        SELECT first.*, least($3, message_count) AS total FROM (${step('$2')}) first
+        SELECT first.*, least($3, message_count) AS total, own_bytes::float8 AS bytes FROM (${step('$2')}) first
         UNION ALL
-        SELECT parent.*, child.total + least(child.parent_cut, parent.message_count)
-        FROM branch child, LATERAL (${step('child.parent_seq')}) parent WHERE child.total <= $4
-      ) SELECT ${RUN} FROM branch r`,
+        SELECT parent.*, child.total + least(child.parent_cut, parent.message_count), child.bytes + parent.own_bytes
+        FROM branch child, LATERAL (${step('child.parent_seq')}) parent
+        WHERE child.total <= $4 AND child.bytes < ${BRANCH_BYTES}
+      ) SELECT whole.bytes, ${RUN} FROM (SELECT coalesce(max(bytes), 0) AS bytes FROM branch) whole
+      LEFT JOIN branch r ON whole.bytes <= $5::float8`,
       [thread.threadPk, from.seq, from.cut, messages],
+      reserve,
     );
-    return rows.map((row) => toRun(row, thread, this.codec)).sort((a, b) => b.seq - a.seq);
+    const found = rows.filter((row) => row.seq !== null);
+    return found.map((row) => toRun(row, thread, this.codec)).sort((a, b) => b.seq - a.seq);
   }
 
   async stretches(threadPk: string): Promise<Stretch[]> {
@@ -107,5 +163,13 @@ export class RunReader {
       [threadPk],
     );
     return rows.map((row) => ({ first: row.first, last: row.last, parent: toParent(row), runId: row.runId }));
+  }
+
+  /** For a statement that gives only the size of its result if that is above its last value. */
+  private async readWithRoom<Row extends Sized>(text: string, values: unknown[], reserve?: Reserve): Promise<Row[]> {
+    const rows = await this.sql.query<Row>(text, [...values, reserve ? UNRESERVED_BYTES : Infinity]);
+    if (!reserve || !rows.length || rows[0].bytes <= UNRESERVED_BYTES) return rows;
+    await reserve(rows[0].bytes);
+    return this.sql.query<Row>(text, [...values, Infinity]);
   }
 }

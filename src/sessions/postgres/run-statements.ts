@@ -1,5 +1,6 @@
 import type { TokenUsage } from '@ag-ui/core';
 import { EntryCodec } from '../entry-codec.js';
+import { idHashes } from '../id-hashes.js';
 import type { PayloadCodec } from '../payload-codec.js';
 import type { EndedRun, NewRun } from '../run.store.js';
 import type { Lease, StoredState } from '../stored.js';
@@ -86,6 +87,7 @@ export class RunStatements {
         parent_seq: ['integer', (run) => run.parent?.seq],
         parent_cut: ['integer', (run) => run.parent?.cut],
         message_count: ['integer', (run) => run.input.messages.length],
+        id_hashes: ['payload', (run) => idHashes(run.input.messages, [run.runId])],
         input: ['payload', (run) => codec.encodeJson(run.input, run.lease, 'input')],
         ...state.columns,
         ...more.columns,
@@ -110,8 +112,9 @@ export class RunStatements {
         SELECT g.* FROM given g JOIN created c ON c.head_uid = g.uid UNION ALL SELECT * FROM locked
       ), run AS (
         INSERT INTO ${s}agui_runs
-          (thread, seq, uid, run_id, agent, parent_seq, parent_cut, message_count, input, lease, status, lease_expires_at)
-        SELECT thread, seq, uid, run_id, agent, parent_seq, parent_cut, message_count, input, lease,
+          (thread, seq, uid, run_id, agent, parent_seq, parent_cut, message_count, id_hashes, input, lease,
+            status, lease_expires_at)
+        SELECT thread, seq, uid, run_id, agent, parent_seq, parent_cut, message_count, coalesce(id_hashes, ''), input, lease,
           CASE WHEN run_id IS NULL THEN 'completed' ELSE 'running' END,
           CASE WHEN run_id IS NOT NULL THEN ${this.expiry} END
         FROM held
@@ -133,6 +136,15 @@ export class RunStatements {
         status: ['text', (run) => run.status],
         cancel_reason: ['text', (run) => run.cancelReason],
         message_count: ['integer', (run) => run.output.messages.length],
+        id_hashes: [
+          'payload',
+          (run) =>
+            idHashes(
+              run.output.messages,
+              run.raised.map(({ interrupt }) => interrupt.id),
+            ),
+        ],
+        window_start: ['integer', (run) => run.output.window?.from],
         output: ['payload', (run) => codec.encodeJson(run.output, run.lease, 'output')],
         native: ['payload', (run) => codec.encode(run.native, run.lease, 'native')],
         closing: ['payload', (run) => codec.encodeJson(run.closing.event, run.lease, 'closing')],
@@ -146,6 +158,7 @@ export class RunStatements {
       `, ${heldRuns(s, 'NO KEY UPDATE', journalIsWhole(s))}, ${insertChunks(s)}, ended AS (
         UPDATE ${s}agui_runs r
         SET status = g.status, cancel_reason = g.cancel_reason, message_count = r.message_count + g.message_count,
+          id_hashes = r.id_hashes || coalesce(g.id_hashes, ''), window_start = g.window_start,
           output = g.output, native = g.native, closing = g.closing, last_event = g.last_event,
           lease_expires_at = NULL, finished_at = now()
         FROM held g WHERE r.thread = g.thread AND r.seq = g.seq
