@@ -91,11 +91,7 @@ export type StopReason = CancelReason | 'deleted';
 
 export interface RunStore {
   /** The thread's runs, or only those after `known`. */
-<<<<<<< HEAD
-  load(key: ThreadKey, known?: Lease): Promise<LoadedThread | undefined>;
-=======
-  load(key: ThreadKey, known?: RunRef, options?: LoadOptions): Promise<LoadedThread | undefined>;
->>>>>>> a9d39f2 (Trim the history to the model's window, and bound what a run holds)
+  load(key: ThreadKey, known?: Lease, options?: LoadOptions): Promise<LoadedThread | undefined>;
   /**
    * Adds the run and changes the interrupts, all or nothing. False unless the thread belongs to `key` and its newest
    * run is `headUid`, or for a new thread, unless `key` is free.

@@ -44,26 +44,17 @@ export class RunReader {
     this.runs = `${sql.prefix}agui_runs`;
   }
 
-<<<<<<< HEAD
-  async load({ tenant, userId, threadId }: ThreadKey, known?: Lease): Promise<LoadedThread | undefined> {
-    // One statement, so that runs and interrupts come from one snapshot. The interrupts ride on the newest run.
-    const rows = await this.sql.query<RunFields & { id: string; after: number; interrupts: string | null }>(
-      `WITH t AS MATERIALIZED (
-        SELECT id, last_seq, coalesce((
-          SELECT seq FROM ${this.runs} WHERE thread = id AND seq = $4 AND uid = $5 AND lease = $6 AND status <> 'running'
-        ), 0) AS after
-        FROM ${this.threads} WHERE ${BY_KEY}
-      ) SELECT t.id, t.after, r.*, CASE WHEN r.seq = t.last_seq THEN (
-=======
-  async load(key: ThreadKey, known: RunRef | undefined, options: LoadOptions): Promise<LoadedThread | undefined> {
+  async load(key: ThreadKey, known: Lease | undefined, options: LoadOptions): Promise<LoadedThread | undefined> {
     type Row = RunFields & Sized & { id: string; after: number; omitted: string | null; interrupts: string | null };
     const { threads, runs } = this;
     // One statement, so that runs and interrupts come from one snapshot. What is not a run's rides on the newest.
     const text = `WITH RECURSIVE t AS MATERIALIZED (
-        SELECT id, last_seq, coalesce((SELECT seq FROM ${runs} WHERE thread = id AND seq = $4 AND uid = $5), 0) AS after
+        SELECT id, last_seq, coalesce((
+          SELECT seq FROM ${runs} WHERE thread = id AND seq = $4 AND uid = $5 AND lease = $6 AND status <> 'running'
+        ), 0) AS after
         FROM ${threads} WHERE ${BY_KEY}
       ), branch AS (
-        SELECT 0 AS seq, last_seq AS parent_seq, NULL::integer AS start FROM t WHERE after = 0 AND $6 > 1
+        SELECT 0 AS seq, last_seq AS parent_seq, NULL::integer AS start FROM t WHERE after = 0 AND $7 > 1
         UNION ALL
         SELECT p.seq, p.parent_seq, coalesce(c.start, p.window_start) FROM branch c, t, LATERAL (
           SELECT seq, parent_seq, window_start FROM ${runs} WHERE thread = t.id AND seq = c.parent_seq LIMIT 1) p
@@ -71,32 +62,23 @@ export class RunReader {
       ), outline AS MATERIALIZED (
         SELECT r.* FROM t, LATERAL (
           SELECT seq, id_hashes, ${BYTES} + coalesce(octet_length(native), 0) AS bytes,
-            t.after > 0 OR seq >= $6 OR id_hashes IS NULL OR seq IN (SELECT seq FROM branch) AS wanted
+            t.after > 0 OR seq >= $7 OR id_hashes IS NULL OR seq IN (SELECT seq FROM branch) AS wanted
           FROM ${runs} WHERE thread = t.id AND seq > t.after OFFSET 0) r
       ), total AS MATERIALIZED (SELECT coalesce(sum(bytes), 0)::float8 AS bytes FROM outline WHERE wanted)
       SELECT t.id, t.after, total.bytes, r.*,
         CASE WHEN r.seq = t.last_seq THEN (SELECT string_agg(id_hashes, '') FROM outline WHERE NOT wanted) END AS omitted,
         CASE WHEN r.seq = t.last_seq THEN (
->>>>>>> a9d39f2 (Trim the history to the model's window, and bound what a run holds)
           SELECT json_agg(i ORDER BY i.seq, i.ordinal) FROM (
             SELECT ${INTERRUPT} FROM ${this.sql.prefix}agui_interrupts WHERE thread = t.id AND changed_by > t.after
               AND (t.after > 0 OR seq IN (SELECT seq FROM outline WHERE wanted))) i
         ) END AS interrupts
-<<<<<<< HEAD
-      FROM t LEFT JOIN LATERAL (
-        SELECT ${RUN}, r.native FROM ${this.runs} r WHERE thread = t.id AND seq > t.after OFFSET 0
-      ) r ON true`,
-      [tenant, userId, threadId, known?.seq, known?.uid, known?.token],
-    );
-=======
       FROM t CROSS JOIN total LEFT JOIN LATERAL (
         SELECT r.* FROM outline o, LATERAL (
           SELECT ${RUN}, r.native FROM ${runs} r WHERE thread = t.id AND seq = o.seq LIMIT 1) r
-        WHERE o.wanted AND total.bytes <= $7::float8 OFFSET 0
+        WHERE o.wanted AND total.bytes <= $8::float8 OFFSET 0
       ) r ON true`;
-    const values = [key.tenant, key.userId, key.threadId, known?.seq, known?.uid, options.allFrom ?? 1];
+    const values = [key.tenant, key.userId, key.threadId, known?.seq, known?.uid, known?.token, options.allFrom ?? 1];
     const rows = await this.readWithRoom<Row>(text, values, options.reserve);
->>>>>>> a9d39f2 (Trim the history to the model's window, and bound what a run holds)
     if (!rows.length) return undefined;
     const found = rows.filter((row) => row.seq !== null).sort((a, b) => a.seq - b.seq);
     const interrupts = JSON.parse(found.at(-1)?.interrupts ?? '[]') as InterruptFields[];
@@ -123,15 +105,9 @@ export class RunReader {
   async branch(thread: ThreadRef, from: Position, messages = 2 ** 31 - 1, reserve?: Reserve): Promise<StoredRun[]> {
     // LIMIT keeps each step a lookup by key, whatever the planner believes about the thread's length.
     const step = (seq: string): string =>
-<<<<<<< HEAD
       `SELECT seq, uid, lease, run_id, agent, status, cancel_reason, parent_seq, parent_cut, input, output, closing,
-        message_count FROM ${this.runs} WHERE thread = $1 AND seq = ${seq} LIMIT 1`;
-    const rows = await this.sql.query<RunFields>(
-=======
-      `SELECT seq, uid, run_id, agent, status, cancel_reason, parent_seq, parent_cut, input, output, closing,
         message_count, ${BYTES} AS own_bytes FROM ${this.runs} WHERE thread = $1 AND seq = ${seq} LIMIT 1`;
     const rows = await this.readWithRoom<RunFields & Sized>(
->>>>>>> a9d39f2 (Trim the history to the model's window, and bound what a run holds)
       `WITH RECURSIVE branch AS (
         SELECT first.*, least($3, message_count) AS total, own_bytes::float8 AS bytes FROM (${step('$2')}) first
         UNION ALL
