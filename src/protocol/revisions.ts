@@ -19,7 +19,8 @@ export function reviseInput(messageId: string, content?: UserMessage['content'])
   return { type: EventType.CUSTOM, name: REVISE_INPUT, value: { messageId, content } };
 }
 
-const BLOCKED = '[This message was blocked.]';
+/** What stands in for a user message that was blocked. */
+export const BLOCKED_INPUT = '[This message was blocked.]';
 
 export type Revision =
   | { of: 'output'; messageId: string }
@@ -31,7 +32,7 @@ export function revisionIn({ name, value }: CustomEvent): Revision | undefined {
   if (name === WITHDRAW_TEXT) return { of: 'output', messageId };
   if (name !== REVISE_INPUT) return undefined;
   const content = UserMessageSchema.shape.content.safeParse(value.content).data as UserMessage['content'] | undefined;
-  return { of: 'input', messageId, content: content ?? BLOCKED, blocked: content === undefined };
+  return { of: 'input', messageId, content: content ?? BLOCKED_INPUT, blocked: content === undefined };
 }
 
 /** What is left of a message whose text is withdrawn. A snapshot cannot remove reasoning, so that stays, blank. */

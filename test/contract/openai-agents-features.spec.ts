@@ -6,7 +6,7 @@ import { handoff, OpenAIProvider, setTraceProcessors, setTracingDisabled, type M
 import { removeAllTools } from '@openai/agents-core/extensions';
 import { MISSING_RESULTS } from 'nestjs-agui/adapter';
 import { z } from 'zod';
-import { approve, call, until } from '../../libs/testing/src/contract/case.js';
+import { approve, call, png, until } from '../../libs/testing/src/contract/case.js';
 import { Chat } from '../../libs/testing/src/contract/chat.js';
 import { agent, app, delegate, frontend, keyTool, last, play, provider, ran } from './fixtures/openai-agents-app.js';
 
@@ -138,6 +138,31 @@ test('the limit of turns has its own code, but a pause on the last turn is a pau
   });
   const run = await play(main, [lookup, lookup, { calls: [{ name: 'pick' }] }]).say('Go', frontend('pick'));
   expect(run.pendingToolCallIds).toHaveLength(1);
+});
+
+test.each([
+  ['the limit of turns', { text: 'Looking.', calls: [call('lookup', 'x')] }],
+  ['a refusal', { text: 'No.', finish: 'refusal' as const }],
+])("an error handler's answer to %s is a message of its own", async (_what, reply) => {
+  const chat = play(agent('a', { tools: [keyTool('lookup')] }), [reply], 'handled');
+  expect((await chat.say('Go')).finished().result).toBeUndefined();
+  const said = chat.client.messages.flatMap(({ role, content }) => (role === 'assistant' ? content : []));
+  expect(said).toEqual([reply.text, 'Ask a colleague.']);
+});
+
+test("a tool's image reaches the model, and clients get a label", async () => {
+  const execute = () => ({ type: 'image', image: `data:image/png;base64,${png}` });
+  const chat = play(agent('a', { tools: [keyTool('plot', { execute })] }), [{ calls: [call('plot', 'x')] }, 'Done']);
+  const run = await chat.say('Go');
+  expect([run.resultOf(run.call('plot').id), JSON.stringify(last().body).includes(png)]).toEqual(['[image]', true]);
+});
+
+test('a model that takes too long gives `agent_timeout`, and one that is retried answers once', async () => {
+  const slow = play(agent('a', { modelSettings: { timeoutMs: 20 } }), [{ text: 'Half', end: 'hang' }]);
+  expect((await slow.say('Go')).error.code).toBe('agent_timeout');
+  const retry = { maxRetries: 1, policy: () => true, backoff: { initialDelayMs: 1 } };
+  const retried = play(agent('a', { modelSettings: { retry } }), [{ error: { kind: 'overloaded' } }, 'Done']);
+  expect((await retried.say('Go')).text).toBe('Done');
 });
 
 test('structured output is the result, and usage names the model and its details', async () => {

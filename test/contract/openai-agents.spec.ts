@@ -1,9 +1,5 @@
-import { describeAdapter, describeContract } from './describe-adapter.js';
-import { openAiFixture } from './fixtures/openai-agents.js';
+import { contractExtras } from 'nestjs-agui/testing';
+import { describeAdapter } from './describe-adapter.js';
+import { openAiAgents } from './fixtures/openai-agents.js';
 
-describeAdapter(openAiFixture('OpenAI Agents', true));
-// This wire format has no field for a signature.
-describeContract(
-  openAiFixture('OpenAI Agents on Chat Completions', false),
-  ({ needs }) => !needs.includes('signatures'),
-);
+describeAdapter({ ...openAiAgents, extras: contractExtras });

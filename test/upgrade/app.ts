@@ -11,7 +11,7 @@ import { fixture as aiSdk } from '../contract/fixtures/ai-sdk.js';
 import { fixture as adk } from '../contract/fixtures/google-adk.js';
 import { fixture as langgraph, modelAt } from '../contract/fixtures/langgraph.js';
 import { fixture as mastra, mastraAgent } from '../contract/fixtures/mastra.js';
-import { openAiFixture } from '../contract/fixtures/openai-agents.js';
+import { openAiAgents } from '../contract/fixtures/openai-agents.js';
 import { fixture as remote } from '../contract/fixtures/remote.js';
 import { finished, started, startRemote, text, whole } from '../remote/support/remote-server.js';
 import { startApp } from '../support/app.js';
@@ -21,7 +21,7 @@ import { parseOrder, scriptedModel } from './model.js';
 // The app on both sides of the upgrade. It runs on the release and on today's code, so it uses only what both have.
 
 export const frameworks = {
-  openai: openAiFixture('OpenAI Agents', true),
+  openai: openAiAgents,
   langgraph,
   adk,
   'ai-sdk': aiSdk,

@@ -13,7 +13,7 @@ export { parseArguments } from '../../../src/protocol/json.js';
 // Adapters of frameworks
 export type { AdapterTool, FrameworkCall, HistoryEntry } from '../../../src/interfaces/adapter.js';
 export type { ThreadRecords } from '../../../src/interfaces/records.js';
-export { AgentWriter } from '../../../src/adapter/agent-writer.js';
+export { AgentWriter, type ModelCallEnd } from '../../../src/adapter/agent-writer.js';
 export type { ApprovalDecision } from '../../../src/adapter/approval-decision.js';
 export { ToolFailure } from '../../../src/adapter/errors.js';
 export { finishReason } from '../../../src/adapter/finish-reason.js';
@@ -29,7 +29,7 @@ export {
 export type { ReplyWriter } from '../../../src/adapter/reply-writer.js';
 export { runOptions, type PerRun } from '../../../src/adapter/run-options.js';
 export type { JsonSchema } from '../../../src/protocol/json-schema.js';
-export { reviseInput, withdrawText } from '../../../src/protocol/revisions.js';
+export { BLOCKED_INPUT, reviseInput, withdrawText } from '../../../src/protocol/revisions.js';
 export { MISSING_RESULTS } from '../../../src/protocol/transcript.js';
 export { declinedResult } from '../../../src/protocol/approval.js';
 

@@ -1,33 +1,33 @@
 import {
+  GuardrailExecutionError,
   InputGuardrailTripwireTriggered,
-  OutputGuardrailTripwireTriggered,
   MaxTurnsExceededError,
+  ModelBehaviorError,
+  OutputGuardrailTripwireTriggered,
   RunContext,
   Runner,
   type AgentInputItem,
   type CallModelInputFilter,
   type RunState,
 } from '@openai/agents';
-import {
-  adapterError,
-  BROKEN_ARGUMENTS,
-  type AgentWriter,
-  type FrameworkCall,
-  type RunResult,
-} from '../../adapter/src/index.js';
+import { BROKEN_ARGUMENTS, type AgentWriter, type FrameworkCall, type RunResult } from '../../adapter/src/index.js';
 import { approvalRequest, callOf, isBroken, type ToolAddress } from './approvals.js';
 import { Delegation } from './delegation.js';
-import { inOrder, readHistory, resultItem } from './history.js';
-import { copyOf, isToolError, withTools } from './internals.js';
+import { acceptingRefusals, toRunError } from './errors.js';
+import { findAgent, lastTarget, withHandoffFilters } from './handoffs.js';
+import { inOrder, readHistory } from './history.js';
+import { InputGuardrails } from './input-guardrails.js';
+import { caughtUp, copyOf, forRun } from './internals.js';
+import { RunModels } from './run-models.js';
 import { RunOutput } from './run-output.js';
-import { caughtUp, runTools } from './run-tools.js';
+import { runTools } from './run-tools.js';
 import type { CallSetting } from './single-call.js';
-import { discardedError } from './translator.js';
+import { markIfFails } from './subagents.js';
 import type { AnyAgent, KeptItem, OpenAiContext, PausedCall } from './types.js';
 
 interface Ending {
   lastAgent: string;
-  /** The final output of an agent with an `outputType`. */
+  /** The final output, if it is more than the agent's last text. */
   result?: unknown;
 }
 
@@ -51,6 +51,8 @@ export function runApproved(
 class AgentRun {
   private readonly setting: CallSetting;
   private readonly output: RunOutput;
+  private readonly guardrails: InputGuardrails;
+  private readonly models = new RunModels(() => this.guardrails.settled());
   private readonly delegation: Delegation;
 
   constructor(
@@ -62,26 +64,29 @@ class AgentRun {
     if (typeof (root as Partial<AnyAgent> | undefined)?.getAllTools !== 'function') {
       throw new TypeError(`create() of the agent "${run.agent}" must return an Agent of @openai/agents.`);
     }
+    this.guardrails = new InputGuardrails(context.history, writer);
     this.setting = {
-      config: {
+      config: this.models.inConfig({
         toolNotFoundBehavior: 'return_error_to_model',
         ...options,
         tracingDisabled: options?.tracingDisabled ?? true,
-      },
+        inputGuardrails: this.guardrails.watch(options?.inputGuardrails),
+      }),
       context: new RunContext(options?.context?.(run)),
-      signal: run.signal,
+      signal: writer.signal,
     };
-    this.output = new RunOutput(writer);
+    this.output = new RunOutput(writer, Boolean(options?.outputGuardrails?.length));
     this.delegation = new Delegation(context, this.setting, writer);
   }
 
   async run(): Promise<RunResult<KeptItem>> {
-    const { output, delegation } = this;
-    const { input, paused, lastAgent = this.root.name } = readHistory(this.context.history);
-    await Promise.all(paused.map((each) => this.continuePaused(each, input)));
-    const ending = this.writer.waiting
-      ? { lastAgent }
-      : await this.runLoop(await this.startingAgent(lastAgent), inOrder(input));
+    const { root, output, delegation } = this;
+    const { input, paused, lastAgent } = readHistory(this.context.history);
+    for (const item of input) if (item.type === 'function_call') this.models.usedCallIds.add(item.callId);
+    // A run that did not end left no note of its agent, but its handoffs show.
+    const speaker = lastTarget(input.slice(lastAgent?.at), root) ?? lastAgent?.name ?? root.name;
+    await Promise.all(paused.map((each) => this.continuePaused(each)));
+    const ending = this.writer.waiting ? { lastAgent: speaker } : await this.start(speaker, input);
     output.answerDropped();
     const last = { type: 'agui_last_agent', name: ending.lastAgent } as const;
     return { items: [...output.items, ...delegation.paused, last], result: ending.result };
@@ -90,16 +95,34 @@ class AgentRun {
   async runApproved({ toolCallId: callId, toolName: name, args, data }: FrameworkCall): Promise<string> {
     const { agent, namespace } = data as ToolAddress;
     const call = { type: 'function_call', callId, name, namespace, arguments: JSON.stringify(args) } as const;
-    const result = await this.delegation.runApproved(await this.ownerNamed(agent), call);
-    if (isToolError(result)) throw discardedError(callId);
-    return result;
+    return this.delegation.runApproved(await this.ownerNamed(agent), call);
   }
 
-  private async continuePaused({ owner, call, state }: PausedCall, input: AgentInputItem[]): Promise<void> {
+  private async continuePaused({ owner, call, state }: PausedCall): Promise<void> {
     const result = await this.delegation.run(await this.ownerNamed(owner), call, state);
-    if (result === undefined) return;
-    this.output.answer(call, result);
-    input.push(resultItem(call, result));
+    if (result !== undefined) this.output.answer(call, result);
+  }
+
+  private async start(name: string, stored: AgentInputItem[]): Promise<Ending> {
+    const { root, setting, output, guardrails, context } = this;
+    const agent = (await findAgent(root, name, setting.context)) ?? root;
+    // The SDK runs input guardrails only on the first agent, so a remembered agent takes the root's along.
+    const own = [...new Set([...root.inputGuardrails, ...agent.inputGuardrails])];
+    const history = await guardrails.checkEarlier(
+      [...(context.options?.inputGuardrails ?? []), ...own],
+      agent,
+      setting.context,
+    );
+    const input = inOrder([...(history === context.history ? stored : readHistory(history).input), ...output.items]);
+    const tools = runTools(context.tools, this.delegation, this.writer);
+    const copy = forRun(agent, {
+      tools: (...args) => tools(...args).map((each) => output.watch(each)),
+      model: (model) => this.models.wrap(model),
+    });
+    return this.runLoop(
+      copyOf(copy, { inputGuardrails: guardrails.watch(own) }),
+      withHandoffFilters(input, root, setting),
+    );
   }
 
   private async runLoop(agent: AnyAgent, input: AgentInputItem[] | RunState<unknown, AnyAgent>): Promise<Ending> {
@@ -107,17 +130,18 @@ class AgentRun {
     const { config, context, signal } = this.setting;
     const { maxTurns, errorHandlers } = this.context.options ?? {};
     const runner = new Runner({ ...config, callModelInputFilter: this.beforeModel });
-    runner.on('agent_tool_end', (_context, _agent, _tool, text, { toolCall }) => {
-      if (toolCall.type === 'function_call') output.toolEnded(toolCall.callId, text);
-    });
+    runner.on('agent_tool_start', (_context, _agent, _tool, { toolCall }) => markIfFails(toolCall, writer));
 
-    const stream = await runner.run(agent, input, { stream: true, context, signal, maxTurns, errorHandlers });
+    const options = { context, signal, maxTurns, errorHandlers: acceptingRefusals(errorHandlers) };
+    const stream = await runner.run(agent, input, { ...options, stream: true });
     try {
       for await (const event of stream) output.push(event);
       await stream.completed;
     } catch (error) {
       const pausing = error instanceof Paused || (error instanceof MaxTurnsExceededError && writer.waiting);
-      if (!pausing) throw toRunError(error);
+      if (!pausing) throw this.failure(error);
+    } finally {
+      output.release();
     }
 
     const { interruptions, state, lastAgent = agent } = stream;
@@ -127,7 +151,11 @@ class AgentRun {
     }
     if (writer.waiting || signal?.aborted) return { lastAgent: lastAgent.name };
     if (interruptions.length === 0) {
-      return { lastAgent: lastAgent.name, result: lastAgent.outputType === 'text' ? undefined : stream.finalOutput };
+      const { finalOutput } = stream;
+      return {
+        lastAgent: lastAgent.name,
+        result: finalOutput === output.translator.lastText ? undefined : finalOutput,
+      };
     }
     for (const broken of interruptions) state.reject(broken, { message: BROKEN_ARGUMENTS });
     return this.runLoop(agent, state);
@@ -139,14 +167,14 @@ class AgentRun {
     throw new Paused();
   };
 
-  /** The SDK runs input guardrails only on the first agent, so a remembered agent takes the root's along. */
-  private async startingAgent(name: string): Promise<AnyAgent> {
-    const { root } = this;
-    const agent = (await findAgent(root, name, this.setting.context)) ?? root;
-    const inputGuardrails = [...new Set([...root.inputGuardrails, ...agent.inputGuardrails])];
-    return copyOf(withTools(agent, runTools(this.context.tools, this.delegation, this.writer)), {
-      inputGuardrails,
-    });
+  /** Takes back what a guardrail blocked or could not check, and returns the error to end the run with. */
+  private failure(error: unknown): unknown {
+    const { output } = this;
+    if (error instanceof InputGuardrailTripwireTriggered) this.guardrails.blockNewest();
+    if (error instanceof OutputGuardrailTripwireTriggered || error instanceof GuardrailExecutionError)
+      output.withdraw();
+    // The SDK has this one error for every response that is not whole.
+    return (error instanceof ModelBehaviorError && output.translator.endOpenCall()) || toRunError(error);
   }
 
   private async ownerNamed(name: string): Promise<AnyAgent> {
@@ -155,21 +183,4 @@ class AgentRun {
       throw new Error(`The agent "${name}" made this call, but "${this.root.name}" no longer hands over to it.`);
     return owner;
   }
-}
-
-/** Finds an agent among those that `root` may hand over to, directly or not. */
-async function findAgent(root: AnyAgent, name: string, context: RunContext): Promise<AnyAgent | undefined> {
-  const reachable = new Set([root]);
-  for (const agent of reachable) {
-    if (agent.name === name) return agent;
-    for (const handoff of await agent.getEnabledHandoffs(context)) reachable.add(handoff.agent);
-  }
-  return undefined;
-}
-
-/** Gives clients a code for the stops that the app asked for. */
-function toRunError(cause: unknown): unknown {
-  if (cause instanceof MaxTurnsExceededError) return adapterError('max_turns', cause);
-  const tripped = cause instanceof InputGuardrailTripwireTriggered || cause instanceof OutputGuardrailTripwireTriggered;
-  return tripped ? adapterError('guardrail', cause) : cause;
 }

@@ -1,8 +1,10 @@
 import type { RunToolApprovalItem } from '@openai/agents';
-import type { AgentWriter } from '../../adapter/src/index.js';
+import { ToolFailure, type AgentWriter } from '../../adapter/src/index.js';
 import { nestedDecisions, nestedInterrupt } from './approvals.js';
+import { isToolError } from './internals.js';
 import { SingleCall, type CallSetting, type Decision } from './single-call.js';
 import { Subagents } from './subagents.js';
+import { discardedError } from './translator.js';
 import type { AnyAgent, FunctionCall, OpenAiContext, PausedCall } from './types.js';
 
 /** Runs calls of an agent's own tools apart from its loop, and holds those that pause inside a subagent. */
@@ -26,7 +28,9 @@ export class Delegation {
       new SingleCall(owner, call, this.setting).run(this.decide, saved),
     );
     if ('output' in outcome) {
-      this.subagents.end(call.callId);
+      const error = this.subagents.end(call.callId, outcome.failed);
+      if (error) return this.writer.toolFailure(error, call.callId).message;
+      if (outcome.failed) this.writer.failures.set(call.callId, outcome.output);
       return outcome.output;
     }
     this.paused.push({ type: 'agui_paused_call', call, owner: owner.name, state: outcome.state });
@@ -41,7 +45,11 @@ export class Delegation {
     single.agent.on('agent_tool_end', (...args) => owner.emit('agent_tool_end', ...args));
     const message = 'This call needs an approval, which cannot be asked for inside a call that was itself approved.';
     const outcome = await this.subagents.during(owner, () => single.run(() => ({ approved: false, message })));
-    this.subagents.end(call.callId);
-    return 'output' in outcome ? outcome.output : message;
+    const { output, failed } = 'output' in outcome ? outcome : { output: message, failed: true };
+    const error = this.subagents.end(call.callId, failed);
+    if (error) throw error;
+    if (isToolError(output)) throw discardedError(call.callId);
+    if (failed) throw new ToolFailure(output);
+    return output;
   }
 }

@@ -9,6 +9,7 @@ import {
   type HistoryEntry,
   type HistoryMessage,
 } from '../../adapter/src/index.js';
+import { isUserItem } from './items.js';
 import type { KeptItem, PausedCall } from './types.js';
 
 type Part = Exclude<UserMessage['content'], string>[number];
@@ -16,7 +17,8 @@ type InputPart = protocol.InputText | protocol.InputImage | protocol.InputFile;
 
 export interface History {
   input: AgentInputItem[];
-  lastAgent?: string;
+  /** The agent that ended the newest complete run, and how long `input` was then. */
+  lastAgent?: { name: string; at: number };
   /** The paused calls that still have no result. */
   paused: PausedCall[];
 }
@@ -24,7 +26,7 @@ export interface History {
 export function readHistory(entries: HistoryEntry<KeptItem>[]): History {
   const history: History = { input: [], paused: [] };
   for (const item of historyItems<KeptItem>(entries, toItems)) {
-    if (item.type === 'agui_last_agent') history.lastAgent = item.name;
+    if (item.type === 'agui_last_agent') history.lastAgent = { name: item.name, at: history.input.length };
     else if (item.type === 'agui_paused_call') history.paused = [...without(history.paused, item.call.callId), item];
     else history.input.push(item);
     if (item.type === 'function_call_result') history.paused = without(history.paused, item.callId);
@@ -32,11 +34,19 @@ export function readHistory(entries: HistoryEntry<KeptItem>[]): History {
   return history;
 }
 
+/** The input as providers demand it: each result after its call, and no call id twice. */
 export function inOrder(input: AgentInputItem[]): AgentInputItem[] {
-  return resultsAfterCalls(input, (item) => {
+  const ordered = resultsAfterCalls(input, (item) => {
     if (item.type === 'function_call_result') return { answers: item.callId };
-    const isUser = 'role' in item && item.role === 'user';
-    return { partOfReply: !isUser, calls: item.type === 'function_call' ? [item.callId] : [] };
+    return { partOfReply: !isUserItem(item), calls: item.type === 'function_call' ? [item.callId] : [] };
+  });
+  // Of the calls that share an id, the SDK would keep only one.
+  const names = new Map<string, string>();
+  return ordered.map((item, index) => {
+    if (item.type !== 'function_call' && item.type !== 'function_call_result') return item;
+    const { callId } = item;
+    if (item.type === 'function_call') names.set(callId, names.has(callId) ? `repeated_${index}` : callId);
+    return { ...item, callId: names.get(callId) ?? callId };
   });
 }
 

@@ -1,6 +1,6 @@
 import { Agent, RunContext, Runner, tool } from '@openai/agents';
 import { z } from 'zod';
-import { isAgentTool, isToolError, modelThatMakes, withoutContext, withTools } from './internals.js';
+import { forRun, isAgentTool, isToolError, modelThatMakes, onToolFailure, withoutContext } from './internals.js';
 
 const fails = () => Promise.reject(new Error('Down'));
 const own = (config = {}) =>
@@ -20,12 +20,19 @@ describe('the OpenAI Agents SDK still', () => {
   });
 
   test('asks `getAllTools` for the tools of a run', async () => {
-    const injected = { tools: () => [own({ execute: () => 'injected' })], delegate: (each: any) => each };
-    expect((await runner.run(withTools(calling('own', []), injected), 'Go')).finalOutput).toBe('injected');
+    const parts = { tools: () => [own({ execute: () => 'injected' })], model: (model: any) => model };
+    expect((await runner.run(forRun(calling('own', []), parts), 'Go')).finalOutput).toBe('injected');
   });
 
   test('gives a fixed text for a tool that throws', async () => {
     expect(isToolError((await runner.run(calling('own', [own()]), 'Go')).finalOutput!)).toBe(true);
+  });
+
+  test('puts the error that an errorFunction hides on the current span', async () => {
+    const agent = calling('own', [own({ errorFunction: () => 'Closed' })]);
+    let failures = 0;
+    agent.on('agent_tool_start', () => onToolFailure(() => failures++));
+    expect([(await runner.run(agent, 'Go')).finalOutput, failures]).toEqual(['Closed', 1]);
   });
 
   test('writes the run context to `context.context`, and nested states to `pendingAgentToolRuns`', async () => {

@@ -1,7 +1,12 @@
-import { getHandoff, Usage, type Agent, type FunctionTool, type Model, type Tool } from '@openai/agents';
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { getCurrentSpan, getHandoff, Usage, type Agent, type Model, type Tool } from '@openai/agents';
 import type { AnyAgent, FunctionCall } from './types.js';
 
 // What the SDK does not document. internals.spec.ts fails when one of these changes.
+
+/** The SDK queues its events in microtasks, so after a turn of the event loop the client has them all. */
+export const caughtUp = (): Promise<void> => nextTurn();
 
 export type AgentTool = ReturnType<Agent['asTool']>;
 
@@ -13,28 +18,26 @@ export function copyOf(agent: AnyAgent, changes: Partial<AnyAgent>): AnyAgent {
   return Object.assign(Object.create(Object.getPrototypeOf(agent) as object) as AnyAgent, agent, changes);
 }
 
-export interface InjectedTools {
-  tools(isTaken: (name: string) => boolean): FunctionTool[];
-  /** What stands in for one of the agent's agent tools. */
-  delegate(tool: AgentTool, owner: AnyAgent): Tool;
+export interface RunParts {
+  /** All the tools of `owner` in this run, given its own. */
+  tools(own: Tool[], owner: AnyAgent, isTaken: (name: string) => boolean): Tool[];
+  model(own: AnyAgent['model']): AnyAgent['model'];
 }
 
-/** A copy of a shared agent with the run's tools. So is every agent that it hands over to. */
-export function withTools(agent: AnyAgent, injected: InjectedTools): AnyAgent {
+/** A copy of a shared agent with the run's tools and model. So is every agent that it hands over to. */
+export function forRun(agent: AnyAgent, parts: RunParts): AnyAgent {
   return copyOf(agent, {
+    model: parts.model(agent.model),
     async getAllTools(...args) {
       const own = await agent.getAllTools(...args);
       const taken = new Set([...agent.tools, ...own].map(({ name }) => name));
       for (const handoff of agent.handoffs) taken.add(getHandoff(handoff).toolName);
-      return [
-        ...own.map((tool) => (isAgentTool(tool) ? injected.delegate(tool, agent) : tool)),
-        ...injected.tools((name) => taken.has(name)),
-      ];
+      return parts.tools(own, agent, (name) => taken.has(name));
     },
     async getEnabledHandoffs(context) {
       return (await agent.getEnabledHandoffs(context)).map((handoff) =>
         handoff.clone({
-          onInvokeHandoff: async (...args) => withTools(await handoff.onInvokeHandoff(...args), injected),
+          onInvokeHandoff: async (...args) => forRun(await handoff.onInvokeHandoff(...args), parts),
         }),
       );
     },
@@ -63,3 +66,24 @@ export function withoutContext(text: string): string {
 /** A tool without an `errorFunction` discards its error, or that of its arguments, and returns a fixed text. */
 export const isToolError = (result: string): boolean =>
   /^An error occurred while (running the tool|parsing tool arguments)\. Please try again/.test(result);
+
+export const isTimeout = (result: string): boolean => /^Tool '[^']+' timed out after [\d.]+ms\.$/.test(result);
+
+const failureListener = new AsyncLocalStorage<() => void>();
+const watchedSpans = new WeakSet<object>();
+
+/**
+ * Call it from an `agent_tool_start` listener, to hear if that call fails. A tool's `errorFunction` turns the error
+ * into an ordinary result, and the only sign is an error on the current span, which calls share if tracing is off.
+ */
+export function onToolFailure(listener: () => void): void {
+  failureListener.enterWith(listener);
+  const span = getCurrentSpan();
+  if (!span || watchedSpans.has(span)) return;
+  watchedSpans.add(span);
+  const setError = span.setError.bind(span);
+  span.setError = (error) => {
+    if (error.message === 'Error running tool (non-fatal)') failureListener.getStore()?.();
+    setError(error);
+  };
+}

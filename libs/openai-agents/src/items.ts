@@ -1,5 +1,6 @@
 import type { TokenUsage } from '@ag-ui/core';
-import type { RunItem, protocol } from '@openai/agents';
+import type { AgentInputItem, RunItem, protocol } from '@openai/agents';
+import { toSmartString } from '@openai/agents/utils';
 
 /** The text of message content or of a tool's output. Media is named, not sent. */
 export function textOf(content: unknown): string {
@@ -9,10 +10,19 @@ export function textOf(content: unknown): string {
   return text ?? refusal ?? (type ? `[${type}]` : JSON.stringify(content ?? null));
 }
 
-export function toTokenUsage(usage: protocol.UsageData, model: string | undefined): TokenUsage {
+/** The text of what a tool returned: one of the SDK's parts, a list of them, or any other value. */
+export function outputText(output: unknown): string {
+  const parts = [output].flat() as ({ type?: string } | undefined)[];
+  const isPart = (part: (typeof parts)[number]): boolean =>
+    ['text', 'image', 'file'].some((type) => part?.type === type && type in part);
+  return parts.length > 0 && parts.every(isPart) ? textOf(parts) : toSmartString(output);
+}
+
+export const isUserItem = (item: AgentInputItem): boolean => 'role' in item && item.role === 'user';
+
+export function toTokenUsage(usage: protocol.UsageData): TokenUsage {
   const { inputTokens, outputTokens, totalTokens, inputTokensDetails, outputTokensDetails } = usage;
   return {
-    model,
     inputTokens,
     outputTokens,
     totalTokens,

@@ -1,15 +1,11 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import { tool, type FunctionTool, type RunContext } from '@openai/agents';
+import { tool, type FunctionTool, type RunContext, type Tool } from '@openai/agents';
 import { toolsBeside, type AdapterTool, type AgentWriter } from '../../adapter/src/index.js';
 import type { Delegation } from './delegation.js';
-import type { InjectedTools } from './internals.js';
-import type { FunctionCall } from './types.js';
-
-/** The SDK queues its events in microtasks, so after a turn of the event loop the client has them all. */
-export const caughtUp = (): Promise<void> => nextTurn();
+import { caughtUp, isAgentTool, type RunParts } from './internals.js';
+import type { AnyAgent, FunctionCall } from './types.js';
 
 /** The run's tools in the SDK's form. A call that gets no result yet is deferred. */
-export function runTools(tools: AdapterTool[], delegation: Delegation, writer: AgentWriter): InjectedTools {
+export function runTools(tools: AdapterTool[], delegation: Delegation, writer: AgentWriter): RunParts['tools'] {
   const invoking =
     (work: (call: FunctionCall) => Promise<string | undefined>) =>
     async (_context: RunContext, _input: string, details?: { toolCall?: FunctionCall }): Promise<string> => {
@@ -20,23 +16,24 @@ export function runTools(tools: AdapterTool[], delegation: Delegation, writer: A
       return result ?? '';
     };
 
-  return {
-    tools: (isTaken) =>
-      toolsBeside(tools, isTaken).map((each) => ({
-        ...declaration(each),
-        invoke: invoking(async (call) => {
-          const outcome = await each.execute(call.arguments, call.callId);
-          return outcome.status === 'deferred' ? undefined : outcome.content;
-        }),
-      })),
-    delegate: (agentTool, owner) => ({
-      ...agentTool,
-      // They apply when the delegation runs the real tool.
-      inputGuardrails: [],
-      outputGuardrails: [],
-      invoke: invoking((call) => delegation.run(owner, call)),
+  const injected = (each: AdapterTool): FunctionTool => ({
+    ...declaration(each),
+    invoke: invoking(async (call) => {
+      const outcome = await each.execute(call.arguments, call.callId);
+      return outcome.status === 'deferred' ? undefined : outcome.content;
     }),
-  };
+  });
+
+  // An agent tool's guardrails apply when the delegation runs the real tool.
+  const delegated = (own: Tool, owner: AnyAgent): Tool =>
+    isAgentTool(own)
+      ? { ...own, inputGuardrails: [], outputGuardrails: [], invoke: invoking((call) => delegation.run(owner, call)) }
+      : own;
+
+  return (own, owner, isTaken) => [
+    ...own.map((each) => delegated(each, owner)),
+    ...toolsBeside(tools, isTaken).map(injected),
+  ];
 }
 
 function declaration({ name, description, parameters }: AdapterTool): FunctionTool {

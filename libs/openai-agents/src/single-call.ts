@@ -8,12 +8,12 @@ import {
   type RunToolApprovalItem,
 } from '@openai/agents';
 import type { ApprovalDecision } from '../../adapter/src/index.js';
-import { modelThatMakes, withoutContext } from './internals.js';
+import { isTimeout, modelThatMakes, onToolFailure, withoutContext } from './internals.js';
 import { resultIn } from './items.js';
 import type { AnyAgent, FunctionCall } from './types.js';
 
 export type Decision = ApprovalDecision | undefined;
-export type CallOutcome = { output: string } | { approvals: RunToolApprovalItem[]; state: string };
+export type CallOutcome = { output: string; failed: boolean } | { approvals: RunToolApprovalItem[]; state: string };
 
 export interface CallSetting {
   config: Partial<RunConfig>;
@@ -52,6 +52,8 @@ export class SingleCall {
       outputGuardrails: [],
       callModelInputFilter: undefined,
     });
+    let failed = false;
+    runner.on('agent_tool_start', () => onToolFailure(() => (failed = true)));
     let state = saved
       ? await RunState.fromStringWithContext(this.agent, saved, context)
       : (await runner.run(this.agent, [], { context, signal })).state;
@@ -67,6 +69,8 @@ export class SingleCall {
       });
       state = (await runner.run(this.agent, state, { signal })).state;
     }
-    return { output: new RunResult(state).newItems.map(resultIn).findLast(Boolean)?.text ?? '' };
+    const item = new RunResult(state).newItems.findLast((each) => each.type === 'tool_call_output_item');
+    const output = (item && resultIn(item)?.text) ?? '';
+    return { output, failed: failed || isTimeout(output) || item?.executionStatus !== 'executed' };
   }
 }

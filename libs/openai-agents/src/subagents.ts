@@ -1,15 +1,15 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { RunStreamEvent } from '@openai/agents';
+import type { protocol, RunStreamEvent } from '@openai/agents';
 import type { AgentWriter } from '../../adapter/src/index.js';
-import { isAgentTool, type AgentTool } from './internals.js';
+import { isAgentTool, isToolError, onToolFailure } from './internals.js';
 import { resultIn } from './items.js';
 import { Translator } from './translator.js';
 import type { AnyAgent } from './types.js';
 
-// An agent tool's listeners cannot be removed, and runs share the tool. So it gets one listener for good, which
+// Runs share agents and agent tools, and a tool's listeners cannot be removed. So each gets one listener for good, which
 // finds its run through the async context.
 const current = new AsyncLocalStorage<Subagents>();
-const heard = new WeakSet<AgentTool>();
+const heard = new WeakSet<object>();
 
 function listenToAgentTools(agent: AnyAgent): void {
   for (const tool of agent.tools.filter(isAgentTool)) {
@@ -21,11 +21,33 @@ function listenToAgentTools(agent: AnyAgent): void {
   }
 }
 
+function listenToSubagent(agent: AnyAgent): void {
+  listenToAgentTools(agent);
+  if (heard.has(agent)) return;
+  heard.add(agent);
+  agent.on('agent_tool_start', (_context, _tool, { toolCall }) => {
+    const writer = current.getStore()?.writer;
+    if (writer) markIfFails(toolCall, writer);
+  });
+}
+
+/** For an `agent_tool_start` listener. */
+export function markIfFails(call: protocol.ToolCallItem, writer: AgentWriter): void {
+  if (call.type === 'function_call') onToolFailure(() => writer.failures.set(call.callId, ''));
+}
+
+interface Subagent {
+  agent: AnyAgent;
+  translator: Translator;
+  /** Why a model call of it ended short. The SDK may not know, and pass half an answer on. */
+  error?: unknown;
+}
+
 /** Streams the agents that work for a call, at any depth. */
 export class Subagents {
-  private readonly open = new Map<string, { agent: AnyAgent; translator: Translator }>();
+  private readonly open = new Map<string, Subagent>();
 
-  constructor(private readonly writer: AgentWriter) {}
+  constructor(readonly writer: AgentWriter) {}
 
   during<T>(owner: AnyAgent, work: () => Promise<T>): Promise<T> {
     listenToAgentTools(owner);
@@ -34,26 +56,35 @@ export class Subagents {
 
   push(callId: string, agent: AnyAgent, event: RunStreamEvent): void {
     const subagent = this.open.get(callId) ?? this.start(callId, agent);
-    subagent.translator.push(event);
-    if (event.type === 'agent_updated_stream_event') listenToAgentTools((subagent.agent = event.agent));
+    try {
+      subagent.translator.push(event);
+    } catch (error) {
+      subagent.error = error;
+    }
+    if (event.type === 'agent_updated_stream_event') listenToSubagent((subagent.agent = event.agent));
     const result = event.type === 'run_item_stream_event' && resultIn(event.item);
     if (!result) return;
-    this.end(result.callId);
+    const error = this.end(result.callId, isToolError(result.text));
+    if (error) this.writer.toolFailure(error, result.callId);
     subagent.translator.answer(result.callId, result.text);
   }
 
-  /** The SDK turns a subagent's failure into a result, so the sign of one is that it never gave its answer. */
-  end(callId: string): void {
+  /** `failed` says that the call failed. Returns why the subagent's last reply was not whole, if it was not. */
+  end(callId: string, failed: boolean): unknown {
     const subagent = this.open.get(callId);
-    if (!subagent) return;
+    if (!subagent) return undefined;
     this.open.delete(callId);
-    const { writer, endedOnMessage } = subagent.translator;
-    if (endedOnMessage || subagent.agent.toolUseBehavior !== 'run_llm_again') writer.finish();
-    else writer.fail();
+    const { agent, translator } = subagent;
+    subagent.error ??= translator.endOpenCall();
+    // The SDK discards a subagent's error. A failure after a whole answer means that the answer was rejected.
+    if (failed && (translator.answered || agent.inputGuardrails.length > 0)) translator.withdraw();
+    if (failed || subagent.error) translator.writer.fail();
+    else translator.writer.finish();
+    return subagent.error;
   }
 
-  private start(callId: string, agent: AnyAgent): { agent: AnyAgent; translator: Translator } {
-    listenToAgentTools(agent);
+  private start(callId: string, agent: AnyAgent): Subagent {
+    listenToSubagent(agent);
     const caller = this.writer.calls.get(callId)?.reply?.subagentRunId;
     const writers = [...this.open.values()].map(({ translator }) => translator.writer);
     const parent = writers.find(({ subagentRunId }) => subagentRunId === caller) ?? this.writer;

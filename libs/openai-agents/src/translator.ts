@@ -1,16 +1,21 @@
-import { randomUUID } from 'node:crypto';
-import type { RunItem, RunStreamEvent, StreamEvent } from '@openai/agents';
+import type { protocol, RunItem, RunStreamEvent, StreamEvent } from '@openai/agents';
 import type { AgentWriter } from '../../adapter/src/index.js';
-import { isToolError } from './internals.js';
+import { isTimeout, isToolError } from './internals.js';
 import { textOf, toTokenUsage } from './items.js';
 import { ProviderEvents } from './provider-events.js';
 
-/** Turns one agent's SDK stream into AG-UI events. */
+/** Turns one agent's SDK stream into AG-UI events. It throws when a model call ends short of a whole reply. */
 export class Translator {
-  /** Whether the newest thing that the agent produced is a message. */
-  endedOnMessage = false;
+  /** Whether the newest thing that the agent produced is an answer. A refusal is none. */
+  answered = false;
+  /** The text of the newest model call, or of the message that an error handler added after it. */
+  lastText = '';
   /** The raw events of the model call that is under way. */
   private provider?: ProviderEvents;
+  /** Where the newest model call begins among the writer's replies. */
+  private firstReply = 0;
+  /** How many of the newest response's messages the SDK has yet to repeat as items. */
+  private messagesToCome = 0;
 
   constructor(readonly writer: AgentWriter) {}
 
@@ -20,45 +25,102 @@ export class Translator {
   }
 
   answer(callId: string, text: string): void {
-    if (this.writer.calls.get(callId)?.phase === 'answered') return;
-    const failed = isToolError(text);
-    if (failed) this.writer.toolFailure(discardedError(callId));
-    this.writer.result(callId, text, failed ? 'failed' : 'done');
+    const { writer } = this;
+    if (writer.calls.get(callId)?.phase === 'answered') return;
+    if (isToolError(text)) writer.toolFailure(discardedError(callId), callId);
+    writer.result(callId, text, writer.failures.has(callId) || isTimeout(text) ? 'failed' : 'done');
+  }
+
+  /** Takes back what the newest model call said. */
+  withdraw(): void {
+    for (const reply of this.writer.replies.slice(this.firstReply)) reply.withdraw();
+  }
+
+  /** Ends a model call that the SDK left open, and returns the error that says why, if the response showed that. */
+  endOpenCall(): unknown {
+    const { provider } = this;
+    if (!provider) return undefined;
+    this.provider = undefined;
+    const failure = provider.error && new Error('The response failed.', { cause: provider.error });
+    try {
+      this.writer.endModelCall(provider.ending());
+    } catch (incomplete) {
+      return failure ?? incomplete;
+    }
+    return failure;
   }
 
   private readModel(event: StreamEvent): void {
-    const { writer } = this;
     // Responses repeats its last raw event after the call is done.
     if (event.type === 'model') return this.provider?.read(event.providerData?.rawModelEventSource, event.event);
-    const provider = (this.provider ??= new ProviderEvents(writer.beginModelCall()));
-    this.endedOnMessage = false;
-    if (event.type === 'output_text_delta') writer.reply.say(event.delta);
+    const provider = this.provider ?? this.beginModelCall();
+    if (event.type === 'output_text_delta') this.writer.reply.say(event.delta);
     else if (event.type === 'response_done') {
+      const { output, usage } = event.response;
+      const ending = provider.ending(toTokenUsage(usage));
       this.provider = undefined;
-      writer.endModelCall({ usage: toTokenUsage(event.response.usage, provider.model) });
+      if (ending.reason === 'complete') this.fillIn(output, provider);
+      this.writer.endModelCall(ending);
     }
   }
 
-  /** Whole items fill in for models that stream no deltas. Results are the caller's to send. */
-  private readItem({ type, rawItem: item }: RunItem): void {
-    if (type === 'tool_approval_item') return;
-    this.endedOnMessage = type === 'message_output_item';
-    // An error handler can add a message after a result, with no model call.
-    if (type === 'tool_call_output_item' || type === 'handoff_output_item') return void this.writer.newReply();
-    const { reply } = this.writer;
-    if (item.type === 'message' && !reply.spoke) reply.say(textOf(item.content));
-    else if (item.type === 'reasoning' && !reply.reasoned) reply.reason(textOf(item.rawContent ?? item.content));
-    else if (item.type === 'function_call') reply.endCall(item.callId, item.name, item.arguments);
-    else if (item.type === 'computer_call')
-      reply.endCall(item.callId, 'computer', { actions: item.actions ?? [item.action] });
-    else if (item.type === 'shell_call') reply.endCall(item.callId, 'shell', item.action);
-    else if (item.type === 'apply_patch_call') reply.endCall(item.callId, 'apply_patch', item.operation);
-    else if (item.type === 'hosted_tool_call') {
-      const id = item.id ?? randomUUID();
-      reply.endCall(id, item.name, item.arguments, { providerExecuted: true });
-      this.writer.result(id, item.output ?? item.status ?? '');
+  private beginModelCall(): ProviderEvents {
+    this.answered = false;
+    this.firstReply = this.writer.replies.length;
+    this.writer.beginModelCall();
+    return (this.provider = new ProviderEvents(this.writer));
+  }
+
+  /** Sends whatever of a response was not streamed. */
+  private fillIn(output: protocol.OutputModelItem[], { hosted, refused }: ProviderEvents): void {
+    const { writer } = this;
+    const replies = writer.replies.slice(this.firstReply);
+    const streamed = {
+      text: replies.some(({ spoke }) => spoke),
+      reasoning: replies.some(({ reasoned }) => reasoned),
+      hosted: hosted.shown,
+    };
+    const texts: string[] = [];
+    for (const item of output) {
+      if (item.type === 'reasoning' && !streamed.reasoning)
+        writer.reply.reason(textOf(item.rawContent ?? item.content));
+      else if (item.type === 'hosted_tool_call' && !streamed.hosted) hosted.read({ ...item, ...item.providerData });
+      else if ('role' in item) {
+        texts.push(textOf(item.content));
+        if (!streamed.text) writer.reply.say(textOf(item.content));
+      }
+      writer.reply.endMessages();
     }
+    this.messagesToCome = texts.length;
+    this.lastText = texts.join('');
+    this.answered = texts.length > 0 && !refused;
+  }
+
+  /** Results are the caller's to send. */
+  private readItem({ type, rawItem: item }: RunItem): void {
+    if (type === 'message_output_item' && this.messagesToCome-- <= 0) return this.sayAdded(textOf(item.content));
+    if (type === 'tool_approval_item') return;
+    if (item.type === 'function_call') this.endCall(item.callId, item.name, item.arguments);
+    else if (item.type === 'computer_call')
+      this.endCall(item.callId, 'computer', { actions: item.actions ?? [item.action] });
+    else if (item.type === 'shell_call') this.endCall(item.callId, 'shell', item.action);
+    else if (item.type === 'apply_patch_call') this.endCall(item.callId, 'apply_patch', item.operation);
+  }
+
+  /** An error handler adds its message with no model call. */
+  private sayAdded(text: string): void {
+    const reply = this.writer.newReply();
+    reply.say((this.lastText = text));
     reply.endMessages();
+    this.answered = true;
+  }
+
+  private endCall(callId: string, name: string, args: unknown): void {
+    const { calls, replies, reply } = this.writer;
+    const begun = calls.get(callId)?.reply;
+    const isOwn = begun !== undefined && replies.includes(begun, this.firstReply);
+    if (!isOwn || calls.get(callId)?.phase === 'streaming') this.answered = false;
+    (isOwn ? begun : reply).endCall(callId, name, args);
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Message, TokenUsage, ToolMessage } from '@ag-ui/core';
 import { stringifyItems } from '../../adapter/native-items.js';
+import { ToolFailure } from '../../adapter/errors.js';
 import { providerError } from '../../adapter/provider-errors.js';
 import { editsOf, withEditNote } from '../../approvals/decision-view.js';
 import type { InterruptCollector } from '../../approvals/interrupt-collector.js';
@@ -129,7 +130,8 @@ export class AgentInvocation implements AdapterContext {
       const value = await this.planned.scope.agent.adapter!.runApproved!(await this.create(), jsonCopy(call), this);
       return { status: 'done', content: toolResultText(value) };
     } catch (error) {
-      return { status: 'failed', content: this.runner.describeError(error, call.toolName) };
+      const content = error instanceof ToolFailure ? error.message : this.runner.describeError(error, call.toolName);
+      return { status: 'failed', content };
     }
   }
 

@@ -18,9 +18,9 @@ const isTextDelta = ({ type }: { type: string }) => type === 'text-delta';
 export const FRAMEWORKS: Record<string, () => Promise<Framework>> = {
   async 'OpenAI Agents'() {
     const { run } = await import('@openai/agents');
-    const { openAiFixture } = await import('../../contract/fixtures/openai-agents.js');
+    const { openAiAgents } = await import('../../contract/fixtures/openai-agents.js');
     return {
-      fixture: openAiFixture('OpenAI Agents', true),
+      fixture: openAiAgents,
       drain: async (agent, text) =>
         count(await run(agent, text, { stream: true }), ({ data }) => data?.type === 'output_text_delta'),
     };

@@ -1,0 +1,73 @@
+import { randomUUID } from 'node:crypto';
+import { Runner, type Model, type ModelRequest, type RunConfig, type StreamEvent } from '@openai/agents';
+import { ChatRepair } from './chat-repair.js';
+import { caughtUp } from './internals.js';
+import type { ChatChunk, ResponsesEvent } from './wire.js';
+
+/**
+ * Stands between the SDK and the models of one run, and repairs what the SDK would fail on or send back wrongly.
+ * The SDK reads a raw event only after passing it on, so changes to one take effect.
+ */
+export class RunModels {
+  /** The SDK fails on a call whose id is empty or repeated, or takes it for the earlier call. */
+  readonly usedCallIds = new Set<string>();
+
+  /** No output passes until `cleared` settles. */
+  constructor(private readonly cleared: () => Promise<void> | undefined) {}
+
+  inConfig(config: Partial<RunConfig>): Partial<RunConfig> {
+    const provider = config.modelProvider ?? new Runner().config.modelProvider!;
+    const modelProvider = { getModel: async (name?: string) => this.wrap(await provider.getModel(name)) };
+    return { ...config, model: this.wrap(config.model), modelProvider };
+  }
+
+  /** A model's name is left to the config's provider. */
+  wrap<T extends Model | string | undefined>(model: T): T {
+    if (typeof model !== 'object') return model;
+    return new Proxy(model, {
+      get: (target, key) => {
+        if (key === 'getStreamedResponse') return (request: ModelRequest) => this.stream(target, request);
+        const value: unknown = Reflect.get(target, key);
+        // Bound, since methods may use private fields.
+        return typeof value === 'function' && key !== 'constructor' ? value.bind(target) : value;
+      },
+    });
+  }
+
+  private async *stream(model: Model, request: ModelRequest): AsyncIterable<StreamEvent> {
+    let chat: ChatRepair | undefined;
+    const announcedIds: string[] = [];
+    let started = false;
+    try {
+      for await (const event of model.getStreamedResponse(request)) {
+        if (!started) await this.cleared();
+        started = true;
+        if (event.type === 'model') {
+          const source: unknown = event.providerData?.rawModelEventSource;
+          const raw = event.event as ResponsesEvent;
+          if (source === 'openai-chat-completions') (chat ??= new ChatRepair(this.uniqueId)).repair(raw as ChatChunk);
+          else if (raw?.type === 'response.output_item.added' && raw.item.type === 'function_call')
+            announcedIds.push((raw.item.call_id = this.uniqueId(raw.item.call_id)));
+        } else if (event.type === 'response_done') {
+          const { output } = event.response;
+          // Providers refuse a history with reasoning that nothing follows.
+          while (output.at(-1)?.type === 'reasoning') output.pop();
+          chat?.complete(output);
+          for (const item of chat ? [] : output) {
+            if (item.type === 'function_call') item.callId = announcedIds.shift() ?? this.uniqueId(item.callId);
+          }
+        }
+        yield event;
+      }
+    } finally {
+      // A failure empties the SDK's queue of events, and no tool may start before the reply is known to be whole.
+      await caughtUp();
+    }
+  }
+
+  private readonly uniqueId = (given?: string): string => {
+    const id = given && !this.usedCallIds.has(given) ? given : `call_${randomUUID().replaceAll('-', '')}`;
+    this.usedCallIds.add(id);
+    return id;
+  };
+}
