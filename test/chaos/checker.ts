@@ -162,7 +162,10 @@ function checkTurns({ runs, entries, lost, report }: Facts) {
 function checkHistories({ runs, entries, lost, report }: Facts) {
   const stored = new Set(textsIn(runs).map((text) => text.slice(0, SEEN_CHARACTERS)));
   for (const { runId, saw } of entries.filter((entry) => !lost('run', entry.runId))) {
-    const unknown = saw?.find((text) => text && !stored.has(text));
+    // An approved tool runs before the agent does. Its result belongs to this same run, and can be lost with its lease.
+    const isOwnResult = (text: string) =>
+      entries.some((entry) => entry.runId === runId && text === `Paid ${entry.invoice}`);
+    const unknown = saw?.find((text) => text && !stored.has(text) && !isOwnResult(text));
     if (unknown) report('an agent is given only what its thread holds', `${runId} was given "${unknown}"`);
   }
 }
