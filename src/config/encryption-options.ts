@@ -1,5 +1,6 @@
 import { IsObject, IsOptional, IsString } from 'class-validator';
-import { KEY_BYTES } from '../encryption/encryption-key.js';
+
+export const KEY_BYTES = 32;
 
 /** As `current`, it reads what is encrypted and writes plain. A rollout that turns encryption on or off needs that. */
 export const NO_KEY = 'none';

@@ -7,7 +7,6 @@ import {
   type KeyObject,
 } from 'node:crypto';
 
-export const KEY_BYTES = 32;
 export const NONCE_BYTES = 12;
 export const TAG_BYTES = 16;
 const CIPHER = 'aes-256-gcm';

@@ -83,6 +83,18 @@ describe('an approval that a new branch has replaced', () => {
     expect(contents((await chat.read()).messages).slice(1)).toEqual(['pay', '{"paid":50}', 'Done']);
   });
 
+  test('does not hide the payment of its replacement when the stale tab writes on', async () => {
+    const stale = app.client('agent', { threadId: chat.threadId });
+    stale.addMessage(userMessage(pay(8000), 'u'));
+    await stale.runAgent();
+    const [old] = (await chat.read()).interrupts;
+    await chat.send({ resume: [approve(interruptsOf(await chat.say(pay(800), 'u'))[0])] });
+    stale.addMessage(userMessage('did it work?'));
+    await stale.runAgent({ resume: [approve(old)] });
+    expect(contents(agent.seen.at(-1)!)).toEqual([pay(800), 'pay', '{"paid":800}', 'Done', 'did it work?']);
+    expect(stale.messages).toEqual((await chat.read()).messages);
+  });
+
   test('by an edit that is sent together with the answer, as stock clients must, runs nothing', async () => {
     const [old] = interruptsOf(await chat.say(pay(1002), 'u'));
     const events = await chat.say(pay(1003), 'u', { resume: [approve(old)] });

@@ -77,6 +77,10 @@ const replacedAndPaid = treeOf(
   [asking, [[], [call('d')], { parent: { seq: 1, cut: 1 } }], [[], [result('d'), reply('a1')]]],
   [approval('c', 1, { status: 'superseded' }), approval('d', 2, spent(3))],
 );
+const replaced = treeOf(
+  [asking, [[], [reply('a1')], { parent: { seq: 1, cut: 1 } }]],
+  [approval('c', 1, { status: 'superseded' })],
+);
 const calling: RunSpec = [[user('u1')], [call('f')], { pending: ['f'] }];
 const awaiting = treeOf([calling]);
 const answered = treeOf([calling, [[result('f')], [reply('a1')]]]);
@@ -141,6 +145,13 @@ test.each<[string, ThreadTree, Request, RunPlan['parent'], string[]]>([
   ],
   ['a regeneration keeps an approved call', paid, { messages: [u1] }, { seq: 2, cut: 1 }, []],
   ['it does so from a replaced version too', replacedAndPaid, { messages: [u1, call('c')] }, { seq: 3, cut: 1 }, []],
+  [
+    'a message behind a replaced approval follows the one that ran',
+    replacedAndPaid,
+    { messages: [u1, call('c'), next] },
+    { seq: 3 },
+    ['next'],
+  ],
   ['a repeated approval finishes a failed turn', paidThenFailed, { resume: [yes('may-c')] }, { seq: 2 }, []],
   [
     'an awaited result continues its call',
@@ -199,7 +210,7 @@ test.each<[string, ThreadTree, Request, { changed: string[]; resumed: number; wa
 
 test.each<[string, ThreadTree, Request]>([
   ['a frontend call, when the user moves on', awaiting, { messages: [next] }],
-  ['a replaced approval, when a stale tab goes on from it', replacedAndPaid, { messages: [u1, call('c'), next] }],
+  ['a replaced approval, when a stale tab goes on from it', replaced, { messages: [u1, call('c'), next] }],
   [
     'an approval that another agent cancels',
     waiting,

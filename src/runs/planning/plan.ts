@@ -108,7 +108,7 @@ export function planRun(tree: ThreadTree, command: RunCommand, rules: InputRules
       ...lacking(input.messages, [...waitingCalls, ...keptCalls]),
       ...calls.syntheticResults.flatMap(messageEvents),
     ],
-    needsSnapshot: missed.some((run) => keptFrom === undefined || run.seq < keptFrom),
+    needsSnapshot: placement.catchesUp ?? missed.some((run) => keptFrom === undefined || run.seq < keptFrom),
     // What a kept call did to the state is kept with it.
     stateDigest: tree.stateAt(keptFrom === undefined ? parent : { seq: parent!.seq }),
     state:
@@ -128,11 +128,12 @@ function needsRun(tree: ThreadTree, branch: Segment[], interrupts: InterruptPlan
 function isStale(
   state: StoredState,
   branch: Segment[],
-  { repeatOf, keptFrom }: Placement,
+  { repeatOf, keptFrom, catchesUp }: Placement,
   { anchor }: ClientTranscript,
   missed: StoredRun[],
   enqueued: boolean,
 ): boolean {
+  if (catchesUp) return true;
   const writes = branch.flatMap(({ run }) => (latestOf(run).stateDigest === run.input.stateDigest ? [] : run));
   if (repeatOf) return writes.some(({ seq }) => seq >= repeatOf.seq);
   const lastSeen = keptFrom === undefined ? (anchor?.run.seq ?? (enqueued ? 0 : Infinity)) : keptFrom - 1;

@@ -28,6 +28,8 @@ export interface Placement {
   keptFrom?: number;
   /** The request answers what was answered before, and this run acted on the first answer. */
   repeatOf?: StoredRun;
+  /** The run continues another branch than the client shows. */
+  catchesUp?: true;
 }
 
 /** Decides where in the tree a request continues, and with which user messages. The first rule that fits wins. */
@@ -46,7 +48,7 @@ export function place(tree: ThreadTree, intent: Intent): Placement {
   // Beside a new message, an old answer is only a client repeating itself.
   const repeat = users.length ? undefined : repeatedAnswer(tree, intent);
   if (repeat) return repeat;
-  if (answered) return { parent: tree.endOfTurn(answered.run, answered.index), users };
+  if (answered) return continueTurn(tree, answered, users);
   if (!anchor) {
     if (users.length || !intent.hasConversation) return { parent: intent.fullTranscript ? undefined : head, users };
     throw refusal(
@@ -54,8 +56,23 @@ export function place(tree: ThreadTree, intent: Intent): Placement {
       'messages: must end with a user message, a result that is awaited, or a stored message.',
     );
   }
-  if (users.length) return { parent: tree.endOfTurn(anchor.run, anchor.index), users };
+  if (users.length) return continueTurn(tree, anchor, users);
   return regenerate(tree, anchor);
+}
+
+/**
+ * A stale tab continues what it shows, unless that is an approval whose replacement has since been approved. A model
+ * would read there that the call never ran, and might ask for it again.
+ */
+function continueTurn(tree: ThreadTree, { run, index }: Located, users: UserMessage[]): Placement {
+  const parent = tree.endOfTurn(run, index);
+  if (parent.seq === tree.size) return { parent, users };
+  const { interrupts } = tree;
+  const turn = tree.turnUpTo(tree.run(parent.seq)).map(({ seq }) => seq);
+  const hidesApproved =
+    interrupts.some(({ seq, status }) => status === 'superseded' && turn.includes(seq)) &&
+    interrupts.some(({ seq, resumedBy, answer }) => seq > parent.seq && resumedBy !== undefined && isApproved(answer));
+  return hidesApproved ? { parent: { seq: tree.size }, users, catchesUp: true } : { parent, users };
 }
 
 /** The first answer stands, to an interrupt and to a frontend call. An answer that comes after neither is refused. */
