@@ -31,6 +31,14 @@ interface Ending {
   result?: unknown;
 }
 
+/** What a run still needs if the module starts it again with less history. */
+interface RunMemory {
+  speaker?: string;
+  blockedIds: Set<string>;
+}
+
+const memories = new WeakMap<OpenAiContext, RunMemory>();
+
 /** Thrown before a model call to leave the SDK's loop, which has no other exit once a tool has returned. */
 class Paused extends Error {}
 
@@ -49,6 +57,7 @@ export function runApproved(
 
 /** One run of an SDK agent. */
 class AgentRun {
+  private readonly memory: RunMemory;
   private readonly setting: CallSetting;
   private readonly output: RunOutput;
   private readonly guardrails: InputGuardrails;
@@ -64,7 +73,9 @@ class AgentRun {
     if (typeof (root as Partial<AnyAgent> | undefined)?.getAllTools !== 'function') {
       throw new TypeError(`create() of the agent "${run.agent}" must return an Agent of @openai/agents.`);
     }
-    this.guardrails = new InputGuardrails(context.history, writer);
+    this.memory = memories.get(context) ?? { blockedIds: new Set() };
+    memories.set(context, this.memory);
+    this.guardrails = new InputGuardrails(context.history, this.memory.blockedIds, writer);
     this.setting = {
       config: this.models.inConfig({
         toolNotFoundBehavior: 'return_error_to_model',
@@ -80,11 +91,12 @@ class AgentRun {
   }
 
   async run(): Promise<RunResult<KeptItem>> {
-    const { root, output, delegation } = this;
+    const { root, output, delegation, memory } = this;
     const { input, paused, lastAgent } = readHistory(this.context.history);
     for (const item of input) if (item.type === 'function_call') this.models.usedCallIds.add(item.callId);
     // A run that did not end left no note of its agent, but its handoffs show.
-    const speaker = lastTarget(input.slice(lastAgent?.at), root) ?? lastAgent?.name ?? root.name;
+    const speaker = lastTarget(input.slice(lastAgent?.at), root) ?? lastAgent?.name ?? memory.speaker ?? root.name;
+    memory.speaker = speaker;
     await Promise.all(paused.map((each) => this.continuePaused(each)));
     const ending = this.writer.waiting ? { lastAgent: speaker } : await this.start(speaker, input);
     output.answerDropped();

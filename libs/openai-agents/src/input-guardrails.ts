@@ -13,6 +13,8 @@ export class InputGuardrails {
 
   constructor(
     private history: Entries,
+    /** The messages that this run has blocked, which the module's history still has. */
+    private readonly blockedIds: Set<string>,
     private readonly writer: AgentWriter,
   ) {}
 
@@ -38,6 +40,7 @@ export class InputGuardrails {
    * such a message may have been stopped before its verdict, and a guardrail may read only the newest message.
    */
   async checkEarlier(guardrails: InputGuardrail[], agent: AnyAgent, context: RunContext): Promise<Entries> {
+    if (this.blockedIds.size > 0) this.hideBlocked();
     for (const message of guardrails.length > 0 ? this.unanswered().slice(0, -1) : []) {
       const { input } = readHistory(this.upTo(message));
       const verdicts = await Promise.all(guardrails.map((each) => each.execute({ agent, input, context })));
@@ -51,11 +54,18 @@ export class InputGuardrails {
     if (message) this.block(message);
   }
 
-  private block(blocked: UserMessage): void {
-    this.writer.reviseInput(blocked.id);
+  private block({ id }: UserMessage): void {
+    this.writer.reviseInput(id);
+    this.blockedIds.add(id);
+    this.hideBlocked();
+  }
+
+  private hideBlocked(): void {
     this.history = this.history.map((entry) => ({
       ...entry,
-      messages: entry.messages.map((each) => (each.id === blocked.id ? { ...blocked, content: BLOCKED_INPUT } : each)),
+      messages: entry.messages.map((each) =>
+        this.blockedIds.has(each.id) ? { ...each, content: BLOCKED_INPUT } : each,
+      ),
     }));
   }
 
