@@ -44,8 +44,12 @@ const DATABASE: Provider = {
   inject: [AguiSettings],
   useFactory: async (settings: AguiSettings) => {
     const database = await Database.open(settings.database, settings.encryption);
-    // No other process can open an embedded database, so there is nobody to tell.
-    if (!settings.database.embedded) await database.keys.keepInUse(settings.timing.leaseMs);
+    // No other process can open an embedded database, so none needs to hear that the key is still in use.
+    const intervalMs = settings.database.embedded ? undefined : settings.timing.leaseMs;
+    await database.keys.register(intervalMs).catch(async (error: unknown) => {
+      await database.close();
+      throw error;
+    });
     return database;
   },
 };

@@ -1,7 +1,14 @@
 #!/usr/bin/env node
+import { Logger } from '@nestjs/common';
 import { migrateCommand } from './migrate-command.js';
+import { reencryptCommand } from './reencrypt-command.js';
 
-migrateCommand(process.argv.slice(2)).then(
+// A command reports for itself.
+Logger.overrideLogger(false);
+
+const args = process.argv.slice(2);
+const result = args[0] === 'reencrypt' ? reencryptCommand(args.slice(1)) : migrateCommand(args);
+result.then(
   ({ output, exitCode }) => {
     console.log(output);
     process.exitCode = exitCode;

@@ -1,12 +1,16 @@
-import { existsSync, readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { parse } from 'dotenv';
 import { schemaPrefix } from '../../migrations/sql-migration.js';
-import { optionsFromEnvironment } from '../config/environment.js';
-import { DatabaseOptions } from '../config/options.js';
-import { fillAndValidate } from '../config/validate.js';
 import { postgresDataSource } from '../sessions/postgres/database.js';
 import { createSchemaSql, MIGRATIONS, migrationSql, Migrator } from '../sessions/postgres/migrator.js';
+import {
+  COMMON_FLAGS,
+  COMMON_USAGE,
+  databaseOptions,
+  FLAG,
+  ok,
+  readEnvironment,
+  type CommandResult,
+} from './command.js';
 
 const USAGE = `Usage: nestjs-agui migrate [status | revert] [options]
 
@@ -14,27 +18,19 @@ const USAGE = `Usage: nestjs-agui migrate [status | revert] [options]
   status           Show the schema version; exits with 1 if migrations are pending
   revert           Undo the newest migration; needs --yes, since it can drop data
 
-  --url <url>      Default: AGUI_DATABASE_URL, then DATABASE_URL, also from ./.env
-  --schema <name>  Default: AGUI_DATABASE_SCHEMA, then the connection's search path
-  --ssl-ca <file>  Connect over TLS, and trust this certificate authority
-  --sql            Print the SQL instead of running it; without a URL, for an empty database`;
+${COMMON_USAGE}
+  --sql            Print the SQL instead of running it; without a URL, for an empty database
 
-export interface CommandResult {
-  output: string;
-  exitCode: number;
-}
-
-const ok = (output: string): CommandResult => ({ output, exitCode: 0 });
+To change encryption keys, see: nestjs-agui reencrypt --help`;
 
 export async function migrateCommand(args: string[]): Promise<CommandResult> {
-  const [text, flag] = [{ type: 'string' }, { type: 'boolean' }] as const;
-  const options = { url: text, schema: text, 'ssl-ca': text, sql: flag, yes: flag, help: { ...flag, short: 'h' } };
+  const options = { ...COMMON_FLAGS, sql: FLAG, yes: FLAG };
   const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
   const [command, action = 'up', ...extra] = positionals;
   if (values.help) return ok(USAGE);
   if (command !== 'migrate' || !['up', 'status', 'revert'].includes(action) || extra.length) throw new Error(USAGE);
 
-  const database = databaseOptions(values);
+  const database = databaseOptions(values, readEnvironment());
   const { schema } = database;
   if (!database.url) {
     if (values.sql && action === 'up') return ok(upScript(MIGRATIONS, schema));
@@ -59,18 +55,6 @@ export async function migrateCommand(args: string[]): Promise<CommandResult> {
   } finally {
     await dataSource.destroy();
   }
-}
-
-function databaseOptions(flags: { url?: string; schema?: string; 'ssl-ca'?: string }): DatabaseOptions {
-  const file = existsSync('.env') ? parse(readFileSync('.env')) : {};
-  const environment: NodeJS.ProcessEnv = { ...file, ...process.env };
-  const { database } = optionsFromEnvironment(environment);
-  const url = flags.url ?? database?.url ?? (environment.DATABASE_URL?.trim() || undefined);
-  const ssl = flags['ssl-ca'] ? { ca: readFileSync(flags['ssl-ca'], 'utf8') } : database?.ssl;
-  const options = new DatabaseOptions();
-  const problems = fillAndValidate(options, { ...database, url, ssl, schema: flags.schema ?? database?.schema });
-  if (problems.length) throw new Error(problems.join('; '));
-  return options;
 }
 
 function upScript(migrations: typeof MIGRATIONS, schema: string | undefined): string {

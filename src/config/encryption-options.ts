@@ -1,10 +1,9 @@
 import { IsObject, IsOptional, IsString } from 'class-validator';
 
-export const KEY_BYTES = 32;
-
 /** As `current`, it reads what is encrypted and writes plain. A rollout that turns encryption on or off needs that. */
 export const NO_KEY = 'none';
 
+export const KEY_BYTES = 32;
 const KEY_ID = /^[\w-]{1,32}$/;
 /** Node's decoder skips what is not base64, so a passphrase could otherwise pass for a key. */
 const BASE64 = /^\s*[\w+/-]+=*\s*$/;

@@ -1,76 +1,71 @@
-import {
-  createCipheriv,
-  createDecipheriv,
-  createHmac,
-  createSecretKey,
-  randomBytes,
-  type KeyObject,
-} from 'node:crypto';
+import { createHmac, createSecretKey, randomBytes, type KeyObject } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { decrypt, encrypt, NONCE_BYTES, randomNonce } from './aes-gcm.js';
 
-export const NONCE_BYTES = 12;
-export const TAG_BYTES = 16;
-const CIPHER = 'aes-256-gcm';
+/** In base64. */
+const SALT_LENGTH = 12;
+/** Random nonces are safe for 2^32 values under one key. */
+const VALUES_PER_SALT = 2 ** 20;
 
-/** Says whose data a key is for, and where it is stored. */
-export type KeyContext = readonly string[];
+/** Says whose data something is, and where it is stored. */
+export type Context = readonly string[];
+
+function randomSalt(): string {
+  return randomBytes(SALT_LENGTH * 0.75).toString('base64');
+}
 
 /**
- * One of the app's keys. It encrypts nothing itself: each context gets a key of its own, derived with HMAC-SHA-256.
- * So a value opens only in its context, and no key comes near the 2^32 values that random nonces allow.
+ * One of the app's keys. It encrypts nothing itself. Keys are derived from it with HMAC-SHA-256 and a random salt,
+ * and the salt changes long before two random nonces could meet.
  */
 export class EncryptionKey {
   /** The id and a fingerprint. Stored with each value, it tells a wrong key from a damaged value. */
   readonly label: string;
   private readonly secret: KeyObject;
+  private readonly bySalt = new LRUCache<string, KeyObject>({
+    max: 1000,
+    memoMethod: (salt) => this.derive('value', [salt]),
+  });
+  private salt = '';
+  private encrypted = 0;
 
   constructor(
     readonly id: string,
     base64: string,
   ) {
     this.secret = createSecretKey(base64, 'base64');
-    this.label = `${id}.${this.derive('fingerprint', []).toString('base64url', 0, 6)}`;
+    this.label = `${id}.${this.hmac('fingerprint', []).toString('base64url', 0, 6)}`;
   }
 
-  derive(purpose: string, context: KeyContext): Buffer {
+  derive(purpose: 'value' | 'blob', context: Context): KeyObject {
+    return createSecretKey(this.hmac(purpose, context));
+  }
+
+  /** A digest that nobody can compute without the key. */
+  digest(text: string, context: Context): string {
+    return this.hmac('digest', [...context, text]).toString('base64url', 0, 18);
+  }
+
+  /** The salt, the nonce, the ciphertext and the tag, in base64. */
+  encrypt(text: string, context: Context): string {
+    if (this.encrypted++ % VALUES_PER_SALT === 0) this.salt = randomSalt();
+    const nonce = randomNonce();
+    const parts = encrypt(this.bySalt.memo(this.salt), nonce, JSON.stringify(context), text);
+    return this.salt + Buffer.concat([nonce, ...parts]).toString('base64');
+  }
+
+  /** Undefined if the value was changed, or was encrypted in another context. */
+  decrypt(base64: string, context: Context): string | undefined {
+    const key = this.bySalt.memo(base64.slice(0, SALT_LENGTH));
+    const bytes = Buffer.from(base64.slice(SALT_LENGTH), 'base64');
+    const nonce = bytes.subarray(0, NONCE_BYTES);
+    return decrypt(key, nonce, JSON.stringify(context), bytes.subarray(NONCE_BYTES))?.toString();
+  }
+
+  private hmac(purpose: string, context: Context): Buffer {
     // As JSON, so that no two lists read the same.
     return createHmac('sha256', this.secret)
       .update(JSON.stringify([purpose, context]))
       .digest();
-  }
-
-  /** A digest that nobody can compute without the key. */
-  digest(text: string, context: KeyContext): string {
-    return this.derive('digest', [...context, text]).toString('base64url', 0, 18);
-  }
-
-  /** The nonce, the ciphertext and the tag, in base64. */
-  encrypt(text: string, context: KeyContext): string {
-    const nonce = randomBytes(NONCE_BYTES);
-    return Buffer.concat([nonce, ...seal(this.derive('value', context), nonce, text)]).toString('base64');
-  }
-
-  /** Undefined if the value was changed, or was encrypted in another context. */
-  decrypt(base64: string, context: KeyContext): string | undefined {
-    const bytes = Buffer.from(base64, 'base64');
-    return open(this.derive('value', context), bytes.subarray(0, NONCE_BYTES), bytes.subarray(NONCE_BYTES))?.toString();
-  }
-}
-
-/** The ciphertext and its tag. */
-export function seal(key: Buffer, nonce: Buffer, plain: string | Uint8Array): Buffer[] {
-  const cipher = createCipheriv(CIPHER, key, nonce);
-  return [cipher.update(plain), cipher.final(), cipher.getAuthTag()];
-}
-
-/** Takes a ciphertext that ends with its tag. Undefined unless the tag is right. */
-export function open(key: Buffer, nonce: Buffer, sealed: Buffer): Buffer | undefined {
-  try {
-    const decipher = createDecipheriv(CIPHER, key, nonce, { authTagLength: TAG_BYTES });
-    decipher.setAuthTag(sealed.subarray(-TAG_BYTES));
-    const plain = decipher.update(sealed.subarray(0, -TAG_BYTES));
-    decipher.final();
-    return plain;
-  } catch {
-    return undefined;
   }
 }

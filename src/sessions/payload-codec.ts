@@ -1,6 +1,7 @@
-import type { EncryptionKey, KeyContext } from '../encryption/encryption-key.js';
+import type { EncryptionKey, Context } from '../encryption/encryption-key.js';
 import { logged, UnreadableDataError } from '../encryption/errors.js';
 import { Keyring } from '../encryption/keyring.js';
+import { joinCompactly, splitEvents } from './event-lines.js';
 import type { ThreadRef } from './stored.js';
 
 /** Starts a tag, which says how the rest is encoded. JSON never starts with it. */
@@ -12,7 +13,7 @@ export const ENCRYPTED = `${MARK}aes:`;
 /** No encoded payload holds this character, so a store can join payloads with it. */
 export const PAYLOAD_SEPARATOR = '\x1e';
 
-/** What a payload is. Each name is part of the keys that encrypt it, so none may ever change. */
+/** What a payload is. The name is part of what is authenticated, so none may ever change. */
 export type PayloadKind =
   'title' | 'input' | 'output' | 'native' | 'closing' | 'events' | 'request' | 'answer' | 'state' | 'record';
 
@@ -24,7 +25,7 @@ export function labelOf(encrypted: string): string {
   return encrypted.slice(ENCRYPTED.length, encrypted.indexOf(':', ENCRYPTED.length));
 }
 
-export function contextOf({ owner, threadPk }: ThreadRef, kind: PayloadKind): KeyContext {
+export function contextOf({ owner, threadPk }: ThreadRef, kind: PayloadKind): Context {
   return [owner.tenant, owner.userId, threadPk, kind];
 }
 
@@ -67,6 +68,14 @@ export class PayloadCodec {
 
   decodeJson<T>(stored: string, thread: ThreadRef, kind: PayloadKind): T {
     return JSON.parse(this.decode(stored, thread, kind)) as T;
+  }
+
+  encodeEvents(events: string[], thread: ThreadRef): string {
+    return this.encode(this.keyring.current ? joinCompactly(events) : events.join('\n'), thread, 'events');
+  }
+
+  decodeEvents(stored: string, thread: ThreadRef): string[] {
+    return splitEvents(this.decode(stored, thread, 'events'));
   }
 
   private decrypt(stored: string, thread: ThreadRef, kind: PayloadKind): string {

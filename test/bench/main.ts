@@ -7,7 +7,7 @@ import { adapters, agentkernel, relay } from './sections/agents.js';
 import { database, streams } from './sections/capacity.js';
 import { boot, hosts, variants } from './sections/deployments.js';
 import { rejoin, threads, tools } from './sections/features.js';
-import { idle, speed } from './sections/headline.js';
+import { encryption, idle, speed } from './sections/headline.js';
 import { scaling } from './sections/scaling.js';
 
 /** Runs in a browser, against the built package. */
@@ -18,6 +18,7 @@ async function playground() {
 const SECTIONS: Record<string, () => Promise<void>> = {
   speed,
   idle,
+  encryption,
   hosts,
   adapters,
   relay,

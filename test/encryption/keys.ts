@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto';
+import { reencryptCommand } from '../../src/cli/reencrypt-command.js';
+import type { TestDatabase } from '../support/database.js';
 
 /** The same key for the same name, in every test. */
 export const keyNamed = (name: string) => createHash('sha256').update(name).digest('base64');
@@ -7,4 +9,15 @@ export const keyNamed = (name: string) => createHash('sha256').update(name).dige
 export function encryptionWith(current: string, ...others: string[]) {
   const ids = [current, ...others].filter((id) => id !== 'none');
   return { keys: Object.fromEntries(ids.map((id) => [id, keyNamed(id)])), current };
+}
+
+/** Runs the `reencrypt` command with these keys. */
+export async function reencrypt(database: TestDatabase, { keys, current }: ReturnType<typeof encryptionWith>) {
+  const args = database.embedded
+    ? ['--embedded', database.embedded]
+    : ['--url', database.url!, '--schema', database.schema!];
+  const pairs = Object.entries(keys).map((pair) => pair.join(':'));
+  const environment = { AGUI_ENCRYPTION_KEYS: pairs.join(), AGUI_ENCRYPTION_CURRENT: current };
+  const progress: string[] = [];
+  return { ...(await reencryptCommand(args, environment, (line) => progress.push(line))), progress };
 }

@@ -8,15 +8,19 @@ import type { SessionRepository } from '../../src/sessions/session.repository.js
 import { ownerOf } from '../../src/sessions/stored.js';
 import type { TestDatabase } from '../support/database.js';
 
+/** Runs a statement in which `$agui_` starts a table's name. */
+export const sqlOf =
+  ({ sql }: Database) =>
+  (text: string, values: unknown[] = []) =>
+    sql.queryUnprepared<any>(text.replaceAll('$agui_', `${sql.prefix}agui_`), values);
+
 export async function openStore(options: TestDatabase, encryption?: AguiSettings['encryption']) {
   const settings = new AguiSettings();
   settings.timing.leaseMs = 600_000;
   const database = await Database.open(Object.assign(new DatabaseOptions(), options), encryption);
+  await database.keys.register();
   const store = new PostgresRepository(database, settings);
-  /** Runs a statement in which `$agui_` starts a table's name. */
-  const sql = (text: string, values: unknown[] = []) =>
-    database.sql.queryUnprepared<any>(text.replaceAll('$agui_', `${database.sql.prefix}agui_`), values);
-  return Object.assign(store, { sql, close: () => store.onApplicationShutdown() });
+  return Object.assign(store, { sql: sqlOf(database), close: () => store.onApplicationShutdown() });
 }
 
 export type TestStore = Awaited<ReturnType<typeof openStore>>;

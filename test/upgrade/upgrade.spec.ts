@@ -4,6 +4,7 @@ import { files, oddText, waiting } from './conversations.js';
 import { signature } from './model.js';
 import { readAll } from './read-all.js';
 import { released, releasedDatabase } from './released-database.js';
+import { remindProvider } from './remind-provider.js';
 import { alice, openTab } from './tab.js';
 
 // Today's code on what release 0.1.0 stored. generate.js says where the fixtures come from.
@@ -47,29 +48,10 @@ async function answerAgain(threadId: string, payload: unknown) {
   return response.status;
 }
 
-/** A provider outlives an upgrade: it knows its signature, and wants it back with each call that it signed. */
-async function remindProvider() {
-  const ids = new Set(JSON.stringify(released).match(/(?<=")call_[a-z]+_[\w-]+(?=")/g));
-  const { script } = app.provider;
-  app.provider.script = () => ({
-    reasoning: { text: 'Signed.', signature },
-    calls: [...ids].map((id) => ({ id, name: 'lookup' })),
-  });
-  const requests = {
-    '/v1/responses': { model: 'mock', input: [{ role: 'user', content: 'Sign.' }] },
-    '/v1beta/models/gemini-2.5-flash:generateContent': { contents: [{ role: 'user', parts: [{ text: 'Sign.' }] }] },
-  };
-  for (const [path, body] of Object.entries(requests)) {
-    const response = await fetch(app.provider.origin + path, { method: 'POST', body: JSON.stringify(body) });
-    expect(await response.text()).toContain(signature);
-  }
-  app.provider.script = script;
-}
-
 beforeAll(async () => {
   app = await startUpgradeApp(await releasedDatabase());
   upgraded = await readAll(app);
-  await remindProvider();
+  await remindProvider(app);
   // So does a remote agent, which remembers its paused subagent by the id of the call.
   await openTab(app, { threadId: 'reminder', agent: 'remote-team' }, 'dave').say('Use researcher on remote-nested.');
 }, 180_000);

@@ -109,7 +109,7 @@ export class Database {
     // An app that synchronises its entities expects its tables to appear.
     if (this.options.migrate ?? this.embedded ?? this.dataSource.options.synchronize) await this.migrator.migrate();
     await this.migrator.assertUsable();
-    await this.keys.join();
+    await this.keys.assertKnown();
     if (!this.embedded && !this.options.pooler) this.wakeups.listen(this.pool.options);
   }
 

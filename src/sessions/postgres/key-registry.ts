@@ -25,45 +25,47 @@ export class KeyRegistry {
     );
   }
 
-  /** Rejects unless this process has every key that the data may need. Then notes the key that it will write with. */
-  async join(): Promise<void> {
-    const labels = (await this.list()).map(({ label }) => label);
-    const missing = labels.filter((label) => !this.keyring.find(label));
-    if (missing.length) {
-      const advice = 'A key can be removed once "npx nestjs-agui reencrypt" says that it is no longer needed.';
-      throw new Error([...missing.map((label) => this.keyring.explainMissing(label)), advice].join(' '));
-    }
+  /** Rejects unless this process has every key that the data may need. */
+  async assertKnown(): Promise<void> {
+    const missing = (await this.list()).filter(({ label }) => !this.keyring.find(label));
+    if (!missing.length) return;
+    const advice = 'A key can be removed once "npx nestjs-agui reencrypt" says that it is no longer needed.';
+    throw new Error([...missing.map(({ label }) => this.keyring.explainMissing(label)), advice].join(' '));
+  }
+
+  /**
+   * Notes the key that this replica writes with. With an interval, it keeps saying that the key is in use, so that a
+   * re-encryption does not retire it.
+   */
+  async register(intervalMs = 0): Promise<void> {
     const { current } = this.keyring;
-    if (current && !labels.includes(current.label)) await this.markInUse(0);
+    if (!current) return;
+    const renew = (): Promise<void> => this.markInUse(current.label, 2 * intervalMs);
+    await renew().catch(async (error: unknown) => {
+      // A database that is read-only for now need not stop the boot, if it knows the key already.
+      if (!(await this.list()).some(({ label }) => label === current.label)) throw error;
+    });
+    // While a renewal fails, the replica writes nothing else either.
+    if (intervalMs) this.timer = setInterval(() => void renew().catch(() => undefined), intervalMs).unref();
   }
 
-  /** Keeps saying that the current key is in use, so that a re-encryption does not retire it. */
-  async keepInUse(intervalMs: number): Promise<void> {
-    if (!this.keyring.current) return;
-    // While this fails, the replica writes nothing else either.
-    const renew = (): Promise<void> => this.markInUse(2 * intervalMs).catch(() => undefined);
-    await renew();
-    this.timer = setInterval(() => void renew(), intervalMs).unref();
-  }
-
-  /** Forgets a key that no data needs. False if a replica has used it in the last `unusedMs`. */
-  async retire(label: string, unusedMs: number): Promise<boolean> {
-    const rows = await this.sql.queryUnprepared(
-      `DELETE FROM ${this.table} WHERE label = $1 AND in_use_until <= now() - $2 * interval '1 millisecond' RETURNING 1`,
+  /** Forgets a key that no data needs, unless a replica has used it in the last `unusedMs`. */
+  async retire(label: string, unusedMs: number): Promise<void> {
+    await this.sql.queryUnprepared(
+      `DELETE FROM ${this.table} WHERE label = $1 AND in_use_until <= now() - $2 * interval '1 millisecond'`,
       [label, unusedMs],
     );
-    return rows.length > 0;
   }
 
   close(): void {
     clearInterval(this.timer);
   }
 
-  private async markInUse(forMs: number): Promise<void> {
+  private async markInUse(label: string, forMs: number): Promise<void> {
     await this.sql.queryUnprepared(
       `INSERT INTO ${this.table} AS k (label, in_use_until) VALUES ($1, now() + $2 * interval '1 millisecond')
       ON CONFLICT (label) DO UPDATE SET in_use_until = greatest(k.in_use_until, excluded.in_use_until)`,
-      [this.keyring.current!.label, forMs],
+      [label, forMs],
     );
   }
 }

@@ -106,7 +106,7 @@ export class PostgresJournalStore implements JournalStore {
     const rows = await this.readRows({ ...run, after, bytes: SHARED_READ_BYTES }, reserve);
     if (!rows.length) return undefined;
     const chunks = rows.flatMap(({ last_event, events }) =>
-      events === null ? [] : { lastEvent: last_event!, events: this.codec.decode(events, run, 'events').split('\n') },
+      events === null ? [] : { lastEvent: last_event!, events: this.codec.decodeEvents(events, run) },
     );
     const [{ watched, closing, closed_at }] = rows;
     if (closing)

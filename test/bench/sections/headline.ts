@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { holdStreams } from '../harness/idle-streams.js';
 import { chosen, median, table } from '../harness/measure.js';
 import { cleanUp } from '../harness/processes.js';
@@ -20,6 +21,16 @@ export async function speed() {
   }
   const latency = table('First token, median ms', ...NAMES);
   for (const cells of firstTokens) latency(...cells);
+}
+
+export async function encryption() {
+  const env = { ENCRYPTION_KEY: randomBytes(32).toString('base64') };
+  const servers = await Promise.all([startOurs(), startOurs({ env })]);
+  const row = table('CPU per run, ms', 'Plain', 'Its Postgres', 'Encrypted', 'Its Postgres', 'Encrypted ÷ plain');
+  for (const [name, workload] of chosen(WORKLOADS)) {
+    const [plain, encrypted] = await compareOn(servers, workload);
+    row(name, plain.cpuMs, plain.partsMs[1], encrypted.cpuMs, encrypted.partsMs[1], encrypted.cpuMs / plain.cpuMs);
+  }
 }
 
 export async function idle() {

@@ -5,10 +5,14 @@ import { announce, userOf } from './script.js';
 
 /** Serves the agents with the module's default settings. */
 export async function serve({ imports = [], ...metadata }: ModuleMetadata) {
-  const { DATABASE, HOST } = process.env;
+  const { DATABASE, ENCRYPTION_KEY, HOST } = process.env;
   const database = DATABASE!.startsWith('postgres:') ? { url: DATABASE, migrate: true } : { embedded: DATABASE };
+  const encryption = ENCRYPTION_KEY ? { keys: { bench: ENCRYPTION_KEY }, current: 'bench' } : undefined;
 
-  @Module({ imports: [AguiModule.forRoot({ authoriser: { authorise: userOf }, database }), ...imports], ...metadata })
+  @Module({
+    imports: [AguiModule.forRoot({ authoriser: { authorise: userOf }, database, encryption }), ...imports],
+    ...metadata,
+  })
   class BenchModule {}
 
   const host =

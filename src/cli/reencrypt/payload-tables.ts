@@ -1,0 +1,28 @@
+import type { PayloadKind } from '../../sessions/payload-codec.js';
+
+export interface PayloadTable {
+  name: string;
+  /** The first of these columns is the thread's id. */
+  primaryKey: string[];
+  payloads: Record<string, PayloadKind>;
+  /** Set if the `key` column is encoded together with `value`. */
+  entries?: 'state' | 'record';
+}
+
+/** Every column that the `PayloadCodec` writes. */
+export const PAYLOAD_TABLES: PayloadTable[] = [
+  { name: 'agui_threads', primaryKey: ['id'], payloads: { title: 'title' } },
+  {
+    name: 'agui_runs',
+    primaryKey: ['thread', 'seq'],
+    payloads: { input: 'input', output: 'output', native: 'native', closing: 'closing' },
+  },
+  {
+    name: 'agui_interrupts',
+    primaryKey: ['thread', 'seq', 'ordinal'],
+    payloads: { request: 'request', answer: 'answer' },
+  },
+  { name: 'agui_events', primaryKey: ['thread', 'seq', 'last_event'], payloads: { events: 'events' } },
+  { name: 'agui_states', primaryKey: ['thread', 'key'], payloads: { value: 'state' }, entries: 'state' },
+  { name: 'agui_records', primaryKey: ['thread', 'key'], payloads: { value: 'record' }, entries: 'record' },
+];
