@@ -43,6 +43,11 @@ export async function chaos(plan: Plan) {
     inParallel(CLIENTS, async () => {
       while (breaking || evidence.started.size < plan.runs) await conversation().play();
     }),
+    // Slow runs on one thread through every replica, so that a thread which is given back early is sure to show.
+    inParallel(plan.plant ? 8 : 0, async () => {
+      const crowded = conversation();
+      await Promise.all(world.nodes.map((node) => crowded.linger({ node })));
+    }),
   ]);
   const runs = evidence.started.size;
 

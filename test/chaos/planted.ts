@@ -27,7 +27,7 @@ function sometimes() {
 
 class FaultyRunStore extends PostgresRunStore {
   private readonly dropsAnswer = sometimes();
-  private readonly givesBack = sometimes();
+  private readonly keepsThread = sometimes();
   private readonly ignoresUser = sometimes();
   private readonly neverEnded = new Set<string>();
   private readonly givenBack = new Set<string>();
@@ -36,7 +36,7 @@ class FaultyRunStore extends PostgresRunStore {
     if (!(await super.begin(run))) return false;
     const { lease, key } = run;
     if (STUCK_THREADS.includes(key.threadId)) this.neverEnded.add(lease.uid);
-    else if (this.givesBack()) {
+    else if (!this.keepsThread()) {
       const event: any = { type: 'RUN_ERROR', code: 'shutting_down', message: '' };
       const closing = { event, lastEvent: 1 };
       this.givenBack.add(lease.uid);
