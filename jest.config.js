@@ -6,8 +6,8 @@ const swc = {
   },
 };
 
-// These need outside files, Python, a browser, a package registry or proxies, so each has a command of its own.
-const separateSuites = ['conformance', 'python', 'browser', 'package', 'postgres/proxies', 'recordings'];
+// These need outside files, Python, a browser, a package registry, proxies or a model, so each has its own command.
+const separateSuites = ['conformance', 'python', 'browser', 'package', 'postgres/proxies', 'recordings', 'model'];
 const suite = process.env.AGUI_SUITE;
 const leftOut = [...separateSuites.filter((name) => name !== suite), ...(process.env.DATABASE_URL ? [] : ['postgres'])];
 

@@ -11,8 +11,8 @@ export interface DemoOptions {
   port?: number;
   /** The embedded database by default. */
   database?: AguiModuleOptions['database'];
-  /** Without a key, the agent talks to a scripted model on loopback. */
-  openAiKey?: string;
+  /** OpenAI, or the compatible server at `baseURL`. With neither key nor URL, a scripted model on loopback. */
+  model?: { apiKey?: string; baseURL?: string; name?: string };
   /** The scripted model's pause between words. */
   delayMs?: number;
   logger?: LogLevel[] | false;
@@ -27,29 +27,41 @@ export interface Demo {
 }
 
 export async function startDemo(options: DemoOptions = {}): Promise<Demo> {
-  const { port = 0, database, openAiKey, delayMs, logger = ['warn', 'error', 'fatal'] } = options;
-  const scripted = openAiKey
-    ? undefined
-    : await MockProvider.start((request) => ({ ...scriptedReply(request), delayMs }), { record: false });
-  const provider = new OpenAIProvider(scripted ? { apiKey: 'none', baseURL: scripted.url } : { apiKey: openAiKey });
-  const model = await provider.getModel(scripted ? 'scripted' : getDefaultModel());
+  const { port = 0, database, delayMs, logger = ['warn', 'error', 'fatal'] } = options;
+  const { apiKey, baseURL, name } = options.model ?? {};
+  if (baseURL && !name) throw new Error('Set OPENAI_MODEL to the name of a model that OPENAI_BASE_URL serves.');
+  const scripted =
+    apiKey || baseURL
+      ? undefined
+      : await MockProvider.start((request) => ({ ...scriptedReply(request), delayMs }), { record: false });
+  const provider = new OpenAIProvider({
+    apiKey: apiKey || 'none',
+    baseURL: scripted?.url ?? baseURL,
+    // Every compatible server speaks Chat Completions, but not all have the Responses API.
+    useResponses: !baseURL,
+  });
+  const modelName = scripted ? 'scripted' : name || getDefaultModel();
+  const model = await provider.getModel(modelName);
+  const about = scripted
+    ? 'a scripted model on loopback. For a real one, set OPENAI_API_KEY, or OPENAI_BASE_URL and OPENAI_MODEL'
+    : `${modelName} at ${baseURL || 'OpenAI'}`;
 
   const app = await NestFactory.create(DemoModule.with(model, database), { logger });
   await app.listen(port, '127.0.0.1');
   const origin = await app.getUrl();
   // Also on a signal: the process ends only when nothing listens any more.
   (app.getHttpServer() as Server).once('close', () => void scripted?.close());
-  return { app, origin, welcome: welcome(origin, Boolean(scripted)), close: () => app.close() };
+  return { app, origin, welcome: welcome(origin, about), close: () => app.close() };
 }
 
-function welcome(origin: string, scripted: boolean): string {
+function welcome(origin: string, model: string): string {
   const body = {
     threadId: 'demo',
     runId: 'run-1',
     messages: [{ id: 'm1', role: 'user', content: 'Where is order 1001?' }],
   };
   return `
-The demo is running, with ${scripted ? 'a scripted model on loopback. Set OPENAI_API_KEY for a real one' : `OpenAI's ${getDefaultModel()}`}.
+The demo is running, with ${model}.
 
 Open the playground, and give it the token "alice":
 

@@ -3,7 +3,9 @@ import { randomUUID } from 'node:crypto';
 import { promisify } from 'node:util';
 import { HttpAgent, type RunAgentParameters } from '@ag-ui/client';
 import { EventType } from '@ag-ui/core';
+import { MockProvider } from 'nestjs-agui/testing';
 import { startDemo, type Demo } from '../../examples/demo/demo.js';
+import { apiAt, userMessage } from '../support/app.js';
 import { freshDatabase } from '../support/database.js';
 
 let demo: Demo;
@@ -93,4 +95,16 @@ test('the tour sends every kind of event that a run can hold', async () => {
   // The module expands chunks, and sends the snapshot of messages when a thread is reloaded.
   const missing = Object.values(EventType).filter((type) => !seen.has(type) && !type.endsWith('_CHUNK'));
   expect(missing).toEqual([EventType.MESSAGES_SNAPSHOT]);
+});
+
+test('talks to the compatible server and the model that it is given', async () => {
+  const server = await MockProvider.start(() => 'Hello from Ollama.');
+  const model = { baseURL: server.url, name: 'llama3.2' };
+  const local = await startDemo({ database: freshDatabase(), logger: false, model });
+  const events = await apiAt(`${local.origin}/agui`).run('support', { messages: [userMessage('Hi')] });
+  await local.close();
+  await server.close();
+  expect(events.at(-1)?.type).toBe(EventType.RUN_FINISHED);
+  expect(server.requests).toMatchObject([{ format: 'openai-chat', model: 'llama3.2' }]);
+  await expect(startDemo({ model: { baseURL: model.baseURL } })).rejects.toThrow('Set OPENAI_MODEL');
 });

@@ -12,11 +12,12 @@ export class Chat {
   readonly client: HttpAgent;
   /** The newest run, also while it streams. */
   latest = new RunRecord();
-  private runId = '';
+  runId = '';
 
   constructor(
     private readonly baseUrl: () => string,
-    private readonly agent: string,
+    /** May change between runs. */
+    public agent: string,
     user: string,
     private readonly defaults: RunAgentParameters,
   ) {
