@@ -7,7 +7,8 @@ import { adapters, agentkernel, relay } from './sections/agents.js';
 import { database, streams } from './sections/capacity.js';
 import { boot, hosts, variants } from './sections/deployments.js';
 import { rejoin, threads, tools } from './sections/features.js';
-import { encryption, idle, speed } from './sections/headline.js';
+import { baseline, encryption, idle, speed } from './sections/headline.js';
+import { cold } from './sections/long-threads.js';
 import { scaling } from './sections/scaling.js';
 
 /** Runs in a browser, against the built package. */
@@ -19,6 +20,8 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   speed,
   idle,
   encryption,
+  baseline,
+  cold,
   hosts,
   adapters,
   relay,

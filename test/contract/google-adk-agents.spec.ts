@@ -198,7 +198,7 @@ describe('a Workflow', () => {
   });
 
   test('fails the run when a model fails', async () => {
-    script({ a: [{ error: { status: 400, message: 'Down.' } }] });
+    script({ a: [{ error: { status: 401, message: 'Down.' } }] });
     expect((await bench.chat(chain(llm('a'), llm('b'))).say('Go')).events.at(-1)?.type).toBe(EventType.RUN_ERROR);
     expect(speakers()).toEqual(['a']);
   });

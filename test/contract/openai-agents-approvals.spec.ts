@@ -77,7 +77,7 @@ describe('approvals', () => {
       { calls: [delegate('inner')] },
       { calls: [call('wire', 'a')] },
       'Inner done',
-      { error: { status: 400, message: 'Down' } },
+      { error: { status: 401, message: 'Down' } },
       'All done',
     ]);
     const { interrupts } = await chat.say('Pay');

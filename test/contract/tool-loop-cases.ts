@@ -192,7 +192,7 @@ export function toolLoopCases(bench: Workbench, framework: Framework) {
 
   test("a repeated resume does not run a subagent's approved tool again", async () => {
     let paid = 0;
-    const down = { error: { status: 400, message: 'Down.' } };
+    const down = { error: { status: 401, message: 'Down.' } };
     bench.replies({ calls: [delegate('clerk')] }, calls('pay'), 'Clerk done.', down, 'All done.');
     const chat = bench.chat(agent({}, { clerk: agent({ pay: { approval: true, execute: () => ++paid } }) }));
     const { interrupts } = await chat.say('Pay');

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { isAbsolute } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { startPostgres, type Postgres } from './postgres.js';
 import { Program } from './processes.js';
@@ -36,7 +37,7 @@ function startNode(file: string, env: object, runPath: Server['runPath']) {
 }
 
 export function startServer(name: string, env: object = {}, prefix = 'agui') {
-  const file = fileURLToPath(new URL(`../servers/${name}.js`, import.meta.url));
+  const file = isAbsolute(name) ? name : fileURLToPath(new URL(`../servers/${name}.js`, import.meta.url));
   return startNode(file, env, (agent) => `/${prefix}/${agent}`);
 }
 

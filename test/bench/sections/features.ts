@@ -30,8 +30,8 @@ async function ownerOf(threadCount: number, messages: number) {
   const thread = new Thread(server, 'owner');
   await repeat(messages / 2, 1, () => thread.forget().turn(20));
   await server.postgres.query(`
-    INSERT INTO agui_threads (tenant, user_id, thread_id, title, agent, last_seq, updated_at)
-    SELECT tenant, user_id, gen_random_uuid(), title, agent, 0, updated_at - n * interval '1 second'
+    INSERT INTO agui_threads (id, head_uid, tenant, user_id, thread_id, title, agent, last_seq, updated_at)
+    SELECT gen_random_uuid(), head_uid, tenant, user_id, gen_random_uuid(), title, agent, 0, updated_at - n * interval '1 second'
     FROM agui_threads, generate_series(2, ${threadCount}) AS n`);
   return thread;
 }

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { resolve } from 'node:path';
 import { holdStreams } from '../harness/idle-streams.js';
 import { chosen, median, table } from '../harness/measure.js';
 import { cleanUp } from '../harness/processes.js';
@@ -30,6 +31,25 @@ export async function encryption() {
   for (const [name, workload] of chosen(WORKLOADS)) {
     const [plain, encrypted] = await compareOn(servers, workload);
     row(name, plain.cpuMs, plain.partsMs[1], encrypted.cpuMs, encrypted.partsMs[1], encrypted.cpuMs / plain.cpuMs);
+  }
+}
+
+/** Against another checkout, which BENCH_BASELINE names and in which the benchmark has been run once. */
+export async function baseline() {
+  if (!process.env.BENCH_BASELINE) return console.log('Set BENCH_BASELINE to another checkout to compare with it.');
+  const server = resolve(process.env.BENCH_BASELINE, 'node_modules/.cache/bench/test/bench/servers/agui.js');
+  const servers = await Promise.all([startOurs(), startOurs({ server })]);
+  const row = table(
+    'CPU per run, ms',
+    'This checkout',
+    'Postgres, within it',
+    'Baseline',
+    'Postgres, within it',
+    'Ratio',
+  );
+  for (const [name, workload] of chosen(WORKLOADS)) {
+    const [ours, other] = await compareOn(servers, workload);
+    row(name, ours.cpuMs, ours.partsMs[1], other.cpuMs, other.partsMs[1], ours.cpuMs / other.cpuMs);
   }
 }
 

@@ -1,16 +1,16 @@
 import { Module, type ModuleMetadata } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
-import { AguiModule } from 'nestjs-agui';
+import { AguiModule, type AguiOptions } from 'nestjs-agui';
 import { announce, userOf } from './script.js';
 
 /** Serves the agents with the module's default settings. */
-export async function serve({ imports = [], ...metadata }: ModuleMetadata) {
+export async function serve({ imports = [], ...metadata }: ModuleMetadata, options: AguiOptions = {}) {
   const { DATABASE, ENCRYPTION_KEY, HOST } = process.env;
   const database = DATABASE!.startsWith('postgres:') ? { url: DATABASE, migrate: true } : { embedded: DATABASE };
   const encryption = ENCRYPTION_KEY ? { keys: { bench: ENCRYPTION_KEY }, current: 'bench' } : undefined;
 
   @Module({
-    imports: [AguiModule.forRoot({ authoriser: { authorise: userOf }, database, encryption }), ...imports],
+    imports: [AguiModule.forRoot({ authoriser: { authorise: userOf }, database, encryption, ...options }), ...imports],
     ...metadata,
   })
   class BenchModule {}

@@ -63,7 +63,7 @@ export function approvalFlow({ whose, feature, agent, tool, logged }: ApprovalKi
     {
       name: 'continues without running the tool again when the model failed right after it',
       async run(stage) {
-        stage.replies({ calls: [call(tool, 'a')] }, { error: { status: 400, message: 'Down.' } }, 'Sent.');
+        stage.replies({ calls: [call(tool, 'a')] }, { error: { status: 401, message: 'Down.' } }, 'Sent.');
         const chat = open(stage);
         const { interrupts } = await chat.say('Pay');
         assert.equal((await chat.answer(interrupts, approve)).events.at(-1)?.type, EventType.RUN_ERROR);

@@ -72,7 +72,7 @@ export const nativeApprovalCases: ContractCase[] = [
     needs: ['subagents', 'nestedApprovals'],
     async run(stage) {
       const chat = stage.chat('subagent');
-      const down = { error: { status: 400, message: 'Down.' } };
+      const down = { error: { status: 401, message: 'Down.' } };
       const interrupts = await pauseInSubagent(stage, chat, down, down);
       await chat.answer(interrupts, approve);
       stage.provider.script = () => 'Back again.';
