@@ -1,16 +1,9 @@
 import type { FileSource, UrlSource } from '@ag-ui/core';
 import type { LoopMessage, LoopPart } from './loop-messages.js';
+import type { LoopModel } from './loop-model.js';
 
 type Link = (UrlSource | FileSource) & { mediaType: string };
 type SupportedUrls = Record<string, RegExp[]>;
-type ModelCall = { prompt: LoopMessage[] };
-
-interface Model {
-  specificationVersion: string;
-  provider: string;
-  supportedUrls: SupportedUrls | PromiseLike<SupportedUrls>;
-  doStream(call: ModelCall): unknown;
-}
 
 /**
  * The AI SDK and Mastra download any URL that a model cannot fetch for itself, and Mastra's subagents do it too.
@@ -27,36 +20,24 @@ export class LinkedAttachments {
     return text;
   }
 
-  /** Returns the model, made to receive the links. One that is named by a string receives the notes. */
-  wrap<T>(model: T): T {
-    if (this.links.size === 0 || typeof model !== 'object') return model;
-    return new Proxy(model as Model, {
-      get: (target, key) => {
-        if (key === 'doStream') return async (call: ModelCall) => target.doStream(await this.restore(call, target));
-        const value: unknown = Reflect.get(target, key);
-        // Bound, since methods may use private fields.
-        return typeof value === 'function' && key !== 'constructor' ? value.bind(target) : value;
-      },
-    }) as T;
-  }
-
-  private async restore(call: ModelCall, model: Model): Promise<ModelCall> {
+  /** The prompt with the links that this model accepts in place of their notes. */
+  async restore(prompt: LoopMessage[], model: LoopModel): Promise<LoopMessage[]> {
+    if (this.links.size === 0) return prompt;
     const supported = await model.supportedUrls;
     const restorePart = (part: LoopPart): LoopPart => {
       const link = part.type === 'text' ? this.links.get(part.text as string) : undefined;
       const data = link && fileData(link, model, supported);
       return data ? { type: 'file', mediaType: link.mediaType, data } : part;
     };
-    const prompt = call.prompt.map((message) =>
+    return prompt.map((message) =>
       message.role === 'user' && Array.isArray(message.content)
         ? { ...message, content: message.content.map(restorePart) }
         : message,
     );
-    return { ...call, prompt };
   }
 }
 
-function fileData(link: Link, model: Model, supported: SupportedUrls): object | undefined {
+function fileData(link: Link, model: LoopModel, supported: SupportedUrls): object | undefined {
   const tagged = model.specificationVersion === 'v4';
   if (link.type === 'file') {
     const [provider] = model.provider.split('.');

@@ -1,5 +1,6 @@
 import type { ContentPart, FileSource, UrlSource } from '@ag-ui/core';
 import type { HistoryMessage } from '../interfaces/adapter.js';
+import { toolResultText } from '../tools/tool-result.js';
 import { documentName } from './document-name.js';
 import { partsText, resultsAfterCalls, toolContent, type ItemRole } from './history.js';
 import { plainJson } from './native-items.js';
@@ -15,6 +16,8 @@ export interface LoopPart {
 export interface LoopMessage {
   role: 'system' | 'user' | 'assistant' | 'tool';
   content: string | LoopPart[];
+  /** Of a user message, its id in the thread. */
+  id?: string;
 }
 
 interface Links {
@@ -24,9 +27,9 @@ interface Links {
 export function toLoopMessages(message: HistoryMessage, links: Links): LoopMessage[] {
   switch (message.role) {
     case 'user': {
-      const { content } = message;
+      const { id, content } = message;
       return [
-        { role: 'user', content: typeof content === 'string' ? content : content.map((p) => userPart(p, links)) },
+        { id, role: 'user', content: typeof content === 'string' ? content : content.map((p) => userPart(p, links)) },
       ];
     }
     case 'assistant': {
@@ -78,6 +81,47 @@ export function withoutParts(messages: LoopMessage[], unwanted: (part: LoopPart)
   return messages
     .map((m) => (typeof m.content === 'string' ? m : { ...m, content: m.content.filter((part) => !unwanted(part)) }))
     .filter((message) => message.content.length > 0);
+}
+
+/** Providers refuse a reply that has nothing but reasoning and white space. */
+export function withoutBlanks(messages: LoopMessage[]): LoopMessage[] {
+  // A `custom` part may be no more than a provider package's note about the reply.
+  const isContent = ({ type, text, kind }: LoopPart): boolean =>
+    type === 'text' ? /\S/.test(text as string) : type !== 'reasoning' && kind !== 'anthropic.message_start';
+  return messages.filter(
+    ({ role, content }) =>
+      role !== 'assistant' || (typeof content === 'string' ? content.trim() : content.some(isContent)),
+  );
+}
+
+/** Some servers number their calls anew in each reply. A repeated id gets a suffix, and so does its result's. */
+export function withUniqueCallIds(messages: LoopMessage[]): LoopMessage[] {
+  const taken = new Set<string>();
+  const newest = new Map<string | undefined, string>();
+  const rename = (part: LoopPart): LoopPart => {
+    const { toolCallId: given, type } = part;
+    if (type === 'tool-call' && given) {
+      let id = given;
+      while (taken.has(id)) id += `_${taken.size}`;
+      taken.add(id);
+      newest.set(given, id);
+    }
+    const toolCallId = newest.get(given) ?? given;
+    return toolCallId === given ? part : { ...part, toolCallId };
+  };
+  return messages.map((m) => (typeof m.content === 'string' ? m : { ...m, content: m.content.map(rename) }));
+}
+
+/** A tool's output as it is, unless JSON would refuse it or lose its content, as of a cycle, a big integer or a map. */
+export function asJson(output: unknown): unknown {
+  if (typeof output === 'string' || output === undefined) return output;
+  const text = toolResultText(output);
+  try {
+    if (JSON.stringify(output) === text) return output;
+  } catch {
+    // The text stands in for it.
+  }
+  return /^[[{"]/.test(text) ? JSON.parse(text) : text;
 }
 
 /** The value inside a tool's output, as `toModelOutput` makes them. */

@@ -6,18 +6,24 @@ import type { JsonSchema } from '../protocol/json-schema.js';
 import { toolResultText } from '../tools/tool-result.js';
 import type { AgentWriter } from './agent-writer.js';
 import { approvalDecision } from './approval-decision.js';
-import { ToolFailure } from './errors.js';
+import { adapterError, ToolFailure } from './errors.js';
 import { historyItems } from './history.js';
 import { LinkedAttachments } from './linked-attachments.js';
+import { withPrompt } from './loop-model.js';
 import {
   pairResults,
   resultMessage,
   storable,
   toLoopMessages,
+  withoutBlanks,
   withoutParts,
+  withUniqueCallIds,
   type LoopMessage,
+  type LoopPart,
 } from './loop-messages.js';
+import { LoopOutput } from './loop-output.js';
 import { answerTo, approvalInterrupt } from './pauses.js';
+import { StepLimit } from './step-limit.js';
 
 /** A call that waits for an answer. It is kept with the run's messages, so that any process can resume it. */
 export interface PausedCall<TState = unknown> extends FrameworkCall {
@@ -33,20 +39,33 @@ export type LoopItem = LoopMessage | PausedCall;
 /** These frameworks let no running tool end without a result, so a deferred call returns this. Nobody gets to see it. */
 export const PLACEHOLDER = '[deferred by nestjs-agui]';
 
+/** The messages that a loop added, and the agent's typed answer if it has one. */
+export interface LoopReply {
+  messages: LoopMessage[];
+  result?: unknown;
+}
+
+/** How often a turn that the provider has paused is continued. */
+const MAX_PAUSES = 5;
+
 const isMessage = (item: LoopItem): item is LoopMessage => item.role !== 'pause';
 
 /** Drives one agent of a framework that loops over tools and reads the AI SDK's message format. */
 export abstract class ToolLoop<TState> {
+  protected readonly output: LoopOutput;
+  protected readonly limit = new StepLimit();
   private readonly pauses: PausedCall[] = [];
   private readonly links = new LinkedAttachments();
 
   constructor(
     readonly context: AdapterContext<LoopItem>,
     readonly writer: AgentWriter,
-  ) {}
+  ) {
+    this.output = new LoopOutput(writer);
+  }
 
-  /** Calls the model and its tools until they end or `writer.waiting`. Returns the new messages. */
-  protected abstract stream(messages: LoopMessage[]): Promise<LoopMessage[]>;
+  /** Calls the model and its tools until they end or `writer.waiting`. */
+  protected abstract stream(messages: LoopMessage[]): Promise<LoopReply>;
 
   /** Runs an approved call outside the loop, through the framework's own checks, and returns its result. */
   protected abstract execute(call: FrameworkCall, messages: LoopMessage[]): Promise<unknown>;
@@ -54,8 +73,8 @@ export abstract class ToolLoop<TState> {
   /** Continues a call that `pause` stopped partway, and returns its result. */
   protected abstract resume(call: PausedCall<TState>, answer: ResumeEntry, messages: LoopMessage[]): Promise<unknown>;
 
-  /** Resumes the answered calls among `items`, then lets the model go on if nothing waits. Returns the new items. */
-  async run(items: LoopItem[] = this.history()): Promise<LoopItem[]> {
+  /** Resumes the answered calls among `items`, then lets the model go on if nothing waits. */
+  async run(items: LoopItem[] = this.history()): Promise<{ items: LoopItem[]; result: unknown }> {
     const history = items.filter(isMessage);
     const added: LoopMessage[] = [];
     for (const item of items) {
@@ -63,9 +82,23 @@ export abstract class ToolLoop<TState> {
       const answer = answerTo(this.context.run, ...item.interruptIds);
       if (answer) added.push(await this.continuePaused(item, answer, history));
     }
-    if (!this.writer.waiting) added.push(...(await this.stream(pairResults([...history, ...added]))));
-    const kept = withoutParts(added, (part) => part.type === 'tool-result' && this.writer.isDeferred(part.toolCallId));
-    return [...kept.map(storable), ...this.pauses];
+    let result: unknown;
+    for (let turn = 0; !this.writer.waiting && (turn === 0 || this.output.paused); turn++) {
+      if (turn > MAX_PAUSES) throw adapterError('max_turns', 'The provider kept pausing its turn.');
+      const reply = await this.stream(withUniqueCallIds(pairResults(withoutBlanks([...history, ...added]))));
+      this.limit.check();
+      added.push(...reply.messages);
+      result = reply.result;
+    }
+    // Only the last step has deferred calls. An earlier call may have had the same id.
+    const last = Math.max(
+      0,
+      added.findLastIndex(({ role }) => role === 'assistant'),
+    );
+    const isPlaceholder = (part: LoopPart): boolean =>
+      part.type === 'tool-result' && this.writer.isDeferred(part.toolCallId);
+    const kept = [...added.slice(0, last), ...withoutParts(added.slice(last), isPlaceholder)];
+    return { items: [...kept.map(storable), ...this.pauses], result };
   }
 
   async runApproved(call: FrameworkCall): Promise<unknown> {
@@ -108,9 +141,9 @@ export abstract class ToolLoop<TState> {
     return this.writer.interrupts.filter(({ id }) => paused?.interruptIds.includes(id));
   }
 
-  /** The model, made to receive the attachments that are URLs or file handles. The framework only sees a line of text. */
-  protected withLinks<T>(model: T): T {
-    return this.links.wrap(model);
+  /** The model, made to receive unique call ids, and the linked attachments of which the framework only sees a line. */
+  protected forRun<T>(model: T): T {
+    return withPrompt(model, (prompt, target) => this.links.restore(withUniqueCallIds(prompt), target));
   }
 
   private history(): LoopItem[] {

@@ -58,6 +58,8 @@ export interface AdapterContext<TItem = unknown, TOptions = unknown> {
   requestApproval(call: FrameworkCall & { message?: string; parameters?: JsonSchema }): void;
   /** Logs an error that a framework's own tool threw, and returns the text that model and client may see. */
   describeToolError(error: unknown): string;
+  /** Calls back when the run is cut short, as by a stop, while its events still count. `run.signal` aborts after that. */
+  beforeAbort(listener: () => void): void;
 }
 
 /** A stretch of history. Where `items` is present, the framework should get it in place of `messages`. */

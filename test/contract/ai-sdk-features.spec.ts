@@ -1,30 +1,17 @@
 import { EventType } from '@ag-ui/core';
 import { isStepCount, tool, ToolLoopAgent } from 'ai';
 import type { AguiRun } from 'nestjs-agui';
-import { agentTool, AiSdkAdapter, type AiSdkAgent } from 'nestjs-agui/ai-sdk';
+import { agentTool, AiSdkAdapter } from 'nestjs-agui/ai-sdk';
 import { z } from 'zod';
-import { modelSettings } from './fixtures/ai-sdk.js';
+import { modelSettings, toolOf, toolsOf } from './fixtures/ai-sdk.js';
 import { useWorkbench } from './fixtures/tool-loop.js';
-import { calls, toolLoopCases, type ToolSpec } from './tool-loop-cases.js';
+import { calls, toolLoopCases } from './tool-loop-cases.js';
 
 const bench = useWorkbench(AiSdkAdapter);
 const agentWith = (settings: object) => new ToolLoopAgent({ ...modelSettings(bench.url), ...settings });
-const toolOf = ({ inputSchema = z.object({}), execute, approval, forModel }: ToolSpec) =>
-  tool({
-    inputSchema,
-    execute,
-    needsApproval: approval,
-    toModelOutput: forModel ? () => ({ type: 'text', value: forModel }) : undefined,
-  });
 
 toolLoopCases(bench, {
-  agent: (tools = {}, subagents = {}) =>
-    agentWith({
-      tools: Object.fromEntries([
-        ...Object.entries(tools).map(([name, spec]) => [name, toolOf(spec)]),
-        ...Object.entries(subagents).map(([name, sub]) => [name, agentTool(sub as AiSdkAgent, { description: name })]),
-      ]),
-    }),
+  agent: (tools, subagents) => agentWith({ tools: toolsOf(tools, subagents) }),
   delegate: (name) => ({ name, args: { task: 'Do it' } }),
   twoSteps: { stopWhen: isStepCount(2) },
   approveAll: { toolApproval: () => 'user-approval' },

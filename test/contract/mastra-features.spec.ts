@@ -6,22 +6,12 @@ import { createStep, createWorkflow } from '@mastra/core/workflows';
 import type { AguiRun } from 'nestjs-agui';
 import { MastraAdapter } from 'nestjs-agui/mastra';
 import { z } from 'zod';
-import { mastraAgent, register } from './fixtures/mastra.js';
+import { mastraAgent, register, toolOf, toolsOf } from './fixtures/mastra.js';
 import { useWorkbench } from './fixtures/tool-loop.js';
-import { calls, toolLoopCases, type ToolSpec } from './tool-loop-cases.js';
+import { calls, toolLoopCases } from './tool-loop-cases.js';
 
 const bench = useWorkbench(MastraAdapter);
 const agentWith = (config: object = {}) => register(mastraAgent(bench.url, 'main', config));
-const toolOf = (id: string, { inputSchema = z.object({}), execute, approval, forModel }: ToolSpec, more = {}) =>
-  createTool({
-    id,
-    description: id,
-    inputSchema,
-    execute: async (args) => execute(args),
-    requireApproval: approval,
-    toModelOutput: forModel ? () => ({ type: 'text', value: forModel }) : undefined,
-    ...more,
-  });
 const delegate = (name: string) => ({ name: `agent-${name}`, args: { prompt: 'Do it' } });
 const question = { suspendSchema: z.object({ message: z.string() }), resumeSchema: z.object({ day: z.string() }) };
 const book = createTool({
@@ -35,7 +25,7 @@ toolLoopCases(bench, {
   agent: (tools = {}, subagents = {}) =>
     register(
       mastraAgent(bench.url, `agent-${Object.keys({ ...tools, ...subagents }).join('-')}`, {
-        tools: Object.fromEntries(Object.entries(tools).map(([name, spec]) => [name, toolOf(name, spec)])),
+        tools: toolsOf(tools),
         agents: subagents,
       }),
     ),
@@ -57,7 +47,7 @@ test('telemetry is switched off unless the app has decided', () => {
 
 test("Mastra's limit of five steps holds when the options name none", async () => {
   bench.provider.script = () => calls('clock');
-  (await bench.chat(agentWith()).say('Loop')).finished();
+  expect((await bench.chat(agentWith()).say('Loop')).error.code).toBe('max_turns');
   expect(bench.provider.requests).toHaveLength(5);
 });
 

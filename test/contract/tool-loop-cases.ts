@@ -31,7 +31,6 @@ export function toolLoopCases(bench: Workbench, framework: Framework) {
   test('each model call is a step, up to the limit in the run options', async () => {
     bench.replies(calls('clock'), calls('clock'), 'Too late.');
     const run = await bench.chat(agent(), framework.twoSteps).say('Time?');
-    run.finished();
     const outline = run.events.flatMap((event: any) => event.stepName ?? event.toolCallName ?? []);
     expect(outline).toEqual(['step-1', 'clock', 'step-1', 'step-2', 'clock', 'step-2']);
     expect(bench.provider.requests).toHaveLength(2);

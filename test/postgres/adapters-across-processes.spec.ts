@@ -32,7 +32,7 @@ async function start(compiled: string, setup: Setup) {
 beforeAll(async () => {
   provider = await MockProvider.start(() => '', { formats: [gemini] });
   const scratch = mkdtempSync(join(process.env.AGUI_TEST_SCRATCH!, 'adapters-'));
-  const compiled = compileInto(scratch, ...libs, 'test/contract/fixtures');
+  const compiled = compileInto(scratch, ...libs, 'test/contract/fixtures', 'test/support');
   const setup = {
     database: { ...freshDatabase(), poolSize: 2 },
     provider: { origin: provider.origin, url: provider.url },

@@ -50,7 +50,8 @@ export async function aiSdkSettings(format: FormatName, provider: ProviderAddres
 
 /** To spread into the config of a Mastra `Agent`. */
 export async function mastraSettings(format: FormatName, provider: ProviderAddress) {
-  return { model: await aiSdkModel(format, provider), maxRetries: 0, defaultOptions: { providerOptions } };
+  const defaultOptions = { providerOptions, maxProcessorRetries: 0 };
+  return { model: await aiSdkModel(format, provider), maxRetries: 0, defaultOptions };
 }
 
 export async function langChainModel(format: FormatName, { origin, url }: ProviderAddress) {

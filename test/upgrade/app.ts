@@ -166,6 +166,7 @@ export async function startUpgradeApp(database: TestDatabase, options: object = 
   const native = (name: string) => ({ name, description: name, execute: async ({ key }) => execute(name, key) });
   const kit = {
     provider,
+    format: 'openai-responses' as const,
     instructions: { main: 'You lead.', specialist: 'You specialise.', researcher: 'You research.' },
     lookup: native('lookup'),
     wire: native('wire'),

@@ -31,11 +31,20 @@ export { runOptions, type PerRun } from '../../../src/adapter/run-options.js';
 export type { JsonSchema } from '../../../src/protocol/json-schema.js';
 export { BLOCKED_INPUT, reviseInput, withdrawText } from '../../../src/protocol/revisions.js';
 export { MISSING_RESULTS } from '../../../src/protocol/transcript.js';
+export { isTextFile } from '../../../src/protocol/text-files.js';
 export { declinedResult } from '../../../src/protocol/approval.js';
 
 // Frameworks that read the AI SDK's message format
-export { outputValue, withoutParts, type LoopMessage } from '../../../src/adapter/loop-messages.js';
-export { PLACEHOLDER, ToolLoop, type LoopItem, type PausedCall } from '../../../src/adapter/tool-loop.js';
+export { checkEnding, isSummary, LoopOutput } from '../../../src/adapter/loop-output.js';
+export type { StopCondition } from '../../../src/adapter/step-limit.js';
+export { asJson, outputValue, withoutParts, type LoopMessage } from '../../../src/adapter/loop-messages.js';
+export {
+  PLACEHOLDER,
+  ToolLoop,
+  type LoopItem,
+  type LoopReply,
+  type PausedCall,
+} from '../../../src/adapter/tool-loop.js';
 
 // Adapters that relay another AG-UI stream
 export { isRecord } from '../../../src/protocol/json.js';

@@ -1,5 +1,5 @@
 import type { ResumeEntry } from '@ag-ui/core';
-import { asSchema, isStepCount, type ModelMessage, type Tool, type ToolSet } from 'ai';
+import { asSchema, isStepCount, type ModelMessage, type Output, type Tool, type ToolSet } from 'ai';
 import {
   adapterError,
   runOptions,
@@ -10,18 +10,19 @@ import {
   type JsonSchema,
   type LoopItem,
   type LoopMessage,
+  type LoopReply,
   type PausedCall,
   type RunResult,
 } from '../../adapter/src/index.js';
 import { delegateOf, type Delegate } from './agent-tool.js';
 import { runApprovedTool } from './internals.js';
 import { startAgent, type Call } from './start-agent.js';
-import { addModuleTools, hideErrors, mapTools } from './tools.js';
+import { addModuleTools, guardTool, mapTools } from './tools.js';
 import { toTokenUsage, translate } from './translate.js';
-import type { AiSdkAgent, Context, RunOptions } from './types.js';
+import type { AiSdkAgent, Context, RunOptions, Settings } from './types.js';
 
 export async function run(agent: AiSdkAgent, context: Context, writer: AgentWriter): Promise<RunResult<LoopItem>> {
-  return { items: await new AgentLoop(agent, await runOptions(context), context, writer).run() };
+  return new AgentLoop(agent, await runOptions(context), context, writer).run();
 }
 
 export async function runApproved(
@@ -33,6 +34,8 @@ export async function runApproved(
   return new AgentLoop(agent, await runOptions(context), context, writer).runApproved(call);
 }
 
+type EndEvent = Parameters<NonNullable<Settings['onEnd']>>[0] & { output?: unknown };
+
 /** A subagent that waits for an approval. */
 interface Suspended {
   subagentRunId?: string;
@@ -43,6 +46,8 @@ interface Suspended {
 class AgentLoop extends ToolLoop<Suspended> {
   /** The agent's tools as its `prepareCall` left them. */
   private tools: ToolSet = {};
+  /** The agent's answer is more than text. */
+  private typed = false;
 
   constructor(
     private readonly agent: AiSdkAgent,
@@ -53,22 +58,26 @@ class AgentLoop extends ToolLoop<Suspended> {
     super(context, writer);
   }
 
-  protected async stream(messages: LoopMessage[]): Promise<LoopMessage[]> {
-    let added: ModelMessage[] | undefined;
+  protected async stream(messages: LoopMessage[]): Promise<LoopReply> {
+    let end: EndEvent | undefined;
     const stream = await startAgent(this.agent, this.options, {
       messages,
       abortSignal: this.writer.signal,
       adjust: (call) => this.adjust(call),
-      // The result's `responseMessages` would read the whole stream a second time.
-      onEnd: ({ responseMessages }) => void (added = responseMessages),
+      // The promises of the SDK's result would read the whole stream a second time.
+      onEnd: (event) => void (end = event),
     });
-    for await (const part of stream) translate(part, this.writer);
-    if (!added) throw new Error('The AI SDK ended its stream without finishing a step.');
+    for await (const part of stream) translate(part, this.writer, this.output);
+    if (!end) throw new Error('The AI SDK ended its stream without finishing a step.');
+    const { responseMessages: added, output, stoppedBy } = end;
+    if (this.typed && output === undefined && stoppedBy === 'model' && !this.output.paused)
+      throw new Error("The model's answer does not fit the agent's `output`.");
     for (const call of approvalRequests(added)) {
       const parameters = (await asSchema(this.tools[call.toolName].inputSchema).jsonSchema) as JsonSchema;
       this.askApproval({ ...call, parameters });
     }
-    return withoutParts(added as LoopMessage[], (part) => part.type.startsWith('tool-approval-'));
+    const kept = withoutParts(added as LoopMessage[], (part) => part.type.startsWith('tool-approval-'));
+    return { messages: kept, result: this.typed ? output : undefined };
   }
 
   protected resume(call: PausedCall<Suspended>, _answer: ResumeEntry, messages: LoopMessage[]): Promise<unknown> {
@@ -76,21 +85,33 @@ class AgentLoop extends ToolLoop<Suspended> {
   }
 
   protected execute(call: FrameworkCall, messages: LoopMessage[], suspended?: Suspended): Promise<unknown> {
-    const bindTools = (tools?: ToolSet): ToolSet => mapTools(tools, (tool, name) => this.bind(tool, name, suspended));
+    const bindTools = (tools?: ToolSet): ToolSet =>
+      mapTools(tools, (tool, name) => guardTool(this.bind(tool, name, suspended)));
     return runApprovedTool(this.agent, this.options, { call, messages, signal: this.writer.signal, bindTools });
   }
 
   private adjust(call: Call): Partial<Call> {
     const { context, writer } = this;
-    this.tools = mapTools(call.tools, (tool, name) => hideErrors(this.bind(tool, name), writer));
+    this.tools = mapTools(call.tools, (tool, name) =>
+      guardTool(this.bind(tool, name), (error) => writer.toolFailure(error)),
+    );
+    this.typed = call.output !== undefined && (call.output as Output.Output).name !== 'text';
+    let calling = false;
     return {
       ...addModuleTools({ ...call, tools: this.tools }, writer.subagentRunId ? [] : context.tools, this),
-      stopWhen: [() => writer.waiting, ...[call.stopWhen ?? isStepCount(1)].flat()],
+      stopWhen: this.limit.watch([call.stopWhen ?? isStepCount(1)].flat(), () => writer.waiting),
       prepareStep: async (step) => {
         const prepared = await call.prepareStep?.(step);
-        return { ...prepared, model: this.withLinks(prepared?.model ?? step.model) };
+        return { ...prepared, model: this.forRun(prepared?.model ?? step.model) };
+      },
+      onLanguageModelCallStart: (event) => {
+        // The stream does not tell of a call that `streamRetries` repeats.
+        if (calling && this.output.inStep) this.output.startStep();
+        calling = true;
+        return call.onLanguageModelCallStart?.(event);
       },
       onLanguageModelCallEnd: (event) => {
+        calling = false;
         writer.addUsage(toTokenUsage(event));
         return call.onLanguageModelCallEnd?.(event);
       },
@@ -115,7 +136,7 @@ class AgentLoop extends ToolLoop<Suspended> {
     const writer = this.writer.subagent(agent.id ?? call.toolName, place);
     const items = [...(suspended?.items ?? [{ role: 'user', content: (call.args as { task: string }).task }])];
     try {
-      items.push(...(await new AgentLoop(agent, { options }, this.context, writer).run(items)));
+      items.push(...(await new AgentLoop(agent, { options }, this.context, writer).run(items)).items);
     } catch (error) {
       const failure = this.writer.toolFailure(error);
       writer.fail(failure.message);

@@ -2,7 +2,8 @@ import { ToolLoopAgent, type ModelMessage, type TextStreamPart, type ToolSet } f
 import type { LoopMessage } from '../../adapter/src/index.js';
 import type { AiSdkAgent, RunOptions, Settings } from './types.js';
 
-export type Call = Awaited<ReturnType<NonNullable<Settings['prepareCall']>>> & Pick<Settings, 'onLanguageModelCallEnd'>;
+export type Call = Awaited<ReturnType<NonNullable<Settings['prepareCall']>>> &
+  Pick<Settings, 'output' | 'onLanguageModelCallStart' | 'onLanguageModelCallEnd'>;
 
 export interface Start {
   messages: LoopMessage[];

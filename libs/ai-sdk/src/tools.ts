@@ -1,21 +1,22 @@
 import { jsonSchema, type JSONSchema7, type Tool, type ToolSet } from 'ai';
-import { toolsBeside, type AdapterTool, type AgentWriter, type ToolLoop } from '../../adapter/src/index.js';
+import { asJson, toolsBeside, type AdapterTool, type ToolLoop } from '../../adapter/src/index.js';
 import type { Settings } from './types.js';
 
 export function mapTools(tools: ToolSet | undefined, change: (tool: Tool, name: string) => Tool): ToolSet {
   return Object.fromEntries(Object.entries(tools ?? {}).map(([name, tool]) => [name, change(tool, name)]));
 }
 
-/** The SDK shows the model whatever a tool throws. This makes it throw only what is safe to show. */
-export function hideErrors(tool: Tool, writer: AgentWriter): Tool {
+/** The SDK shows the model whatever a tool throws. This one throws what `describe` makes of it, and returns JSON. */
+export function guardTool(tool: Tool, describe = (error: unknown): unknown => error): Tool {
   const execute = tool.execute?.bind(tool);
   if (!execute) return tool;
   const fail = (error: unknown): never => {
-    throw writer.toolFailure(error);
+    throw describe(error);
   };
+  const readable = (output: unknown): unknown => (tool.toModelOutput ? output : asJson(output));
   async function* progress(outputs: AsyncIterable<unknown>): AsyncIterable<unknown> {
     try {
-      yield* outputs;
+      for await (const output of outputs) yield readable(output);
     } catch (error) {
       fail(error);
     }
@@ -23,7 +24,7 @@ export function hideErrors(tool: Tool, writer: AgentWriter): Tool {
   const guarded: Tool['execute'] = (input, options) => {
     try {
       const output = execute(input, options);
-      return Symbol.asyncIterator in Object(output) ? progress(output) : Promise.resolve(output).catch(fail);
+      return Symbol.asyncIterator in Object(output) ? progress(output) : Promise.resolve(output).then(readable, fail);
     } catch (error) {
       return fail(error);
     }

@@ -1,4 +1,5 @@
 import type { ResumeEntry } from '@ag-ui/core';
+import type { AgentMemoryOption } from '@mastra/core/agent';
 import type { MessageListInput } from '@mastra/core/agent/message-list';
 import { RequestContext } from '@mastra/core/request-context';
 import type { ChunkType } from '@mastra/core/stream';
@@ -15,11 +16,17 @@ import {
   type FrameworkCall,
   type LoopItem,
   type LoopMessage,
+  type LoopReply,
   type PausedCall,
   type RunResult,
+  type StopCondition,
 } from '../../adapter/src/index.js';
+import { failureIn, isBlock } from './endings.js';
 import { displayedOutput, isBuiltTool, restoreSnapshots, type ExecuteOptions } from './internals.js';
+import { workingMemoryOf } from './memory.js';
 import { NewMessages } from './new-messages.js';
+import { checksAfterStreaming, keepInput, unansweredInput } from './processors.js';
+import { onSubagentTools } from './subagent-tools.js';
 import { executeOrPause, type Suspension } from './suspensions.js';
 import { Toolbox } from './toolbox.js';
 import { Translator } from './translator.js';
@@ -29,8 +36,13 @@ import { usageProcessor } from './usage.js';
 /** Mastra's own limit, which any `stopWhen` would switch off. */
 const DEFAULT_MAX_STEPS = 5;
 
+const WAITING = 'A tool call waits for an answer.';
+
+type Step = { finishReason?: string };
+type LoopOptions = RunOptions & { requestContext: RequestContext; memory?: AgentMemoryOption };
+
 export async function run(agent: MastraAgent, context: Context, writer: AgentWriter): Promise<RunResult<LoopItem>> {
-  return { items: await new AgentLoop(agent, await optionsOf(agent, context), context, writer).run() };
+  return new AgentLoop(agent, await optionsOf(agent, context), context, writer).run();
 }
 
 export async function runApproved(
@@ -42,7 +54,7 @@ export async function runApproved(
   return new AgentLoop(agent, await optionsOf(agent, context), context, writer).runApproved(call);
 }
 
-async function optionsOf(agent: MastraAgent, context: Context): Promise<RunOptions> {
+async function optionsOf(agent: MastraAgent, context: Context): Promise<LoopOptions> {
   if (typeof agent?.getToolsForExecution !== 'function') {
     throw new TypeError('MastraAdapter needs an Agent from "@mastra/core/agent".');
   }
@@ -53,7 +65,7 @@ async function optionsOf(agent: MastraAgent, context: Context): Promise<RunOptio
   }
   // A copy, because Mastra writes to it and the options may be shared between runs.
   const requestContext = new RequestContext((given.requestContext ?? defaults.requestContext)?.entries());
-  return { ...defaults, ...given, requestContext };
+  return { ...defaults, ...given, requestContext, memory: await workingMemoryOf(agent, context.run, requestContext) };
 }
 
 function approvalData(answer: ResumeEntry): { approved: boolean; reason?: string } {
@@ -61,39 +73,74 @@ function approvalData(answer: ResumeEntry): { approved: boolean; reason?: string
   return decision.approved ? { approved: true } : { approved: false, reason: decision.reason };
 }
 
+/** `maxSteps` as a stop condition. Mastra does not count the steps that it repeats. */
+function stepCount(limit = Infinity): StopCondition<Step> {
+  return ({ steps }) => steps.filter(({ finishReason }) => finishReason !== 'retry').length >= limit;
+}
+
 /** Drives one agent for one run. */
 class AgentLoop extends ToolLoop<Suspension> {
   private readonly toolbox: Toolbox;
-  private readonly translator = new Translator(this.writer, (id) => this.interruptsOf(id));
-  private readonly newMessages = new NewMessages();
+  private readonly translator = new Translator(this.writer, (id) => this.interruptsOf(id), this.output);
+  /** The run's input, until it has passed the input processors. */
+  private unchecked = unansweredInput(this.context.run);
 
   constructor(
     private readonly agent: MastraAgent,
-    private readonly options: RunOptions,
+    private readonly options: LoopOptions,
     context: Context,
     writer: AgentWriter,
   ) {
     super(context, writer);
     this.toolbox = new Toolbox(agent, this, options.requireToolApproval);
+    onSubagentTools(agent, options.requestContext, async (subagent, tools, requestContext) => {
+      const defaults = (await subagent.getDefaultOptions({ requestContext })) as RunOptions;
+      if (await checksAfterStreaming(subagent, requestContext, defaults))
+        context.beforeAbort(() => this.translator.withdrawSubagents());
+      return this.toolbox.superviseSubagent(tools);
+    });
   }
 
-  protected async stream(messages: LoopMessage[]): Promise<LoopMessage[]> {
-    const { agent, options, writer } = this;
-    const processors = options.inputProcessors ?? (await agent.listConfiguredInputProcessors(options.requestContext));
+  protected async stream(messages: LoopMessage[]): Promise<LoopReply> {
+    const { agent, options, writer, translator } = this;
+    const { requestContext, stopWhen } = options;
+    const processors = options.inputProcessors ?? (await agent.listConfiguredInputProcessors(requestContext));
+    const checked = await checksAfterStreaming(agent, requestContext, options);
+    if (checked) this.context.beforeAbort(() => translator.withdraw());
+    const maxSteps = options.maxSteps ?? (stopWhen ? undefined : DEFAULT_MAX_STEPS);
+    const conditions = [stepCount(maxSteps), stopWhen ?? []].flat() as StopCondition<Step>[];
+    const newMessages = new NewMessages();
+    let failure: unknown;
+
     const output = await agent.stream(messages as MessageListInput, {
-      ...options,
+      ...(options as Omit<LoopOptions, 'structuredOutput'>),
       autoResumeSuspendedTools: false,
       abortSignal: writer.signal,
-      maxSteps: options.maxSteps ?? (options.stopWhen ? undefined : DEFAULT_MAX_STEPS),
-      stopWhen: [() => writer.waiting, ...[options.stopWhen ?? []].flat()],
+      maxSteps,
+      stopWhen: this.limit.watch(conditions, () => writer.waiting || failure !== undefined),
       inputProcessors: [...processors, usageProcessor((usage) => writer.addUsage(usage))],
-      prepareStep: this.prepareStep,
+      prepareStep: (step) => {
+        keepInput(this.unchecked.splice(0), messages, step.messageList.get.all.db(), writer);
+        newMessages.mark(step.messageList);
+        return this.prepareStep(step);
+      },
     });
+    // A failed run is read to its end, since the output processors come last.
     for await (const chunk of output.fullStream as AsyncIterable<ChunkType>) {
-      this.check(chunk);
-      this.translator.translate(chunk);
+      if (chunk.type === 'tripwire' && chunk.payload.reason === WAITING) continue;
+      this.refuse(chunk);
+      translator.translate(chunk);
+      if (isBlock(chunk)) {
+        for (const { id } of this.unchecked.splice(0)) writer.reviseInput(id);
+        failure = failureIn(chunk);
+      }
+      failure ??= failureIn(chunk);
     }
-    return this.newMessages.read(output.messageList);
+    const added = newMessages.read(output.messageList);
+    if (checked) translator.keep(added);
+    if (failure) throw failure;
+    const answered = options.structuredOutput && !writer.waiting;
+    return { messages: added, result: answered ? await output.object : undefined };
   }
 
   protected async resume(
@@ -116,8 +163,9 @@ class AgentLoop extends ToolLoop<Suspension> {
   ): Promise<unknown> {
     const { agent, writer, translator } = this;
     const { toolCallId, toolName } = call;
-    const { requestContext, toolsets, hooks, delegation, actor } = this.options;
-    const tool: unknown = (await agent.getToolsForExecution({ requestContext, toolsets, hooks, delegation }))[toolName];
+    const { requestContext, toolsets, hooks, delegation, actor, memory } = this.options;
+    const scope = { requestContext, toolsets, hooks, delegation, memory };
+    const tool: unknown = (await agent.getToolsForExecution(scope))[toolName];
     if (!isBuiltTool(tool)) throw new Error(`The agent no longer has the tool "${toolName}".`);
     const outputWriter = async (chunk: ChunkType): Promise<void> => translator.translate(chunk);
     const options = {
@@ -146,36 +194,26 @@ class AgentLoop extends ToolLoop<Suspension> {
     return forModel ? outputValue(forModel) : output;
   }
 
-  private readonly prepareStep: RunOptions['prepareStep'] = async (step) => {
+  private readonly prepareStep: NonNullable<RunOptions['prepareStep']> = async (step) => {
     // Hooks such as `onIterationComplete` can overrule `stopWhen`.
-    if (this.writer.waiting) step.abort('A tool call waits for an answer.');
-    this.newMessages.mark(step.messageList);
+    if (this.writer.waiting) step.abort(WAITING);
+    // Within one message, Mastra takes calls with the same id for one, and some servers reuse ids in each reply.
+    const messageId = step.stepNumber > 0 ? step.rotateResponseMessageId?.() : step.messageId;
     const added = this.toolbox.moduleTools(step.tools ?? {});
     const tools = { ...step.tools, ...added };
     const activeTools = step.activeTools && [...step.activeTools, ...Object.keys(added)];
-    const prepared = (await this.options.prepareStep?.({ ...step, tools, activeTools })) || {};
-    const model = this.withLinks(prepared.model ?? step.model);
-    return { activeTools, ...prepared, tools: this.toolbox.supervise(prepared.tools ?? tools), model };
+    const prepared = (await this.options.prepareStep?.({ ...step, messageId, tools, activeTools })) || {};
+    const model = this.forRun(prepared.model ?? step.model);
+    return { messageId, activeTools, ...prepared, tools: this.toolbox.supervise(prepared.tools ?? tools), model };
   };
 
-  /** Throws if the chunk ends the run badly. */
-  private check(chunk: ChunkType): void {
-    switch (chunk.type) {
-      case 'error':
-        throw chunk.payload.error;
-      case 'abort':
-        throw this.writer.signal.reason ?? new Error('Mastra aborted the run.');
-      case 'tripwire':
-        if (this.writer.waiting) return;
-        throw adapterError('guardrail', chunk.payload.reason);
-      case 'tool-call-approval':
-      case 'tool-call-suspended':
-        throw adapterError(
-          'unsupported_approval',
-          `The tool "${chunk.payload.toolName}" cannot pause: a processor or prepareStep added it.`,
-        );
-      default:
-        return;
-    }
+  /** Throws if the run cannot go on after this chunk. */
+  private refuse(chunk: ChunkType): void {
+    if (chunk.type === 'abort') throw this.writer.signal.reason ?? new Error('Mastra aborted the run.');
+    if (chunk.type !== 'tool-call-approval' && chunk.type !== 'tool-call-suspended') return;
+    throw adapterError(
+      'unsupported_approval',
+      `The tool "${chunk.payload.toolName}" cannot pause: a processor or prepareStep added it.`,
+    );
   }
 }

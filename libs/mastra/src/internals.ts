@@ -1,15 +1,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RequestContext } from '@mastra/core/request-context';
 import type { WorkflowsStorage } from '@mastra/core/storage';
+import type { ChunkType } from '@mastra/core/stream';
 import type { ToolPayloadTransform, ToolPayloadTransformPolicy } from '@mastra/core/tools';
 import type { WorkflowRunState } from '@mastra/core/workflows';
 import type { FrameworkCall, JsonSchema, LoopMessage } from '../../adapter/src/index.js';
 import type { MastraAgent, RunOptions } from './types.js';
 
 // What Mastra does not document: the fields of the tools that it hands to `prepareStep`, its notes on message parts,
-// and its snapshots. The peer range is pinned for their sake, and internals.spec.ts fails when one changes.
+// its errors, how it builds a subagent's tools, and its snapshots.
+// The peer range is pinned for their sake, and internals.spec.ts fails when one changes.
 
 type LoopPart = Exclude<LoopMessage['content'], string>[number];
+
+/** How the names of the tools for an agent's `agents` begin. */
+export const SUBAGENT_PREFIX = 'agent-';
+
+/** The id of the processor for `structuredOutput.model`, which is also the `from` of that model's chunks. */
+export const STRUCTURING = 'structured-output';
 
 export interface SuspendOptions {
   /** The run of the subagent or workflow that is suspended. */
@@ -28,7 +36,7 @@ export interface ExecuteOptions {
   requestContext?: RequestContext;
   workspace?: never;
   actor?: RunOptions['actor'];
-  outputWriter?(chunk: never): Promise<void>;
+  outputWriter?(chunk: ChunkType): Promise<void>;
   suspend?(payload: unknown, options?: SuspendOptions): Promise<void>;
   resumeData?: unknown;
   suspendPayload?: unknown;
@@ -114,6 +122,23 @@ export async function displayedOutput(
 /** Mastra wraps what a tool throws, and the module needs the original to decide what may be shown. */
 export function originalError(error: Error & { id?: string }): unknown {
   return error?.id === 'TOOL_EXECUTION_FAILED' ? (error.cause ?? error) : error;
+}
+
+/** The ending of a model call, if the error is only Mastra's complaint that the call gave no answer. */
+export function emptyReplyEnding(error: unknown): { reason: string; rawReason?: string } | undefined {
+  const { id, details } = (error ?? {}) as { id?: string; details?: Record<string, string | undefined> };
+  if (id !== 'AGENT_STREAM_ERROR') return undefined;
+  return { reason: details?.finishReason ?? 'other', rawReason: details?.rawFinishReason };
+}
+
+/** Beside the model's reasons that its type lists, a step can end with `tripwire` or `retry`. */
+export function stepReason(step: { stepResult: { reason: string } }): string {
+  return step.stepResult.reason;
+}
+
+/** A `finish` chunk has the agent's messages only if output processors have run on them. */
+export function processedMessages(finish: object): LoopMessage[] | undefined {
+  return (finish as { response?: { messages?: LoopMessage[] } }).response?.messages;
 }
 
 /** Drops Mastra's notes on a part, by whose dates it would reorder the history, and applies `toModelOutput`. */

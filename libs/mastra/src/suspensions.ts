@@ -1,12 +1,6 @@
 import { approvalInterrupt, questionInterrupt, type FrameworkCall, type ToolLoop } from '../../adapter/src/index.js';
-import {
-  originalError,
-  takeSnapshots,
-  type BuiltTool,
-  type ExecuteOptions,
-  type Snapshot,
-  type SuspendOptions,
-} from './internals.js';
+import { takeSnapshots, type BuiltTool, type ExecuteOptions, type Snapshot, type SuspendOptions } from './internals.js';
+import { runTool } from './run-tool.js';
 import type { MastraAgent } from './types.js';
 
 /** What it takes to call a suspended tool again. */
@@ -30,9 +24,7 @@ export async function executeOrPause(
   const suspend: ExecuteOptions['suspend'] = async (payload, details) => {
     suspended = { ...details, payload };
   };
-  const result = await tool.execute(call.args, { ...options, suspend }).catch((error: Error) => {
-    throw originalError(error);
-  });
+  const result = await runTool(tool, call, { ...options, suspend });
   if (!suspended) return result;
 
   const { payload, runId, isAgentSuspend, requireToolApproval, resumeSchema, delegatedToolCallId } = suspended;

@@ -1,6 +1,8 @@
+import { Tool } from '@mastra/core/tools';
 import { PLACEHOLDER, toolsBeside, type FrameworkCall, type ToolLoop } from '../../adapter/src/index.js';
 import { isBuiltTool, needsApproval, refusal, ungated, type BuiltTool, type ExecuteOptions } from './internals.js';
 import { toMastraTool } from './module-tools.js';
+import { runTool } from './run-tool.js';
 import { executeOrPause, type Suspension } from './suspensions.js';
 import type { MastraAgent, RunOptions } from './types.js';
 
@@ -25,8 +27,34 @@ export class Toolbox {
 
   /** Routes the approvals, suspensions and errors of the agent's own tools through the module. */
   supervise(tools: Tools): Tools {
-    const entries = Object.entries(tools);
-    return Object.fromEntries(entries.map(([name, tool]) => [name, isBuiltTool(tool) ? this.wrap(tool, name) : tool]));
+    return mapTools(tools, (tool, name) => {
+      if (isBuiltTool(tool)) return this.wrap(tool, name);
+      return tool instanceof Tool ? this.wrapAdded(tool) : tool;
+    });
+  }
+
+  /** A subagent pauses in Mastra's own way, so only the errors and results of its tools go through the module. */
+  superviseSubagent(tools: Tools): Tools {
+    return mapTools(tools, (tool, toolName) => {
+      if (!isBuiltTool(tool)) return tool;
+      const execute: BuiltTool['execute'] = (args, options) =>
+        this.safely(options.toolCallId, () => runTool(tool, { toolName, args }, options));
+      return { ...tool, execute };
+    });
+  }
+
+  /** For a tool that was added for this step, which Mastra has yet to build. */
+  private wrapAdded(tool: Tool): unknown {
+    const execute: Tool['execute'] = (args, context) =>
+      this.safely(context?.agent?.toolCallId, async () => tool.execute!(args, context));
+    return tool.execute ? Object.assign(Object.create(tool), tool, { execute }) : tool;
+  }
+
+  /** Mastra shows the model whatever a tool throws. */
+  private safely<T>(toolCallId: string | undefined, execute: () => Promise<T>): Promise<T> {
+    return execute().catch((error: unknown) => {
+      throw this.loop.writer.toolFailure(error, toolCallId);
+    });
   }
 
   private wrap(tool: BuiltTool, toolName: string): BuiltTool {
@@ -37,9 +65,7 @@ export class Toolbox {
         const { toolCallId } = options;
         // Mastra takes `resumeData` from the arguments too, which would let the model answer in the user's place.
         const fresh = { ...options, resumeData: undefined };
-        return this.call(tool, { toolCallId, toolName, args }, fresh).catch((error: unknown) => {
-          throw this.loop.writer.toolFailure(error, toolCallId);
-        });
+        return this.safely(toolCallId, () => this.call(tool, { toolCallId, toolName, args }, fresh));
       },
       toModelOutput:
         tool.toModelOutput && ((result) => (result === PLACEHOLDER ? undefined : tool.toModelOutput!(result))),
@@ -54,6 +80,10 @@ export class Toolbox {
     const refused = await refusal(tool, call, options);
     return refused ? refused.output : this.loop.askApproval({ ...call, parameters: tool.parameters.jsonSchema });
   }
+}
+
+function mapTools(tools: Tools, change: (tool: unknown, name: string) => unknown): Tools {
+  return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, change(tool, name)]));
 }
 
 function runsOnServer(tool: unknown): boolean {

@@ -1,31 +1,59 @@
 import type { Interrupt, TokenUsage } from '@ag-ui/core';
 import type { ChunkType } from '@mastra/core/stream';
 import { getTransformedToolPayload, isValidationError, type ToolPayloadTransformPhase } from '@mastra/core/tools';
-import { declinedResult, type AgentWriter } from '../../adapter/src/index.js';
+import {
+  declinedResult,
+  LoopOutput,
+  type AgentWriter,
+  type LoopMessage,
+  type ReplyWriter,
+} from '../../adapter/src/index.js';
+import { isBlock } from './endings.js';
+import { processedMessages, stepReason, STRUCTURING, SUBAGENT_PREFIX } from './internals.js';
+import { keepOutput } from './processors.js';
 import { toTokenUsage } from './usage.js';
 
-const SUBAGENT_PREFIX = 'agent-';
+type StepFinishPayload = Extract<ChunkType, { type: 'step-finish' }>['payload'];
 
 /** Sends the events for one agent's chunks. Those of a subagent arrive inside `tool-output` chunks. */
 export class Translator {
   private readonly subagents = new Map<string, Translator>();
+  /** The text of each reply that a processor may still change. */
+  private readonly streamed = new Map<ReplyWriter, string>();
   /** A subagent's step whose usage is not counted yet. One that resumes was counted when it paused. */
   private uncounted = false;
+  /** The last step was not the agent's final one. */
+  private continues = false;
 
   constructor(
     private readonly writer: AgentWriter,
     private readonly interruptsOf: (toolCallId: string) => Interrupt[],
+    private readonly output = new LoopOutput(writer),
   ) {}
 
   translate(chunk: ChunkType): void {
-    const { writer } = this;
+    const { writer, output } = this;
+    if (chunk.metadata?.from === STRUCTURING) return;
+    if (isBlock(chunk)) this.block();
     switch (chunk.type) {
+      case 'text-start':
+        return output.startText(chunk.payload.id, chunk.payload.providerMetadata);
       case 'text-delta':
-        return writer.reply.say(chunk.payload.text);
+        if (output.say(chunk.payload.id, chunk.payload.text))
+          this.streamed.set(writer.reply, (this.streamed.get(writer.reply) ?? '') + chunk.payload.text);
+        return;
+      case 'text-end':
+        return output.endText(chunk.payload.providerMetadata);
       case 'reasoning-delta':
         return writer.reply.reason(chunk.payload.text);
       case 'reasoning-end':
         return writer.reply.splitReasoning();
+      case 'source':
+        return output.cite(chunk.payload);
+      case 'file': {
+        const { data, mimeType } = chunk.payload;
+        return output.file(typeof data === 'string' ? data : Buffer.from(data).toString('base64'), mimeType);
+      }
       case 'tool-call-input-streaming-start':
         return writer.reply.startCall(chunk.payload.toolCallId, chunk.payload.toolName, chunk.payload);
       case 'tool-call-delta':
@@ -33,9 +61,8 @@ export class Translator {
         if (getTransformedToolPayload(chunk.metadata, 'display', 'input-delta')) return;
         return writer.reply.addArguments(chunk.payload.toolCallId, chunk.payload.argsTextDelta);
       case 'tool-call': {
-        const { toolCallId, toolName, args } = chunk.payload;
-        const json = JSON.stringify(displayed(chunk, 'input-available', args) ?? {});
-        return writer.reply.endCall(toolCallId, toolName, json, chunk.payload);
+        const args = displayed(chunk, 'input-available', chunk.payload.args);
+        return output.call(chunk.payload, typeof args === 'string' ? JSON.stringify(args) : args);
       }
       case 'tool-output':
         return this.forward(chunk.payload.toolCallId, chunk.payload.toolName ?? '', chunk.payload.output as ChunkType);
@@ -44,31 +71,53 @@ export class Translator {
         if (preliminary) return;
         // Beside its text, a subagent's result holds Mastra's bookkeeping.
         const text = this.endSubagent(toolCallId) ? (result as { text?: string } | null)?.text : undefined;
-        const status = isError || isValidationError(result) ? 'failed' : 'done';
-        return writer.result(toolCallId, displayed(chunk, 'output-available', text ?? result), status);
+        const failed = isError || isValidationError(result);
+        return output.result(toolCallId, displayed(chunk, 'output-available', text ?? result), failed);
       }
       case 'tool-error': {
         const { toolCallId, error } = chunk.payload;
         // Mastra passes on a copy of each error, so its class does not say whether it is safe.
         const message = writer.failures.get(toolCallId) ?? writer.toolFailure(error).message;
         this.endSubagent(toolCallId, message);
-        return writer.result(toolCallId, message, 'failed');
+        return output.result(toolCallId, message, true);
       }
       case 'tool-output-denied':
         return writer.result(chunk.payload.toolCallId, declinedResult(chunk.payload.approval.reason), 'not_run');
       case 'step-start':
+        // A fallback model begins without the step before it having ended.
+        if (output.inStep) this.streamed.delete(writer.reply);
         this.uncounted = writer.subagentRunId !== undefined;
-        return void writer.nextStep();
+        return output.startStep();
       case 'tool-call-approval':
       case 'tool-call-suspended':
-        return this.endModelCall(chunk.payload.usage && toTokenUsage(chunk.payload.usage));
-      case 'step-finish': {
-        const model = chunk.payload.metadata.modelMetadata as { modelProvider?: string; modelId?: string } | undefined;
-        this.endModelCall(toTokenUsage(chunk.payload.output.usage, model?.modelProvider, model?.modelId));
-        return writer.finishStep();
+        return writer.endModelCall({ usage: this.count(chunk.payload.usage && toTokenUsage(chunk.payload.usage)) });
+      case 'step-finish':
+        return this.endStep(chunk.payload);
+      case 'finish': {
+        const processed = writer.subagentRunId && processedMessages(chunk.payload);
+        return processed ? this.keep(processed) : undefined;
       }
       default:
         return;
+    }
+  }
+
+  /** Brings the streamed text into line with the agent's messages as its output processors left them. */
+  keep(messages: LoopMessage[]): void {
+    keepOutput(this.streamed, messages);
+    this.streamed.clear();
+  }
+
+  /** Takes back all that this agent has said since `keep`. */
+  withdraw(): void {
+    for (const reply of this.streamed.keys()) reply.withdraw();
+    this.streamed.clear();
+  }
+
+  withdrawSubagents(): void {
+    for (const subagent of this.subagents.values()) {
+      subagent.withdraw();
+      subagent.withdrawSubagents();
     }
   }
 
@@ -93,9 +142,30 @@ export class Translator {
     this.subagents.get(callId)!.translate(chunk);
   }
 
-  private endModelCall(usage: TokenUsage | undefined): void {
-    this.writer.endModelCall({ usage: this.uncounted ? usage : undefined });
-    if (usage) this.uncounted = false;
+  private endStep(step: StepFinishPayload): void {
+    const { stepResult, metadata, output } = step;
+    if (stepReason(step) === 'retry' && this.output.inStep) this.discardAttempt();
+    this.continues = Boolean(stepResult.isContinued);
+    const model = metadata.modelMetadata as { modelProvider?: string; modelId?: string } | undefined;
+    const usage = this.count(toTokenUsage(output.usage, model?.modelProvider, model?.modelId));
+    this.output.endStep({ rawReason: stepResult.rawReason, providerMetadata: metadata.providerMetadata, usage });
+  }
+
+  /** A tripwire in a step is about that step, and one after the last is about the whole result. */
+  private block(): void {
+    if (this.output.inStep) this.discardAttempt();
+    else if (!this.continues) this.withdraw();
+  }
+
+  private discardAttempt(): void {
+    this.streamed.delete(this.writer.reply);
+    this.output.discardAttempt();
+  }
+
+  private count(usage: TokenUsage | undefined): TokenUsage | undefined {
+    if (!usage || !this.uncounted) return undefined;
+    this.uncounted = false;
+    return usage;
   }
 }
 

@@ -1,4 +1,4 @@
-import type { Agent, AgentExecutionOptionsBase } from '@mastra/core/agent';
+import type { Agent, AgentExecutionOptionsBase, PublicStructuredOutputOptions } from '@mastra/core/agent';
 import type { AdapterContext, LoopItem, PerRun } from '../../adapter/src/index.js';
 
 export type MastraAgent = Agent;
@@ -7,7 +7,7 @@ export type MastraAgent = Agent;
 export type RunOptions = Omit<
   AgentExecutionOptionsBase<unknown>,
   'abortSignal' | 'memory' | 'runId' | 'clientTools' | 'autoResumeSuspendedTools'
->;
+> & { structuredOutput?: PublicStructuredOutputOptions<object> };
 
 export type MastraOptions = PerRun<RunOptions>;
 

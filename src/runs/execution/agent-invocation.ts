@@ -24,6 +24,7 @@ import { summariserOf } from './summariser.js';
 export class AgentInvocation implements AdapterContext {
   readonly calls = new CallLog();
   readonly usage: TokenUsage[] = [];
+  readonly abortListeners: (() => void)[] = [];
   private items?: unknown[];
   private created?: Promise<unknown>;
   private builtTools?: AdapterTool[];
@@ -90,6 +91,8 @@ export class AgentInvocation implements AdapterContext {
   };
 
   readonly describeToolError: AdapterContext['describeToolError'] = (error) => this.runner.describeError(error);
+
+  readonly beforeAbort: AdapterContext['beforeAbort'] = (listener) => void this.abortListeners.push(listener);
 
   readonly requestApproval: AdapterContext['requestApproval'] = ({ toolCallId, message, ...call }) => {
     const { toolName, args, parameters, data } = jsonCopy(call);

@@ -234,6 +234,7 @@ export class AgentRunner implements Sink {
   }
 
   private abort(cause: AbortCause): void {
+    for (const listener of this.started!.invocation.abortListeners) listener();
     for (const [toolCallId, { content, status }] of this.tools.unreported)
       this.send(resultEvent(toolCallId, content, undefined, status));
     this.close(abortedEvent(this.run, cause));

@@ -92,6 +92,7 @@ async function ask(agent: ServedAgent, request: object, message: UserMessage, pa
     clientContext: false,
     records: NO_RECORDS,
     keep: () => undefined,
+    beforeAbort: () => undefined,
     addUsage: (usage) => parent.addUsage(usage),
     requestApproval: refuse,
     describeToolError: (error) => parent.describeToolError(error),

@@ -11,6 +11,7 @@ const { FRAMEWORK, PROVIDER, DATABASE } = process.env;
 const { fixture, drain } = await FRAMEWORKS[FRAMEWORK!]();
 const agent = await fixture.plain({
   provider: { origin: PROVIDER, url: `${PROVIDER}/v1` },
+  format: fixture.wireFormats?.[0],
   instructions: { main: 'Be brief.' },
   lookup: { name: 'lookup', description: 'Look a key up', execute: () => 'found' },
 } as any);

@@ -43,6 +43,7 @@ export const anthropic: Reader = {
       if (type === 'text' && text) response.texts.push({ streamed: text });
       if (type === 'tool_use') response.calls.push({ name, args });
       if (type.endsWith('_tool_use')) response.hosted.push({ name, args, precedes: response.texts.length });
+      if (type === 'mcp_tool_use') response.quirks.add('streamed MCP arguments');
       if (type.endsWith('thinking') && (signature || data)) response.signatures.push([signature || data]);
       response.citations.push(...citations.flatMap((each) => each.url ?? each.document_title ?? each.title ?? []));
     }

@@ -22,6 +22,7 @@ export const openAiChat: Reader = {
       const { delta, finish_reason: reason } = choices?.[0] ?? {};
       response.addText(textOf(delta?.content) || delta?.refusal);
       if (Array.isArray(delta?.content)) response.quirks.add('content parts');
+      if (delta?.images) response.quirks.add('images field');
       refused ||= Boolean(delta?.refusal);
       for (const { index, id, function: part } of delta?.tool_calls ?? []) {
         let call = calls.findLast((each) => each.index === index && (!id || each.id === id));

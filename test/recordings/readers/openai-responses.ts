@@ -54,6 +54,7 @@ function readItems(response: RecordedResponse, finalItems: any[]) {
     if (item.caller?.type === 'program') response.quirks.add('built-in client tool');
     if (item.namespace) response.quirks.add('namespaced call');
     if (item.type === 'web_search_call' && !item.action) response.quirks.add('search without action');
+    if (item.type === 'web_search_call' && item.status === 'searching') response.quirks.add('unfinished search');
     if (item.type === 'image_generation_call' && item.result) response.files.push(item.result);
     // Each event encrypts the same reasoning anew.
     const versions = [...own.map((event) => event.item), finalItems[index]].flatMap(

@@ -25,12 +25,18 @@ export type Quirk =
   | 'namespaced call'
   /** xAI's search, which has `arguments` in place of an `action`. */
   | 'search without action'
+  /** A search whose last event does not say `completed`, as on Azure. */
+  | 'unfinished search'
+  /** A hosted MCP call of Anthropic's whose arguments come in deltas. */
+  | 'streamed MCP arguments'
   /** A call that arrives whole in Anthropic's first event. */
   | 'content at start'
   /** A Chat call without an `index`. */
   | 'no index'
   /** Mistral's list of parts in place of a string. */
   | 'content parts'
+  /** OpenRouter's generated images in a Chat delta. */
+  | 'images field'
   /** Chat deltas of which none names the role. */
   | 'no role'
   /** Vertex's arguments in pieces, which a request must opt in to. */

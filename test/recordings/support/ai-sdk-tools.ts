@@ -6,8 +6,11 @@ import type { Recording } from './recordings.js';
 
 Object.assign(globalThis, { AI_SDK_LOG_WARNINGS: false });
 
-/** The schemas of `@ai-sdk/openai` reject these. Their servers have provider packages of their own. */
-export const cannotRead: Quirk[] = ['content parts', 'no index', 'search without action'];
+/** The schemas of `@ai-sdk/openai` reject or ignore these. Their servers have provider packages of their own. */
+export const cannotRead: Quirk[] = ['content parts', 'images field', 'no index', 'search without action'];
+
+/** `@ai-sdk/anthropic` ignores the deltas of an MCP call, and `@ai-sdk/openai` takes an unfinished search for a failed one. */
+export const losesArguments: Quirk[] = ['streamed MCP arguments', 'unfinished search'];
 
 const hostedTools = {
   anthropic: {

@@ -1,5 +1,5 @@
 import { parseArguments, sumOf, type Call, type Ending, type Quirk, type Usage } from '../readers/response.js';
-import { resultOf, type Conversation } from './conversation.js';
+import { resultOf, type Conversation, type Subject } from './conversation.js';
 import { continues, type Recording } from './recordings.js';
 import { CLOSING, FIRST_MESSAGE, SECOND_ANSWER } from './replay-provider.js';
 
@@ -172,7 +172,7 @@ function returnsSignatures(signatures: string[][]): Check {
 }
 
 /** The checks that apply to a recording, by name. */
-export function checksFor(recording: Recording, cannotRead: Quirk[] = []): [string, Check][] {
+export function checksFor(recording: Recording, { cannotRead = [], losesArguments = [] }: Subject): [string, Check][] {
   const { responses } = recording;
   const last = responses.at(-1)!;
   const unusable: Quirk[] = ['damaged', 'built-in client tool', ...cannotRead];
@@ -186,7 +186,8 @@ export function checksFor(recording: Recording, cannotRead: Quirk[] = []): [stri
   const complete = ending === 'success';
   const closingUsage = { inputTokens: CLOSING.usage.input, outputTokens: CLOSING.usage.output };
   const calls = responses.filter(continues).flatMap((response) => response.calls);
-  const hosted = responses.flatMap((response) => response.hosted);
+  const lost = losesArguments.find((each) => responses.some(({ quirks }) => quirks.has(each)));
+  const hosted = responses.flatMap((response) => response.hosted).map((call) => (lost ? { ...call, args: {} } : call));
   const citations = responses.flatMap((response) => response.citations);
   const files = responses.flatMap((response) => response.files);
   const signatures = responses.flatMap((response) => response.signatures);
@@ -196,7 +197,11 @@ export function checksFor(recording: Recording, cannotRead: Quirk[] = []): [stri
     ['ends as recorded', endsAs(ending), true],
     ['shows the answer', showsAnswer(recording, closed ? [CLOSING.text] : []), true],
     ['runs the calls', runsCalls(calls), responses.some((response) => response.calls.length > 0)],
-    ['shows the hosted calls', showsHostedCalls(hosted, complete), hosted.length > 0],
+    [
+      `shows the hosted calls${lost ? `, without their arguments (${lost})` : ''}`,
+      showsHostedCalls(hosted, complete),
+      hosted.length > 0,
+    ],
     ['shows the hosted calls before the answer', showsHostedCallsFirst, answerIsLast],
     ['shows the citations', showsCitations(citations), citations.length > 0],
     ['shows the files', showsFiles(files), files.length > 0],

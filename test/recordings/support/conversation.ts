@@ -13,6 +13,8 @@ export interface Subject {
   adapter: Type<any>;
   /** What the framework's provider packages cannot read. Such a recording must still leave the thread usable. */
   cannotRead?: Quirk[];
+  /** Where those packages report a hosted call without its arguments. */
+  losesArguments?: Quirk[];
   /** The framework's agent, with whatever it must declare to use the recording's hosted tools. */
   build(recording: Recording, provider: ProviderAddress): Promise<unknown>;
 }

@@ -21,7 +21,7 @@ export function describeRecordings(subject: Subject) {
       beforeAll(async () => {
         conversation = await conversations.hold(recording);
       });
-      for (const [name, check] of checksFor(recording, subject.cannotRead)) test(name, () => check(conversation));
+      for (const [name, check] of checksFor(recording, subject)) test(name, () => check(conversation));
     });
   }
 }

@@ -1,0 +1,37 @@
+import type { ChunkType } from '@mastra/core/stream';
+import { adapterError, checkEnding } from '../../adapter/src/index.js';
+import { emptyReplyEnding, stepReason, STRUCTURING } from './internals.js';
+
+/** The error that a chunk ends its agent's run with, if any. */
+export function failureIn(chunk: ChunkType): unknown {
+  try {
+    check(chunk);
+    return undefined;
+  } catch (error) {
+    return error;
+  }
+}
+
+/** A processor has blocked something. A structuring model that fails uses a tripwire too, but blocks nothing. */
+export function isBlock(chunk: ChunkType): boolean {
+  const tripwire = tripwireIn(chunk);
+  return tripwire !== undefined && tripwire.processorId !== STRUCTURING;
+}
+
+/** Mastra tells of a tripwire in a chunk of its own, or only as the ending of a step. */
+function tripwireIn(chunk: ChunkType): { reason?: string; processorId?: string } | undefined {
+  if (chunk.type === 'tripwire') return chunk.payload;
+  if (chunk.type !== 'step-finish' || stepReason(chunk.payload) !== 'tripwire') return undefined;
+  return chunk.payload.output.steps?.at(-1)?.tripwire ?? {};
+}
+
+function check(chunk: ChunkType): void {
+  const tripwire = tripwireIn(chunk);
+  if (tripwire) throw isBlock(chunk) ? adapterError('guardrail', tripwire.reason) : new Error(tripwire.reason);
+  if (chunk.type === 'step-finish') checkEnding(chunk.payload.stepResult.reason, chunk.payload.stepResult.rawReason);
+  if (chunk.type !== 'error') return;
+  const { error } = chunk.payload;
+  const ending = emptyReplyEnding(error);
+  if (ending) checkEnding(ending.reason, ending.rawReason);
+  throw (error as Error | undefined)?.name === 'MastraTimeoutError' ? adapterError('agent_timeout', error) : error;
+}
