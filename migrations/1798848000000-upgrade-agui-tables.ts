@@ -1,4 +1,5 @@
 import pg from 'pg';
+import { createBlobTables, dropBlobTables } from './schema-2-blobs.js';
 import { conversionFunctions, dropConversionFunctions, moveInterrupts } from './schema-2-data.js';
 import { SqlMigration } from './sql-migration.js';
 
@@ -80,6 +81,7 @@ export class UpgradeAguiTables1798848000000 extends SqlMigration {
   in_use_until timestamp with time zone NOT NULL,
   CONSTRAINT agui_keys_pk PRIMARY KEY (label)
 )`,
+      ...createBlobTables(s),
       ...OF_RUN.map((table) => unlinkFromRun(s, table)),
       `DROP INDEX ${s}agui_runs_running`,
       // Without the key to its thread, a run can be purged after the thread is deleted.
@@ -129,11 +131,12 @@ export class UpgradeAguiTables1798848000000 extends SqlMigration {
     return [
       `LOCK TABLE ${s}agui_threads`,
       `DO $empty$ BEGIN
-  IF EXISTS (SELECT FROM ${s}agui_threads) THEN
+  IF EXISTS (SELECT FROM ${s}agui_threads) OR EXISTS (SELECT FROM ${s}agui_blobs WHERE external) THEN
     RAISE 'Schema 2 cannot be reverted while threads are stored. Restore a backup from before the upgrade, or erase the threads first.';
   END IF;
 END $empty$`,
       `DROP TABLE ${s}agui_interrupts, ${s}agui_deletions, ${s}agui_keys`,
+      dropBlobTables(s),
       `TRUNCATE ${['agui_runs', ...OF_RUN].map((table) => s + table).join(', ')}`,
       ...OF_RUN.map((table) => unlinkFromRun(s, table)),
       `DROP INDEX ${s}agui_runs_running, ${s}agui_runs_forks`,

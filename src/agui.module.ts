@@ -4,6 +4,8 @@ import { AgentRegistry } from './agents/agent.registry.js';
 import { InterceptorsService } from './agents/interceptors.service.js';
 import { AguiService } from './api/agui.service.js';
 import { ProviderResolver } from './auth/provider-resolver.js';
+import { BlobBytes } from './blobs/blob-bytes.js';
+import { BlobsService } from './blobs/blobs.service.js';
 import {
   checkOptionsSource,
   ConfigurableModule,
@@ -30,6 +32,7 @@ import { ThreadStreams } from './runs/streaming/thread-streams.js';
 import { Database } from './sessions/postgres/database.js';
 import { PostgresRepository } from './sessions/postgres/postgres.repository.js';
 import { SessionRepository } from './sessions/session.repository.js';
+import { AttachmentsService } from './threads/attachments.service.js';
 import { PrivacyService } from './threads/privacy.service.js';
 import { ThreadsService } from './threads/threads.service.js';
 
@@ -60,6 +63,9 @@ const DATABASE: Provider = {
     ActiveRuns,
     AgentRegistry,
     AguiService,
+    AttachmentsService,
+    BlobBytes,
+    BlobsService,
     BodyGate,
     BranchReader,
     InterceptorsService,

@@ -12,6 +12,8 @@ export { redact } from './agents/redaction.js';
 export type { AguiOutput, AguiQuestion, AguiRun, AguiState, AguiSummariser, ToolOutcome } from './interfaces/run.js';
 export { AguiModule, type AguiModuleAsyncOptions, type AguiModuleOptions } from './agui.module.js';
 export type { AguiAuthoriser, AguiCaller, AguiUser, AguiUserLike } from './interfaces/user.js';
+export type { AguiBlobStore } from './interfaces/blob-store.js';
+export type { AguiAttachment, AguiFile } from './threads/attachments.service.js';
 export { aguiConfig } from './config/agui.config.js';
 export type { AguiOptionsFactory } from './config/module-definition.js';
 export type { AguiOptions } from './config/options.js';
@@ -47,4 +49,5 @@ export type { StreamReader } from './interfaces/stream-reader.js';
 export { forOlderClients } from './api/agui.service.js';
 
 // For other stores, which find the rest in nestjs-agui/store
+export { inPieces } from './protocol/bytes.js';
 export { SessionRepository } from './sessions/session.repository.js';

@@ -1,4 +1,5 @@
 // The contract
+export type * from './sessions/blob.catalog.js';
 export { StoreTimeoutError, StoreUnavailableError } from './sessions/errors.js';
 export type * from './sessions/journal.store.js';
 export type * from './sessions/run.store.js';

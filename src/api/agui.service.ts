@@ -22,6 +22,7 @@ import type {
   ThreadQuery,
   ThreadSummary,
   ThreadView,
+  Upload,
   UsageQuery,
   UsageRow,
 } from '../protocol/views.js';
@@ -30,9 +31,10 @@ import type { RunOptions } from '../runs/command/run-command.js';
 import { RunsService } from '../runs/runs.service.js';
 import { SessionRepository } from '../sessions/session.repository.js';
 import type { ThreadKey } from '../sessions/stored.js';
+import { AttachmentsService, type AguiAttachment, type AguiFile } from '../threads/attachments.service.js';
 import { PrivacyService } from '../threads/privacy.service.js';
 import { ThreadChangesDto, ThreadListDto, ThreadQueryDto, UsageQueryDto } from '../threads/thread.dto.js';
-import { ThreadsService, type AguiAttachment } from '../threads/threads.service.js';
+import { ThreadsService } from '../threads/threads.service.js';
 
 export interface AguiHealth {
   database: boolean;
@@ -50,6 +52,7 @@ export class AguiService {
     private readonly registry: AgentRegistry,
     private readonly runs: RunsService,
     private readonly threads: ThreadsService,
+    private readonly attachments: AttachmentsService,
     private readonly privacy: PrivacyService,
     private readonly activeRuns: ActiveRuns,
     private readonly repository: SessionRepository,
@@ -85,8 +88,14 @@ export class AguiService {
     return this.threads.list(ownerOf(completeCaller(caller).user), validated(new ThreadListDto(), query));
   }
 
-  async getThread(caller: AguiCaller, threadId: string, query: ThreadQuery = {}): Promise<ThreadView> {
-    return this.threads.get(completeCaller(caller), keyOf(caller, threadId), validated(new ThreadQueryDto(), query));
+  async getThread(
+    caller: AguiCaller,
+    threadId: string,
+    query: ThreadQuery = {},
+    reader?: StreamReader,
+  ): Promise<ThreadView> {
+    const page = validated(new ThreadQueryDto(), query);
+    return this.threads.get(completeCaller(caller), keyOf(caller, threadId), page, this.runs.basePath(reader));
   }
 
   async updateThread(caller: AguiCaller, threadId: string, changes: ThreadChanges): Promise<ThreadSummary> {
@@ -105,8 +114,13 @@ export class AguiService {
     return this.threads.runs(keyOf(caller, threadId));
   }
 
+  /** Stores a file for a later message of the caller's. */
+  async upload(caller: AguiCaller, file: AguiFile, reader?: StreamReader): Promise<Upload> {
+    return this.attachments.upload(ownerOf(completeCaller(caller).user), file, this.runs.basePath(reader));
+  }
+
   async attachment(caller: AguiCaller, threadId: string, messageId: string, index: number): Promise<AguiAttachment> {
-    return this.threads.attachment(keyOf(caller, threadId), messageId, index);
+    return this.attachments.download(keyOf(caller, threadId), messageId, index);
   }
 
   /** Snapshots of the newest branch, then its live run, what it waits for, or how it ended. */

@@ -15,6 +15,7 @@ import {
   ValidateNested,
 } from 'class-validator';
 import type { DataSource } from 'typeorm';
+import type { AguiBlobStore } from '../interfaces/blob-store.js';
 import type { AguiInterceptor } from '../interfaces/interceptor.js';
 import type { AguiSummariser } from '../interfaces/run.js';
 import type { AguiAuthoriser, AguiUserLike } from '../interfaces/user.js';
@@ -107,10 +108,26 @@ export class LimitOptions {
   @Count() cacheBytes: number = 64 * MB;
 }
 
+export class AttachmentOptions {
+  /** Where the bytes of attachments and large values go. Without it, the database. */
+  @IsOptional()
+  @satisfies('an object with put, get and delete methods', (value) =>
+    ['put', 'get', 'delete'].every((name) => !isFunction(value) && hasMethod(name)(value)),
+  )
+  store?: AguiBlobStore;
+  @Count(1, 192 * MB) uploadBytes: number = 32 * MB;
+  /** Per run: how much of a thread's attachments (as base64) and large values the agent is given. */
+  @Count() historyBytes: number = 48 * MB;
+  /** A larger tool result is streamed as an excerpt with a link. */
+  @Count(MB, 8 * MB) resultBytes: number = 2 * MB;
+}
+
 export class RetentionOptions {
   @Count(1, CENTURY_MS) eventsMs: number = 24 * 60 * MINUTE;
   /** Deletes threads that have had no run for this long. Without it they are kept until deleted. */
   @IsOptional() @Count(1, CENTURY_MS) threadsMs?: number;
+  /** Deletes an upload that no message has used in this time. */
+  @Count(1, CENTURY_MS) uploadsMs: number = 24 * 60 * MINUTE;
 }
 
 export class ShutdownOptions {
@@ -150,6 +167,7 @@ export class AguiSettings {
   @IsBoolean() rawEvents: boolean = false;
   /** Accepts a provider's file ids as attachments. The module cannot tell whose file an id names. */
   @IsBoolean() fileHandles: boolean = false;
+  @Group() attachments: AttachmentOptions = new AttachmentOptions();
   @Group() limits: LimitOptions = new LimitOptions();
   @Group() retention: RetentionOptions = new RetentionOptions();
   @Group() shutdown: ShutdownOptions = new ShutdownOptions();
@@ -175,6 +193,7 @@ type Groups =
   | 'clientTools'
   | 'database'
   | 'encryption'
+  | 'attachments'
   | 'limits'
   | 'retention'
   | 'shutdown'

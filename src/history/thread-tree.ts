@@ -1,4 +1,5 @@
 import type { Message, ToolMessage } from '@ag-ui/core';
+import { withContent } from '../blobs/stored-messages.js';
 import { deepFreeze } from '../protocol/json.js';
 import { idHash } from '../sessions/id-hashes.js';
 import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
@@ -38,7 +39,7 @@ export function withRevisedInput(segments: Segment[], latest?: RunOutput['revise
   const revised = new Map(revisions.flatMap((each) => (each ? Object.entries(each) : [])));
   if (!revised.size) return segments;
   const revise = (each: Message): Message =>
-    revised.has(each.id) ? ({ ...each, content: revised.get(each.id) } as Message) : each;
+    revised.has(each.id) ? withContent(each, revised.get(each.id)) : each;
   return segments.map((segment) => ({ ...segment, messages: segment.messages.map(revise) }));
 }
 

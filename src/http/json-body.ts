@@ -9,7 +9,7 @@ import { MemoryBudget, SMALL_BYTES, type MemoryAccount } from '../memory/memory-
 import { AguiException, refusal } from '../protocol/errors.js';
 import { parseBoundedJson } from '../protocol/json-limits.js';
 import { restoreContentType } from './body-gate.js';
-import { READS_BODY } from './own-routes.js';
+import { markReadsBody } from './own-routes.js';
 
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -101,9 +101,7 @@ const RequestGetter = createParamDecorator(
 /** The request's JSON body, read after the guards and under the module's limits. `undefined` if it is empty. */
 export function JsonBody(): ParameterDecorator {
   return (target, key, index) => {
-    Reflect.defineMetadata(READS_BODY, true, target, key!);
-    // Also on the method, from where Nest copies it to the route's handler.
-    Reflect.defineMetadata(READS_BODY, true, Reflect.get(target, key!) as object);
+    markReadsBody(target, key!);
     RequestGetter(JsonBodyPipe)(target, key, index);
   };
 }

@@ -3,7 +3,14 @@ import { MetadataScanner, type ApplicationConfig, type DiscoveryService } from '
 
 export const READS_BODY = 'agui:reads-body';
 
-/** A route that uses `@JsonBody()`. */
+/** Keeps the app's body parser away from a route. */
+export function markReadsBody(target: object, key: string | symbol): void {
+  Reflect.defineMetadata(READS_BODY, true, target, key);
+  // Also on the method, from where Nest copies it to the route's handler.
+  Reflect.defineMetadata(READS_BODY, true, Reflect.get(target, key) as object);
+}
+
+/** A route that reads its own body. */
 export interface OwnRoute {
   method: string;
   /** Matches a request's path, and captures its parameters. */

@@ -1,5 +1,5 @@
 import type { AGUIEvent } from '@ag-ui/core';
-import { Delete, Get, Headers, HttpCode, Injectable, Param, Patch, Post, Res } from '@nestjs/common';
+import { Delete, Get, Headers, HttpCode, Injectable, Param, Patch, Post } from '@nestjs/common';
 import type { Observable } from 'rxjs';
 import { Caller } from '../auth/agui.guard.js';
 import type { StreamReader } from '../interfaces/stream-reader.js';
@@ -14,7 +14,6 @@ import type {
   ThreadView,
 } from '../protocol/views.js';
 import { AguiService } from '../api/agui.service.js';
-import { takeOver, type PlatformResponse } from './event-stream.js';
 import { toEvents } from './events.js';
 import { JsonBody } from './json-body.js';
 import { count, flag, QueryOf, text } from './query.js';
@@ -39,8 +38,9 @@ export class ThreadsController {
     @Caller() caller: AguiCaller,
     @Param('threadId') threadId: string,
     @QueryOf({ runId: text, limit: count, cursor: text }) query: ThreadQuery,
+    @Reader() reader: StreamReader,
   ): Promise<ThreadView> {
-    return this.agui.getThread(caller, threadId, query);
+    return this.agui.getThread(caller, threadId, query, reader);
   }
 
   @Patch('threads/:threadId')
@@ -97,24 +97,5 @@ export class ThreadsController {
     @Param('runId') runId: string,
   ): Promise<{ stopped: boolean }> {
     return { stopped: await this.agui.stop(caller, threadId, runId) };
-  }
-
-  @Get('threads/:threadId/attachments/:messageId/:index')
-  async attachment(
-    @Caller() caller: AguiCaller,
-    @Param('threadId') threadId: string,
-    @Param('messageId') messageId: string,
-    @Param('index') index: string,
-    @Res() response: PlatformResponse,
-  ): Promise<void> {
-    const { mimeType, bytes } = await this.agui.attachment(caller, threadId, messageId, Number(index));
-    // A user's file must never run as a page of this origin.
-    takeOver(response, {
-      'content-type': /^[\w.+-]+\/[\w.+-]+/.exec(mimeType)?.[0] ?? 'application/octet-stream',
-      'content-disposition': 'attachment',
-      'content-security-policy': 'sandbox',
-      'x-content-type-options': 'nosniff',
-      'cache-control': 'no-store',
-    }).end(bytes);
   }
 }

@@ -1,6 +1,8 @@
 import type { AgentCapabilities, ContentPart, Message, PartSource } from '@ag-ui/core';
 import { fileName, fileText, isTextFile } from './text-files.js';
 
+const PERCENT = '%'.charCodeAt(0);
+
 export interface AttachmentPolicy {
   capabilities: AgentCapabilities;
   fileHandles: boolean;
@@ -15,6 +17,10 @@ export function sourceUrl(source: PartSource): string {
 
 export function partsOf(message: Message | undefined): ContentPart[] {
   return Array.isArray(message?.content) ? message.content : [];
+}
+
+export function isMediaType(text: string): boolean {
+  return /^[\w.+-]+\/[\w.+-]+(;[^,]*)?$/.test(text);
 }
 
 /** Why the agent cannot take this message, beginning with the path of the part. */
@@ -45,7 +51,7 @@ function partProblem(part: MediaPart, { capabilities, fileHandles }: AttachmentP
   } else if (!takesKind(part, capabilities)) {
     return `this agent does not take ${type} input${source.mimeType ? ` (${label()})` : ''}.`;
   }
-  if (source.mimeType !== undefined && !/^[\w.+-]+\/[\w.+-]+(;[^,]*)?$/.test(source.mimeType)) {
+  if (source.mimeType !== undefined && !isMediaType(source.mimeType)) {
     return 'mimeType is not a media type.';
   }
   if (source.type === 'file') return fileHandles ? undefined : 'file handles are off (see the fileHandles option).';

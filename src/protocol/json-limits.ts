@@ -47,7 +47,8 @@ export function boundedCopy(value: unknown): unknown {
   }
 }
 
-function endOfString(text: string, start: number): number {
+/** Where the JSON string that opens at `start` closes, or the end of the text. */
+export function endOfString(text: string, start: number): number {
   for (let at = text.indexOf('"', start + 1); at !== -1; at = text.indexOf('"', at + 1)) {
     let escapes = 0;
     while (text.charCodeAt(at - escapes - 1) === BACKSLASH) escapes++;

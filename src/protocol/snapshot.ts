@@ -1,20 +1,20 @@
-import { unescape } from 'node:querystring';
-import { EventType, type ContentPart, type Message, type MessagesSnapshotEvent } from '@ag-ui/core';
-import { partsOf } from './attachments.js';
+import { EventType, type Message, type MessagesSnapshotEvent } from '@ag-ui/core';
+import { allValues, EXCERPT_LENGTH, shortened, threadUrl, type MessageValue } from './message-values.js';
+import { openCalls } from './transcript.js';
 import type { BranchDetails } from './views.js';
 
 /** The stock client refuses a frame above 10 MB. */
-const FRAME_BUDGET = 8 * 2 ** 20;
-
-const LINK = /\/threads\/[^/]+\/attachments\/([^/]+)\/(\d+)$/;
+export const FRAME_BUDGET = 8 * 2 ** 20;
+/** Cutting a shorter value would save less than its excerpt and link take. */
+const WORTH_CUTTING = { media: 1000, text: 2 * EXCERPT_LENGTH, json: 2 * EXCERPT_LENGTH };
 
 function bytesOf(value: unknown): number {
   return Buffer.byteLength(JSON.stringify(value));
 }
 
 /**
- * A snapshot that fits one frame. The largest attachments become links to the attachment route; if that is not
- * enough, the oldest messages are left to the paged thread route.
+ * A snapshot that fits one frame. The largest values become links and excerpts. If that is not enough, the oldest
+ * messages are left to the paged thread route, and a notice says so.
  */
 export function messagesSnapshot(
   all: Message[],
@@ -22,46 +22,46 @@ export function messagesSnapshot(
   threadId: string,
   details?: BranchDetails,
 ): MessagesSnapshotEvent {
-  const threadUrl = `${basePath}/threads/${encodeURIComponent(threadId)}`;
   const messages = [...all];
-  let excess = bytesOf(messages) + bytesOf(details ?? 0) - FRAME_BUDGET;
-  const inline = excess <= 0 ? [] : messages.flatMap(inlineParts).sort((a, b) => b.size - a.size);
-  for (const { at, index, size, part } of inline) {
-    if (excess <= 0) break;
-    const value = `${threadUrl}/attachments/${encodeURIComponent(messages[at].id.toWellFormed())}/${index}`;
-    const link = { ...part, source: { type: 'url' as const, value, mimeType: part.source.mimeType } };
-    messages[at] = { ...messages[at], content: partsOf(messages[at]).with(index, link) } as Message;
-    excess -= size - value.length;
+  const smallestFirst = cuttableValues(all).sort((a, b) => a.value.text.length - b.value.text.length);
+  const cutLargest = (): MessageValue => {
+    const { at, value } = smallestFirst.pop()!;
+    messages[at] = shortened(messages[at], value, threadUrl(basePath, threadId));
+    return value;
+  };
+  // By length first, so that what is far too large is never serialised.
+  let length = smallestFirst.reduce((sum, { value }) => sum + value.text.length, 0);
+  while (length > FRAME_BUDGET) length -= cutLargest().text.length;
+
+  const measure = (): number => bytesOf(messages) + bytesOf(details ?? 0) - FRAME_BUDGET;
+  let excess = measure();
+  while (excess > 0 && smallestFirst.length) {
+    for (let saved = 0; saved < excess && smallestFirst.length;) saved += bytesOf(cutLargest().text);
+    excess = measure();
   }
-  let first = 0;
-  while (excess > 0 && first < messages.length) excess -= bytesOf(messages[first++]);
+  let omitted = 0;
+  while (excess > 0 && omitted < messages.length) excess -= bytesOf(messages[omitted++]);
+  const metadata = omitted ? { ...details, omittedMessages: omitted } : details && { ...details };
   return {
     type: EventType.MESSAGES_SNAPSHOT,
-    messages: messages.slice(first),
-    ...(details && { metadata: { ...details } }),
+    messages: omitted ? [notice(omitted), ...messages.slice(omitted)] : messages,
+    ...(metadata && { metadata }),
   };
 }
 
-function inlineParts(message: Message, at: number) {
-  return partsOf(message).flatMap((part, index) =>
-    part.type !== 'text' && part.source.type === 'data' ? [{ at, index, part, size: part.source.value.length }] : [],
+/** The arguments of an open call stay whole, since the frontend may have to run it. */
+function cuttableValues(messages: Message[]): { at: number; value: MessageValue }[] {
+  const open = openCalls(messages);
+  const isOpenCall = (message: Message, index: number): boolean =>
+    message.role === 'assistant' && index > 0 && open.has(message.toolCalls![index - 1].id);
+  return messages.flatMap((message, at) =>
+    allValues(message)
+      .filter(({ kind, text, index }) => text.length > WORTH_CUTTING[kind] && !isOpenCall(message, index))
+      .map((value) => ({ at, value })),
   );
 }
 
-function linkIn(part: ContentPart): RegExpExecArray | null {
-  return part.type !== 'text' && part.source.type === 'url' ? LINK.exec(part.source.value) : null;
-}
-
-export function isAttachmentLink(part: ContentPart): boolean {
-  return linkIn(part) !== null;
-}
-
-/** Puts the stored attachments back in place of the links that a snapshot gave the client. */
-export function restoreAttachments<T extends Message>(message: T, find: (id: string) => Message | undefined): T {
-  if (!Array.isArray(message.content)) return message;
-  const content = partsOf(message).map((part) => {
-    const link = linkIn(part);
-    return (link && partsOf(find(unescape(link[1])))[Number(link[2])]) || part;
-  });
-  return { ...message, content };
+function notice(omitted: number): Message {
+  const content = `[The ${omitted} oldest messages of this thread are not shown.]`;
+  return { id: 'nestjs-agui.omitted', role: 'system', content };
 }

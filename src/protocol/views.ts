@@ -112,6 +112,15 @@ export interface ThreadChanges {
 /** A whole tenant, or one user. A user who has a tenant must be named with it. */
 export type DataSubject = { tenant: string; userId?: string } | { tenant?: string; userId: string };
 
+/** A file that the server holds for its user. */
+export interface Upload {
+  /** The `source` of a part that attaches the file. */
+  source: { type: 'url'; value: string; mimeType: string };
+  size: number;
+  /** When the file goes, unless a message has used it. */
+  expiresAt: string;
+}
+
 export interface ExportedThread extends ThreadSummary {
   tenant?: string;
   userId: string;

@@ -119,7 +119,8 @@ export class RunsService {
     return { caller, threadId, reader, basePath: this.basePath(reader) };
   }
 
-  private basePath(reader: StreamReader | undefined): string {
+  /** The path of the module's routes, for links. */
+  basePath(reader: StreamReader | undefined): string {
     const segments = (): string[] => `${this.application.getGlobalPrefix()}/${this.routes.prefix}`.split('/');
     return (
       reader?.basePath ??

@@ -1,3 +1,5 @@
+import type { AguiBlobStore } from '../interfaces/blob-store.js';
+import type { BlobCatalog } from './blob.catalog.js';
 import type { JournalStore } from './journal.store.js';
 import type { RunStore } from './run.store.js';
 import type { ThreadStore } from './thread.store.js';
@@ -12,6 +14,9 @@ export abstract class SessionRepository {
   abstract readonly runs: RunStore;
   abstract readonly journal: JournalStore;
   abstract readonly usage: UsageStore;
+  abstract readonly blobs: BlobCatalog;
+  /** Holds the bytes of blobs, unless `attachments.store` does. */
+  abstract readonly blobBytes: AguiBlobStore;
   /** Rejects unless the store can take writes. */
   abstract ping(): Promise<void>;
 }

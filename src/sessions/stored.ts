@@ -47,6 +47,19 @@ export interface StoredThread extends ThreadSummary {
   head: RunRef;
 }
 
+/** A value of a message that is kept in a blob. The message has a link or an excerpt in its place. */
+export interface BlobValue {
+  /** Its part of the content, or 0 if the content is a string. */
+  index: number;
+  blob: string;
+  /** In characters, of base64 for an attachment. */
+  length: number;
+  fingerprint: string;
+}
+
+/** The protocol has no field `blobs`, so it is dropped from whatever a client or an agent sends. */
+export type StoredMessage = Message & { blobs?: BlobValue[] };
+
 /** Written when a run begins. */
 export interface RunInput {
   /** User messages, and results for calls of earlier runs. */

@@ -3,6 +3,8 @@ import { InterceptorsService } from '../agents/interceptors.service.js';
 import { decisionOf, editsOf, withEdits } from '../approvals/decision-view.js';
 import { withExpiry } from '../approvals/decisions.js';
 import { completeCaller } from '../auth/caller.js';
+import { BlobsService } from '../blobs/blobs.service.js';
+import { loadForClient } from '../blobs/stored-messages.js';
 import { validated } from '../config/validate.js';
 import { readState } from '../history/states.js';
 import { ThreadCache } from '../history/thread-cache.js';
@@ -22,6 +24,7 @@ export class PrivacyService {
   constructor(
     private readonly repository: SessionRepository,
     private readonly runsService: RunsService,
+    private readonly blobs: BlobsService,
     private readonly cache: ThreadCache,
     private readonly interceptors: InterceptorsService,
   ) {}
@@ -36,6 +39,7 @@ export class PrivacyService {
     // Second, because a run can add a usage record for as long as its thread exists.
     await this.repository.usage.anonymise(owners);
     this.cache.forgetAll();
+    await this.blobs.erase(owners);
     return { threads };
   }
 
@@ -69,7 +73,7 @@ export class PrivacyService {
       const changed = left !== (run.parent && latestOf(stored.runs[run.parent.seq - 1]).stateDigest);
       exported.push({
         ...summary,
-        messages: withEdits(messagesOf(run), edits),
+        messages: withEdits(await loadForClient(this.blobs, key, messagesOf(run), '', Infinity), edits),
         ...(changed && { state: await state(left) }),
       });
     }
@@ -93,7 +97,8 @@ export class PrivacyService {
 }
 
 function skipIfDeleted(error: unknown): undefined {
-  if (error instanceof AguiException && error.code === 'thread_not_found') return undefined;
+  if (error instanceof AguiException && ['thread_not_found', 'attachment_not_found'].includes(error.code))
+    return undefined;
   throw error;
 }
 

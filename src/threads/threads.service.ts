@@ -1,30 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { InterceptorsService } from '../agents/interceptors.service.js';
+import { BlobsService } from '../blobs/blobs.service.js';
+import { loadForClient } from '../blobs/stored-messages.js';
 import { AguiSettings } from '../config/options.js';
 import { BranchReader } from '../history/branch-reader.js';
 import { stateOf } from '../history/states.js';
 import { ThreadCache } from '../history/thread-cache.js';
 import type { AguiCaller } from '../interfaces/user.js';
-import { partsOf } from '../protocol/attachments.js';
 import { refusal, threadNotFound } from '../protocol/errors.js';
+import { threadUrl } from '../protocol/message-values.js';
 import type { RunSummary, ThreadList, ThreadSummary, ThreadView } from '../protocol/views.js';
 import { RunsService } from '../runs/runs.service.js';
 import { SessionRepository } from '../sessions/session.repository.js';
-import {
-  keyText,
-  latestOf,
-  messagesOf,
-  type StoredThread,
-  type ThreadKey,
-  type ThreadOwner,
-} from '../sessions/stored.js';
+import { keyText, latestOf, type StoredThread, type ThreadKey, type ThreadOwner } from '../sessions/stored.js';
 import type { ThreadChangesDto, ThreadListDto, ThreadQueryDto } from './thread.dto.js';
-
-export interface AguiAttachment {
-  mimeType: string;
-  bytes: Buffer;
-}
 
 /** Reads and changes a user's threads. Every query goes by the owner's key, so no other user's can be met. */
 @Injectable()
@@ -35,6 +25,7 @@ export class ThreadsService {
     private readonly cache: ThreadCache,
     private readonly runsService: RunsService,
     private readonly interceptors: InterceptorsService,
+    private readonly blobs: BlobsService,
     private readonly settings: AguiSettings,
   ) {}
 
@@ -57,6 +48,7 @@ export class ThreadsService {
     caller: Required<AguiCaller>,
     key: ThreadKey,
     { runId, limit, cursor }: ThreadQueryDto,
+    basePath: string,
   ): Promise<ThreadView> {
     const thread = await this.find(key);
     const end = runId === undefined ? thread.head : await this.runsService.find(key, runId);
@@ -67,7 +59,7 @@ export class ThreadsService {
     });
     return {
       ...summaryOf(thread),
-      messages: page.messages,
+      messages: await loadForClient(this.blobs, key, page.messages, threadUrl(basePath, key.threadId)),
       ...page.details,
       state: JSON.parse(page.stateJson),
       interrupts: page.interrupts,
@@ -97,22 +89,12 @@ export class ThreadsService {
       () => this.repository.threads.delete(key),
     );
     this.cache.forget(key);
+    await this.blobs.sweepNow(key);
   }
 
   async runs(key: ThreadKey): Promise<RunSummary[]> {
     const runs = await this.repository.runs.list((await this.find(key)).head);
     return runs.map(({ seq: _seq, ...summary }) => summary);
-  }
-
-  async attachment(key: ThreadKey, messageId: string, index: number): Promise<AguiAttachment> {
-    const stored = await this.repository.runs.load(key);
-    if (!stored) throw threadNotFound();
-    const message = stored.runs.flatMap(messagesOf).findLast(({ id }) => id === messageId);
-    const part = partsOf(message)[index];
-    if (!part || part.type === 'text' || part.source.type !== 'data') {
-      throw refusal('attachment_not_found', 'There is no such attachment.');
-    }
-    return { mimeType: part.source.mimeType, bytes: Buffer.from(part.source.value, 'base64') };
   }
 
   private async find(key: ThreadKey): Promise<StoredThread> {

@@ -21,6 +21,7 @@ const NEEDED_TO_LOAD: Record<string, string[]> = {
   client: ['@ag-ui/client'],
   jwt: ['jose'],
   opentelemetry: ['@opentelemetry/api'],
+  s3: ['@aws-sdk/client-s3'],
   swagger: ['@nestjs/swagger'],
   terminus: ['@nestjs/terminus'],
 };

@@ -7,6 +7,7 @@ import type {
   ThreadQuery,
   ThreadSummary,
   ThreadView,
+  Upload,
 } from '../../../src/protocol/views.js';
 import { route, send, type AguiClientConfig, type RouteCall } from './transport.js';
 
@@ -48,7 +49,12 @@ export class AguiClient {
     return (await this.json<{ stopped: boolean }>({ method: 'POST', path, body: {} })).stopped;
   }
 
-  /** Reads an inline attachment that was too large for a snapshot. `index` is its place in the message's parts. */
+  /** Stores a file for a later message, whose part takes the `source` of the answer. */
+  async upload(file: Blob, signal?: AbortSignal): Promise<Upload> {
+    return this.json({ method: 'PUT', path: 'uploads', body: file, signal });
+  }
+
+  /** Reads what a link or an excerpt stands for. `index` is its place in the message's parts. */
   async attachment(threadId: string, messageId: string, index: number): Promise<Blob> {
     return (await send(this.config, { path: route`threads/${threadId}/attachments/${messageId}/${index}` })).blob();
   }

@@ -7,17 +7,19 @@ import {
   type AgentSubscriber,
   type AGUIEvent,
   type BaseEvent,
+  type Message,
   type RunAgentInput,
   type RunAgentParameters,
   type RunAgentResult,
 } from '@ag-ui/client';
-import { catchError, defer, EMPTY, tap, throwError, type Observable } from 'rxjs';
+import { catchError, defer, EMPTY, from, mergeMap, tap, throwError, type Observable } from 'rxjs';
 import { AguiClient } from './agui-client.js';
 import { AguiHttpError } from './http-error.js';
 import { rejoiningStream, type RejoinOptions } from './rejoining-stream.js';
 import { stopOnAbort } from './stop-on-abort.js';
 import { route, routeUrl, type AguiClientConfig, type RouteCall } from './transport.js';
 import { trimTranscript } from './trim-transcript.js';
+import { uploadAttachments } from './upload-attachments.js';
 
 export interface AguiHttpAgentConfig extends AgentConfig, AguiClientConfig {
   /** The agent's name on the server. */
@@ -69,15 +71,14 @@ export class AguiHttpAgent extends HttpAgent {
 
   override run(input: RunAgentInput): Observable<BaseEvent> {
     return defer(() => {
-      const messages = trimTranscript(input.messages, this.storedResultIds);
-      const transcript = messages.length === input.messages.length ? this.config.transcript : undefined;
-      const opening: RouteCall = {
-        method: 'POST',
-        path: route`${this.config.agent}`,
-        query: { onDisconnect: 'continue', transcript },
-        body: enforceOutgoingInput({ ...input, messages }, { maxEntries: this.maxEnforcedEntries }),
-      };
-      return this.follow(input.threadId, opening, input.runId);
+      const { signal } = this.abortController;
+      const trimmed = trimTranscript(input.messages, this.storedResultIds);
+      const uploading = uploadAttachments(trimmed, (file) => this.client.upload(file, signal));
+      if (!uploading) return this.post(input, trimmed);
+      return from(uploading).pipe(
+        catchError((error: unknown) => (signal.aborted ? EMPTY : throwError(() => error))),
+        mergeMap((messages) => this.post(input, messages)),
+      );
     });
   }
 
@@ -109,6 +110,17 @@ export class AguiHttpAgent extends HttpAgent {
     const initialized = super.onInitialize(input, subscribers);
     this.pendingInterrupts = remembered;
     return initialized;
+  }
+
+  private post(input: RunAgentInput, messages: Message[]): Observable<AGUIEvent> {
+    const transcript = messages.length === input.messages.length ? this.config.transcript : undefined;
+    const opening: RouteCall = {
+      method: 'POST',
+      path: route`${this.config.agent}`,
+      query: { onDisconnect: 'continue', transcript },
+      body: enforceOutgoingInput({ ...input, messages }, { maxEntries: this.maxEnforcedEntries }),
+    };
+    return this.follow(input.threadId, opening, input.runId);
   }
 
   private follow(threadId: string, opening: RouteCall, runId?: string): Observable<AGUIEvent> {

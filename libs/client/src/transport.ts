@@ -16,8 +16,9 @@ export interface AguiClientConfig {
 export interface RouteCall {
   /** Relative to the module's routes. Build it with `route`. */
   path: string;
-  method?: 'POST' | 'PATCH' | 'DELETE';
+  method?: 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   query?: object;
+  /** A `Blob` is sent as it is, and anything else as JSON. */
   body?: unknown;
   /** The media type that the answer must have. */
   accept?: string;
@@ -50,14 +51,15 @@ export async function send(config: AguiClientConfig, call: RouteCall): Promise<R
   const { credentials, fetch = globalThis.fetch } = config;
   const headers = new Headers({ ...(await resolveHeaders(config.headers)), ...call.headers });
   if (accept) headers.set('accept', accept);
-  if (body !== undefined) headers.set('content-type', 'application/json');
+  if (body instanceof Blob) headers.set('content-type', body.type || 'application/octet-stream');
+  else if (body !== undefined) headers.set('content-type', 'application/json');
 
   const url = routeUrl(config.url, path, query);
   const response = await fetch(url, {
     method,
     // A plain object, because wrappers around fetch tend to spread it.
     headers: Object.fromEntries(headers as unknown as Iterable<[string, string]>),
-    body: JSON.stringify(body),
+    body: body instanceof Blob ? body : JSON.stringify(body),
     credentials,
     signal,
   });

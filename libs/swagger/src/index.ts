@@ -1,4 +1,13 @@
-import { ApiBearerAuth, ApiBody, ApiHeader, ApiOperation, ApiQuery, ApiResponse, ApiTags } from '@nestjs/swagger';
+import {
+  ApiBearerAuth,
+  ApiBody,
+  ApiConsumes,
+  ApiHeader,
+  ApiOperation,
+  ApiQuery,
+  ApiResponse,
+  ApiTags,
+} from '@nestjs/swagger';
 import { OPERATIONS, type Operation } from './operations.js';
 import { REFUSAL } from './schemas.js';
 
@@ -22,11 +31,20 @@ export function AguiSwagger({ tag = 'AG-UI', bearerAuth = 'bearer' }: AguiSwagge
   };
 }
 
-function decoratorsOf({ summary, query = {}, header, body, status = 200, content }: Operation): MethodDecorator[] {
+function decoratorsOf({
+  summary,
+  query = {},
+  header,
+  consumes,
+  body,
+  status = 200,
+  content,
+}: Operation): MethodDecorator[] {
   return [
     ApiOperation({ summary }),
     ...Object.entries(query).map(([name, schema]) => ApiQuery({ name, schema, required: false })),
     ...(header ? [ApiHeader({ name: header, required: false })] : []),
+    ...(consumes ? [ApiConsumes(consumes)] : []),
     ...(body ? [ApiBody({ schema: body })] : []),
     ApiResponse({ status, description: summary, content }),
     ApiResponse({ status: 'default', description: 'A refusal, with a stable code', schema: REFUSAL }),

@@ -15,12 +15,15 @@ export interface Operation {
   summary: string;
   query?: Record<string, Schema>;
   header?: string;
+  /** The body's media type, if it is not JSON. */
+  consumes?: string;
   body?: Schema;
   status?: number;
   content?: Record<string, { schema: Schema }>;
 }
 
 const text: Schema = { type: 'string' };
+const binary: Schema = { ...text, format: 'binary' };
 const oneOf = (...values: string[]): Schema => ({ ...text, enum: values });
 const page = { limit: { type: 'integer', minimum: 1 }, cursor: text } satisfies Operation['query'];
 const json = (schema: Schema): Operation['content'] => ({ 'application/json': { schema } });
@@ -59,5 +62,20 @@ export const OPERATIONS: Record<string, Operation> = {
   listRuns: { summary: "A thread's runs", content: json(RUNS) },
   runEvents: { summary: "A run's events after Last-Event-ID", header: 'last-event-id', content: events },
   stop: { summary: 'Stop a run', content: json(openApi(z.object({ stopped: z.boolean() }))) },
-  attachment: { summary: 'An inline attachment', content: { '*/*': { schema: { ...text, format: 'binary' } } } },
+  upload: {
+    summary: 'Store a file for a later message',
+    consumes: '*/*',
+    body: binary,
+    status: 201,
+    content: json(
+      openApi(
+        z.object({
+          source: z.object({ type: z.literal('url'), value: z.string(), mimeType: z.string() }),
+          size: z.number(),
+          expiresAt: z.string(),
+        }),
+      ),
+    ),
+  },
+  attachment: { summary: 'An attachment, or the whole of an excerpt', content: { '*/*': { schema: binary } } },
 };

@@ -1,8 +1,10 @@
 import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Observable, type Subscriber } from 'rxjs';
+import type { RunBlobWriter } from '../../blobs/run-blob-writer.js';
 import type { AguiSettings } from '../../config/options.js';
 import { runFailure, type SafeError } from '../../protocol/errors.js';
 import { AguiFrame } from '../../protocol/frame.js';
+import type { Revision } from '../../protocol/revisions.js';
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { StopReason } from '../../sessions/run.store.js';
 import type { SessionRepository } from '../../sessions/session.repository.js';
@@ -11,6 +13,7 @@ import type { RunCommand } from '../command/run-command.js';
 import type { RunControl } from '../command/run-control.js';
 import { RunLog } from '../command/run-log.js';
 import { framesAfter } from './journal.js';
+import { LargeValues } from './large-values.js';
 import { LeaseKeeper } from './lease-keeper.js';
 import { RunWriter } from './run-writer.js';
 
@@ -20,6 +23,7 @@ const EAGER_FLUSH_SIZE = 2 ** 20;
 export class ActiveRun {
   readonly keeper: LeaseKeeper;
   readonly writer: RunWriter;
+  readonly largeValues: LargeValues;
   readonly log: RunLog;
   /** Resolves if the run loses its lease. */
   readonly lost: Promise<SafeError>;
@@ -35,13 +39,17 @@ export class ActiveRun {
     /** When the statement that began the run was sent. */
     readonly startedAt: number,
     repository: SessionRepository,
+    blobs: RunBlobWriter,
     private readonly settings: AguiSettings,
   ) {
     let onLost: (failure: SafeError) => void;
     this.lost = new Promise((resolve) => (onLost = resolve));
     this.log = new RunLog(command);
     this.keeper = new LeaseKeeper(repository.runs, lease, settings.timing.leaseMs, startedAt, onLost!);
-    this.writer = new RunWriter(repository, this.keeper, (error) => {
+    this.largeValues = new LargeValues(blobs, this.keeper, this.log, settings.attachments.resultBytes, (event) =>
+      this.send(event),
+    );
+    this.writer = new RunWriter(repository, this.keeper, blobs, (error) => {
       this.log.error('The database refused the events of the run', error);
       control.abort(runFailure('output_not_stored'));
     });
@@ -60,8 +68,18 @@ export class ActiveRun {
     if (now - this.startedAt > this.settings.limits.runMs) this.stop('time_limit');
   }
 
-  /** Numbers the event, serialises it once, and gives it to the readers and the journal. */
   publish(event: AGUIEvent): void {
+    if (!this.largeValues.holdsBack(event)) this.send(event);
+  }
+
+  /** Takes revised text out of all that was published. */
+  scrub(revision: Revision): void {
+    this.largeValues.scrub(revision);
+    this.writer.scrub(revision);
+  }
+
+  /** Numbers the event, serialises it once, and gives it to the readers and the journal. */
+  private send(event: AGUIEvent): void {
     if (this.keeper.lost) return;
     const { journal } = this.writer;
     const frame = journal.add(event);

@@ -1,3 +1,4 @@
+import type { RunBlobWriter } from '../../blobs/run-blob-writer.js';
 import type { ThreadRecords } from '../../interfaces/records.js';
 import type { Revision } from '../../protocol/revisions.js';
 import type { EndedRun } from '../../sessions/run.store.js';
@@ -21,6 +22,7 @@ export class RunWriter {
   constructor(
     private readonly repository: SessionRepository,
     private readonly keeper: LeaseKeeper,
+    private readonly blobs: RunBlobWriter,
     private readonly onRefused: (error: unknown) => void,
   ) {
     this.lease = keeper.lease;
@@ -50,7 +52,12 @@ export class RunWriter {
   }
 
   reviseInput(input: RunInput, title: { from: string; to?: string } | undefined): void {
-    const write = (): Promise<boolean> => this.repository.runs.reviseInput(this.lease, input, title);
+    const write = async (): Promise<boolean> => {
+      const stored = await this.blobs.store(input);
+      const held = await this.repository.runs.reviseInput(this.lease, stored, title);
+      await this.blobs.withdrawRevised(input.messages);
+      return held;
+    };
     void this.enqueue(() => this.keeper.write(write));
   }
 
@@ -79,13 +86,13 @@ export class RunWriter {
           this.lease,
           prefixes.map((prefix) => scope + prefix),
         );
-        return records.map(([key, value]) => [key.slice(scope.length), value]);
+        const whole = await this.blobs.reader.resolveRecords(this.lease.threadPk, records);
+        return whole.map(([key, value]) => [key.slice(scope.length), value]);
       },
       put: async (entries) => {
-        const held = await threads.putRecords(
-          this.lease,
-          entries.map(([key, value]) => [scope + key, value]),
-        );
+        const packed: [string, string | null][] = [];
+        for (const [key, value] of entries) packed.push([scope + key, value && (await this.blobs.pack(value))]);
+        const held = await threads.putRecords(this.lease, packed);
         if (!held) throw new Error('The run has ended, so it can store nothing more.');
       },
     };

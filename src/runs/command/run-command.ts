@@ -3,6 +3,7 @@ import type { ServedAgent } from '../../agents/agent.registry.js';
 import type { OnDisconnect } from '../../config/options.js';
 import type { AguiCaller } from '../../interfaces/user.js';
 import { digest } from '../../protocol/json.js';
+import { fingerprint, largeValues, withValue } from '../../protocol/message-values.js';
 import { isConversation } from '../../protocol/transcript.js';
 import type { StoredState, ThreadKey } from '../../sessions/stored.js';
 
@@ -39,7 +40,9 @@ export interface RunScope {
 /** Covers only the end of the transcript, since a repeat may send all of it or just what is new. */
 export function requestDigest(agent: string, input: RunAgentInput, state: StoredState | undefined): string {
   const last = input.messages.findLast(isConversation);
-  const subject = input.resume?.length && last?.role !== 'user' ? undefined : last;
+  const whole = input.resume?.length && last?.role !== 'user' ? undefined : last;
+  const subject =
+    whole && largeValues(whole).reduce((rest, { index, text }) => withValue(rest, index, fingerprint(text)), whole);
   return digest(
     JSON.stringify([agent, subject?.id, subject?.content, input.resume?.length ? input.resume : null, state?.digest]),
   );

@@ -1,7 +1,9 @@
-import type { ThreadTree } from '../../history/thread-tree.js';
+import type { RunBlobWriter } from '../../blobs/run-blob-writer.js';
+import type { Segment, ThreadTree } from '../../history/thread-tree.js';
 import type { AguiInterceptor } from '../../interfaces/interceptor.js';
 import type { InheritedCall } from '../../protocol/call-rules.js';
 import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
+import type { Lease } from '../../sessions/stored.js';
 import type { RunCommand, RunScope } from '../command/run-command.js';
 import type { RunControl } from '../command/run-control.js';
 import type { RunPlan } from '../planning/plan.js';
@@ -13,7 +15,12 @@ export interface PlannedRun {
   readonly scope: RunScope;
   readonly control: RunControl;
   readonly tree: ThreadTree;
+  readonly lease: Lease;
+  /** Its messages and branch have the values of blobs inline, as the agent gets them. */
   readonly plan: RunPlan;
+  /** The branch with its references to blobs. */
+  readonly storedBranch: Segment[];
+  readonly blobs: RunBlobWriter;
   readonly input: InputDraft;
   readonly interceptors: AguiInterceptor[];
   /** The arguments that approvers have changed on this thread, by call, as clients may see them. */

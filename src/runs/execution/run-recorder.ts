@@ -2,13 +2,15 @@ import { EventType, type AGUIEvent, type Message } from '@ag-ui/core';
 import type { Observer } from 'rxjs';
 import { withEdits } from '../../approvals/decision-view.js';
 import { isPending } from '../../approvals/decisions.js';
+import { forSnapshot } from '../../blobs/run-snapshots.js';
 import type { AguiSettings } from '../../config/options.js';
 import { withRevisedInput } from '../../history/thread-tree.js';
 import { resultEvent } from '../../protocol/call-status.js';
 import { runFailure, safeError } from '../../protocol/errors.js';
+import { largeLength } from '../../protocol/message-values.js';
 import type { Revision } from '../../protocol/revisions.js';
 import { errorEvent, startedEvent } from '../../protocol/run-events.js';
-import { messagesSnapshot } from '../../protocol/snapshot.js';
+import { FRAME_BUDGET, messagesSnapshot } from '../../protocol/snapshot.js';
 import { StateDocument } from '../../protocol/state-document.js';
 import { isClosing, StreamRules, type ClosingEvent } from '../../protocol/stream-rules.js';
 import { MISSING_RESULTS, placeResults } from '../../protocol/transcript.js';
@@ -44,6 +46,8 @@ export class RunRecorder implements Observer<AGUIEvent> {
   private older?: Message[];
   /** While those are being read, the events that must follow the snapshot. */
   private behindSnapshot?: AGUIEvent[];
+  /** The client resends so much with each request that it would soon pass the body's limit. Links let it forget. */
+  private readonly onlyLinks: boolean;
   private closed = false;
   private warned = false;
 
@@ -56,6 +60,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
     private readonly readBefore: (from: Position) => Promise<Message[]>,
   ) {
     const { command, plan, tree, input } = planned;
+    this.onlyLinks = largeLength(command.input.messages) > Math.min(FRAME_BUDGET, limits.bodyBytes / 4);
     let resolve: (recording: Recording) => void;
     this.recording = new Promise((done) => (resolve = done));
     const state = new StateDocument(input.stateJson, limits.stateBytes);
@@ -100,7 +105,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
     const hasEdits = touched.some((each) => 'toolCallId' in each && shownEdits.has(each.toolCallId!));
     // The stock client appends what is new in a snapshot, so it gets what it missed before the messages that follow it.
     if (plan.needsSnapshot && this.planned.input.messages.length) this.sendSnapshot([]);
-    if (hasEdits || plan.needsSnapshot) this.sendSnapshot();
+    if (hasEdits || plan.needsSnapshot || this.onlyLinks) this.sendSnapshot();
 
     // The agent's side closes the stream when the run is aborted, but an interceptor may never pass that on.
     control.onAbort((cause) => {
@@ -156,17 +161,17 @@ export class RunRecorder implements Observer<AGUIEvent> {
         this.revisedInput = { ...this.revisedInput, [revision.messageId]: revision.content };
       else return;
     }
-    this.run.writer.scrub(revision);
+    this.run.scrub(revision);
     this.sendSnapshot();
   }
 
   private sendSnapshot(added: Message[] = [...this.planned.input.messages, ...this.rules.log.messages]): void {
-    const { plan, scope, command, shownEdits } = this.planned;
-    const before = plan.branch[0]?.run.parent;
+    const { storedBranch, blobs, scope, command, shownEdits } = this.planned;
+    const before = storedBranch[0]?.run.parent;
     if (before && !this.older) return void this.readOlder(before, added);
-    const stored = withRevisedInput(plan.branch, this.revisedInput).flatMap((each) => each.messages);
+    const stored = withRevisedInput(storedBranch, this.revisedInput).flatMap((each) => each.messages);
     const messages = [...(this.older ?? []), ...stored, ...added];
-    const shown = withEdits(placeResults(messages), shownEdits);
+    const shown = forSnapshot(withEdits(placeResults(messages), shownEdits), blobs, this.onlyLinks);
     // A copy, since the log goes on writing to the messages that are still open.
     this.run.publish(structuredClone(messagesSnapshot(shown, scope.basePath, command.key.threadId)));
   }

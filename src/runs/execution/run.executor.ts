@@ -3,6 +3,9 @@ import { Injectable } from '@nestjs/common';
 import { InterceptorsService } from '../../agents/interceptors.service.js';
 import { editsOf } from '../../approvals/decision-view.js';
 import { editedArgsOf } from '../../approvals/decisions.js';
+import { BlobsService } from '../../blobs/blobs.service.js';
+import { RunBlobReader } from '../../blobs/run-blob-reader.js';
+import { RunBlobWriter } from '../../blobs/run-blob-writer.js';
 import { AguiSettings } from '../../config/options.js';
 import { BranchReader } from '../../history/branch-reader.js';
 import { readState } from '../../history/states.js';
@@ -11,6 +14,7 @@ import { RunsNotLoaded, ThreadTree } from '../../history/thread-tree.js';
 import { MemoryBudget } from '../../memory/memory-budget.js';
 import { isApproved } from '../../protocol/approval.js';
 import { AguiException, runFailure, type SafeError } from '../../protocol/errors.js';
+import { threadUrl } from '../../protocol/message-values.js';
 import { errorEvent } from '../../protocol/run-events.js';
 import { SessionRepository } from '../../sessions/session.repository.js';
 import type { RunRef } from '../../sessions/stored.js';
@@ -56,6 +60,7 @@ export class RunExecutor {
     private readonly queue: RunQueue,
     private readonly activeRuns: ActiveRuns,
     private readonly interceptors: InterceptorsService,
+    private readonly blobs: BlobsService,
     follower: RunFollower,
     budget: MemoryBudget,
   ) {
@@ -120,7 +125,7 @@ export class RunExecutor {
     const outcome: RunOutcome = ending ? { committed: ending } : { lost: await this.whyLost(run) };
 
     if ('committed' in outcome) {
-      const stored = asStored(planned, run.lease, planned.input.toStored(), outcome.committed);
+      const stored = asStored(planned, run.lease, planned.blobs.stored(planned.input.toStored()), outcome.committed);
       planned.tree.add([stored.run], stored.interrupts);
       this.cache.keep(run.command.key, planned.tree);
       run.log.debug(`The run is ${stored.run.status} after ${Math.round(performance.now() - run.startedAt)} ms`);
@@ -148,11 +153,14 @@ export class RunExecutor {
     run.control.ended = true;
 
     // 6. Commit: one statement stores the output, the new interrupts and the rest of the journal.
+    await run.largeValues.published;
     const whole = endingOf(planned, run, agent, recording);
     await run.writer.close();
     if (!run.writer.refused) {
       try {
-        return (await run.writer.commit(whole)) ? whole : undefined;
+        for (const id in whole.output.revisedInput) await planned.blobs.replace(planned.tree.message(id)!.message);
+        const ending = await run.largeValues.storeEnding(whole);
+        return (await run.writer.commit(ending)) ? ending : undefined;
       } catch (error) {
         run.log.error('The database refused the output of the run', error);
         run.writer.refused = true;
@@ -162,9 +170,14 @@ export class RunExecutor {
     return (await run.writer.commit(excerpt)) ? excerpt : undefined;
   }
 
-  /** Gathers what the plan needs in order to run: the state, the interceptors and earlier edits. */
-  private async prepare(claim: ThreadClaim, scope: RunScope, tree: ThreadTree, plan: RunPlan): Promise<PlannedRun> {
+  /** Gathers what the plan needs in order to run: its blobs, the state, the interceptors and earlier edits. */
+  private async prepare(claim: ThreadClaim, scope: RunScope, tree: ThreadTree, stored: RunPlan): Promise<PlannedRun> {
     const { command, control } = claim;
+    const { threadPk, owner } = tree;
+    const lease = { threadPk, owner, seq: (stored.head?.seq ?? 0) + 1, uid: randomUUID(), token: randomUUID() };
+    const reader = new RunBlobReader(this.blobs, owner, this.settings);
+    const blobs = new RunBlobWriter(this.blobs, owner, reader, lease, threadUrl(scope.basePath, command.key.threadId));
+    const plan = await reader.resolve(stored, claim.memory.reserve);
     const stateJson = plan.state?.json ?? (await readState(this.repository.threads, tree, plan.stateDigest));
     const input = new InputDraft(command, plan, stateJson, this.settings.limits.stateBytes);
     const interceptors = this.settings.interceptors.length ? await this.interceptors.resolve(scope.caller) : [];
@@ -172,12 +185,25 @@ export class RunExecutor {
       (entry) => editedArgsOf(entry) !== undefined,
     );
     const shown = edited.length ? await this.interceptors.shown(scope.caller, command.key.threadId, edited) : [];
-    return { command, scope, control, tree, plan, input, interceptors, shownEdits: editsOf(shown) };
+    const storedBranch = stored.branch;
+    return {
+      command,
+      scope,
+      control,
+      tree,
+      lease,
+      plan,
+      storedBranch,
+      blobs,
+      input,
+      interceptors,
+      shownEdits: editsOf(shown),
+    };
   }
 
   /** Checks the answers, lets the interceptors see the input, and stores it. Undefined if the plan is out of date. */
   private async begin(planned: PlannedRun, claim: ThreadClaim): Promise<BegunRun | undefined> {
-    const { command, control, tree, plan, input, interceptors } = planned;
+    const { command, control, lease, plan, blobs, input, interceptors } = planned;
     const agent = new AgentRunner(planned, this.settings.limits.stateBytes);
     const chain = new InterceptorChain(interceptors, agent.run, (changes) => {
       input.change(changes);
@@ -189,9 +215,11 @@ export class RunExecutor {
       claim.throwIfRefused();
       if (interceptors.length) await control.wait(chain.open(), this.settings.limits.runMs, silentInterceptor);
 
+      const storedInput = await blobs.store(input.toStored());
+      for (const edited of plan.edited) await blobs.replace(edited);
+      claim.throwIfRefused();
+
       control.begin(resumedCalls(plan).flatMap(({ entry, call }) => (isApproved(entry.answer) ? call.sourceId : [])));
-      const { threadPk, owner } = tree;
-      const lease = { threadPk, owner, seq: (plan.head?.seq ?? 0) + 1, uid: randomUUID(), token: randomUUID() };
       const startedAt = performance.now();
       const isStored = await this.repository.runs.begin({
         key: command.key,
@@ -202,12 +230,15 @@ export class RunExecutor {
         agent: command.agent,
         title: input.title,
         parent: plan.parent,
-        input: input.toStored(),
+        input: storedInput,
         state: input.state,
         interrupts: plan.interrupts.changed,
       });
+      await blobs.settle(isStored);
       if (!isStored) return undefined;
-      this.activeRuns.add((run = new ActiveRun(command, control, lease, startedAt, this.repository, this.settings)));
+      this.activeRuns.add(
+        (run = new ActiveRun(command, control, lease, startedAt, this.repository, blobs, this.settings)),
+      );
       return { planned, run, agent, chain };
     } finally {
       if (!run) {

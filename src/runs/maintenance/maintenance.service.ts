@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, Logger, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+import { BlobsService } from '../../blobs/blobs.service.js';
 import { AguiSettings } from '../../config/options.js';
 import { StoreUnavailableError } from '../../sessions/errors.js';
 import type { AbandonedRun } from '../../sessions/run.store.js';
@@ -15,7 +16,7 @@ const THREAD_EXPIRY_INTERVAL_MS = 10 * 60_000;
 /** Whatever is cut short by a shutdown, another replica does again. */
 const SHUTDOWN_WAIT_MS = 1000;
 
-/** What every replica does for all: it ends the runs of dead replicas, and expires old events and threads. */
+/** What every replica does for all: it ends the runs of dead replicas, and expires old events, threads and blobs. */
 @Injectable()
 export class MaintenanceService implements OnModuleInit, OnModuleDestroy {
   private readonly logger = new Logger('AguiMaintenance');
@@ -27,6 +28,7 @@ export class MaintenanceService implements OnModuleInit, OnModuleDestroy {
     private readonly repository: SessionRepository,
     private readonly cache: ThreadCache,
     private readonly recovery: RecoveryService,
+    private readonly blobs: BlobsService,
     private readonly settings: AguiSettings,
   ) {}
 
@@ -46,7 +48,9 @@ export class MaintenanceService implements OnModuleInit, OnModuleDestroy {
       return this.repository.journal.expire(retention.eventsMs);
     });
     this.every(EXPIRY_INTERVAL_MS, () => this.repository.threads.purge());
-    const { threadsMs } = retention;
+    const { threadsMs, uploadsMs } = retention;
+    const sweepMs = Math.min(EXPIRY_INTERVAL_MS, Math.max(Math.min(uploadsMs, threadsMs ?? Infinity), 100));
+    this.every(sweepMs, () => this.blobs.sweep());
     if (threadsMs) {
       const intervalMs = Math.min(THREAD_EXPIRY_INTERVAL_MS, Math.max(threadsMs, 100));
       this.every(intervalMs, () => this.repository.threads.expire(threadsMs));

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { AgentCapabilities, Message, ToolMessage, UserMessage } from '@ag-ui/core';
+import { isAttachmentLink, restoreValues } from '../../blobs/sent-messages.js';
 import type { AguiSettings } from '../../config/options.js';
 import { attachmentProblem, partsOf, tidyAttachments } from '../../protocol/attachments.js';
 import { refusal } from '../../protocol/errors.js';
-import { isAttachmentLink, restoreAttachments } from '../../protocol/snapshot.js';
 import type { ThreadTree } from '../../history/thread-tree.js';
 
 export interface InputRules {
@@ -54,7 +54,7 @@ export class NewMessages {
 
   private restored<T extends Message>(sent: T): T {
     const tidy = tidyAttachments(sent);
-    const message = restoreAttachments(tidy, (id) => this.tree.message(id)?.message);
+    const message = restoreValues(tidy, (id) => this.tree.message(id)?.message);
     // A link is short and what it stands for is not, so links count against the body's limit too.
     for (const [index, part] of partsOf(message).entries()) {
       if (part !== partsOf(tidy)[index])

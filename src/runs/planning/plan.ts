@@ -33,6 +33,8 @@ export interface RunPlan {
   window: HistoryWindow | undefined;
   /** What the request adds: the results of frontend calls, then user messages. */
   newMessages: Message[];
+  /** The stored versions of those that are edits. */
+  edited: Message[];
   /** Results that the server gives to calls which can get no other. */
   syntheticResults: Message[];
   interrupts: InterruptPlan;
@@ -102,6 +104,7 @@ export function planRun(tree: ThreadTree, command: RunCommand, rules: InputRules
     pendingToolCallIds,
     waits,
     newMessages: [...frontend.clientResults.map((result) => added.result(result)), ...users],
+    edited: users.flatMap(({ id }) => tree.message(id)?.message ?? []),
     syntheticResults: calls.syntheticResults,
     inheritedCalls: calls.inheritedCalls,
     resentEvents: [

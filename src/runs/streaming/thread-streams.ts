@@ -2,10 +2,13 @@ import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { catchError, concat, defer, from, mergeAll, of, type Observable } from 'rxjs';
 import { ownerOf } from '../../auth/caller.js';
+import { BlobsService } from '../../blobs/blobs.service.js';
+import { loadForClient } from '../../blobs/stored-messages.js';
 import { BranchReader, type BranchPage } from '../../history/branch-reader.js';
 import type { StreamReader } from '../../interfaces/stream-reader.js';
 import type { AguiCaller } from '../../interfaces/user.js';
 import { AguiFrame } from '../../protocol/frame.js';
+import { threadUrl } from '../../protocol/message-values.js';
 import { cancelledEvent, errorEvent, startedEvent, waitingOutcome, type RunIds } from '../../protocol/run-events.js';
 import { messagesSnapshot } from '../../protocol/snapshot.js';
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
@@ -26,6 +29,7 @@ export class ThreadStreams {
   constructor(
     private readonly branches: BranchReader,
     private readonly follower: RunFollower,
+    private readonly blobs: BlobsService,
   ) {}
 
   /** A run's events after the cursor. Once those have expired, snapshots of its branch stand in. */
@@ -34,9 +38,9 @@ export class ThreadStreams {
     return this.follower.follow(run, after, ownerOf(audience.caller.user), audience.reader).pipe(
       catchError((error: unknown) => {
         if (!(error instanceof JournalExpired)) throw error;
-        const snapshots = this.branches
-          .read(audience.caller, audience.threadId, run)
-          .then((page) => from(openingFrames(audience, page, idsOf(audience, page)).slice(after ? 1 : 0)));
+        const snapshots = this.read(audience, run).then((page) =>
+          from(openingFrames(audience, page, idsOf(audience, page)).slice(after ? 1 : 0)),
+        );
         return concat(from(snapshots).pipe(mergeAll()), this.follower.follow(run, AFTER_ALL));
       }),
     );
@@ -45,7 +49,7 @@ export class ThreadStreams {
   /** The branch as snapshots, then its last run live if it is running, or else how the branch ends. */
   snapshots(audience: Audience, end: RunRef, runId?: string): Observable<AguiFrame> {
     return defer(async () => {
-      const page = await this.branches.read(audience.caller, audience.threadId, end);
+      const page = await this.read(audience, end);
       const ids = idsOf(audience, page, runId);
       const opening = openingFrames(audience, page, ids);
       if (page.tip.status !== 'running') return of(...opening, new AguiFrame(closingEvent(page, ids)));
@@ -59,6 +63,14 @@ export class ThreadStreams {
         ),
       );
     }).pipe(mergeAll());
+  }
+
+  private async read({ caller, threadId, basePath }: Audience, end: RunRef): Promise<BranchPage> {
+    const page = await this.branches.read(caller, threadId, end);
+    return {
+      ...page,
+      messages: await loadForClient(this.blobs, end.owner, page.messages, threadUrl(basePath, threadId)),
+    };
   }
 }
 

@@ -235,6 +235,58 @@ export const UsageEntity = table<UsageRecord>(
   { indices: [{ name: 'agui_usage_owner', columns: ['tenant', 'userId', 'createdAt'] }] },
 );
 
+const blobEntities = [
+  table(
+    'agui_blobs',
+    {
+      id: primary(uuid),
+      ...owner,
+      digest: optional(key),
+      size: optional(bigint),
+      external: { type: 'boolean' },
+      uses: { ...integer, default: 1 },
+      createdAt: now,
+      deleteAt: optional(time),
+    },
+    {
+      indices: [
+        { name: 'agui_blobs_content', columns: ['tenant', 'userId', 'digest'] },
+        { name: 'agui_blobs_marked', columns: ['deleteAt'], where: 'delete_at IS NOT NULL' },
+      ],
+    },
+  ),
+  table(
+    'agui_blob_references',
+    {
+      id: primary(uuid),
+      blob: uuid,
+      thread: optional(uuid),
+      seq: optional(integer),
+      run: optional(uuid),
+      name: optional(key),
+      mediaType: optional(text),
+      checkAt: optional(time),
+    },
+    {
+      foreignKeys: [
+        {
+          name: 'agui_blob_references_blob',
+          target: 'agui_blobs',
+          columnNames: ['blob'],
+          referencedColumnNames: ['id'],
+          onDelete: 'CASCADE',
+        },
+      ],
+      indices: [
+        { name: 'agui_blob_references_of_blob', columns: ['blob'] },
+        { name: 'agui_blob_references_of_thread', columns: ['thread', 'name'] },
+        { name: 'agui_blob_references_due', columns: ['checkAt'], where: 'check_at IS NOT NULL' },
+      ],
+    },
+  ),
+  table('agui_blob_chunks', { blob: primary(uuid), ordinal: primary(integer), bytes: { type: 'bytea' } }),
+];
+
 /** For the `entities` of an app's own DataSource, so that its schema tools know these tables and leave them alone. */
 export const aguiEntities: EntitySchema[] = [
   table('agui_schema', { version: primary(integer), oldestReader: integer }),
@@ -249,6 +301,7 @@ export const aguiEntities: EntitySchema[] = [
   StateEntity,
   keyedByThread('agui_records'),
   DeletionEntity,
+  ...blobEntities,
   table('agui_keys', { label: primary(key), inUseUntil: time }),
   UsageEntity,
 ];

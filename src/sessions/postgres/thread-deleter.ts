@@ -28,6 +28,7 @@ interface Removal {
 export class ThreadDeleter {
   private readonly removalSize = new BatchSize(THREADS_PER_STATEMENT);
   private readonly purgeSizes = CONTENTS.map((table) => ({ table, size: new BatchSize(ROWS_PER_STATEMENT) }));
+  private readonly releaseSize = new BatchSize(ROWS_PER_STATEMENT);
   /** Expiry walks the threads in key order, because an index on their age would cost every run a write. */
   private expiredUpTo = FIRST_ID;
 
@@ -83,6 +84,7 @@ export class ThreadDeleter {
     const deletions = await entities.find(DeletionEntity, { where, take: THREADS_PER_STATEMENT });
     if (!deletions.length) return false;
     const ids = deletions.map(({ thread }) => thread);
+    if (await this.releaseBlobs(ids)) return true;
     for (const { table, size } of this.purgeSizes) {
       const more = await size.run(async (limit) => {
         const rows = await sql.queryUnprepared(
@@ -103,6 +105,20 @@ export class ThreadDeleter {
       [ids],
     );
     return true;
+  }
+
+  /** Ends a batch of the threads' references, so that a sweep takes their blobs. True if there may be more. */
+  private releaseBlobs(ids: string[]): Promise<boolean> {
+    const { sql } = this.database;
+    const references = `${sql.prefix}agui_blob_references`;
+    return this.releaseSize.run(async (limit) => {
+      const rows = await sql.queryUnprepared(
+        `UPDATE ${references} SET thread = NULL, check_at = now()
+        WHERE id = ANY(ARRAY(SELECT id FROM ${references} WHERE thread = ANY($1) LIMIT $2)) RETURNING 1`,
+        [ids, limit],
+      );
+      return rows.length === limit;
+    });
   }
 
   private async purgeAll(where: Parameters<ThreadDeleter['purge']>[0]): Promise<void> {
