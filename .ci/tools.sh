@@ -1,4 +1,4 @@
-# The programs that the tests need beside Node. PG_BIN, NODE24_BIN and CHROMIUM_PATH name ones you already have.
+# The programs that the tests need beside Node. PG_BIN, NODE24_BIN, WEED_BIN and CHROMIUM_PATH name ones you already have.
 
 die() {
   echo ".ci/run: $*" >&2
@@ -36,6 +36,7 @@ install_tools() {
   has node && has npm || die 'Node 20.19 or later is missing.'
   from_conda PG_BIN postgres postgresql=18 initdb
   from_conda NODE24_BIN node24 nodejs=24 node
+  from_conda WEED_BIN seaweedfs seaweedfs weed
   local missing=()
   has "${CHROMIUM_PATH:-chromium}" || missing+=(chromium)
   has nginx || missing+=(nginx)
@@ -68,4 +69,27 @@ start_postgres() {
     >>"$pg_home/data/postgresql.conf"
   as_postgres pg_ctl --silent --log log start || die "Postgres did not start: $(cat "$pg_home/log")"
   export DATABASE_URL="postgres://postgres@127.0.0.1:$port/postgres"
+}
+
+# Exports S3_ENDPOINT for a new SeaweedFS on free loopback ports. Call it in a subshell, which it ends with.
+start_s3() {
+  local ports
+  read -ra ports < <(python3 -c 'import socket
+held = [socket.create_server(("127.0.0.1", 0)) for _ in range(8)]
+print(*[each.getsockname()[1] for each in held])')
+  s3_home=$(mktemp -d)
+  echo '{"identities":[{"name":"test","credentials":[{"accessKey":"test","secretKey":"test"}],"actions":["Admin"]}]}' >"$s3_home/s3.json"
+  "$WEED_BIN/weed" server -dir="$s3_home" -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false \
+    -master.volumeSizeLimitMB=256 -volume.max=200 -s3 -s3.config="$s3_home/s3.json" -s3.port.iceberg=0 \
+    -master.port="${ports[0]}" -master.port.grpc="${ports[1]}" -volume.port="${ports[2]}" -volume.port.grpc="${ports[3]}" \
+    -filer.port="${ports[4]}" -filer.port.grpc="${ports[5]}" -s3.port="${ports[6]}" -s3.port.grpc="${ports[7]}" \
+    >"$s3_home/log" 2>&1 &
+  s3_pid=$!
+  trap 'kill -9 "$s3_pid"; rm -rf "$s3_home"' EXIT
+  export S3_ENDPOINT="http://127.0.0.1:${ports[6]}"
+  for _ in {1..120}; do
+    if (: <"/dev/tcp/127.0.0.1/${ports[6]}") 2>/dev/null; then return; fi
+    sleep 1
+  done
+  die "SeaweedFS did not start: $(tail -n 20 "$s3_home/log")"
 }

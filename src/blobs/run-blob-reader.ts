@@ -73,7 +73,12 @@ export class RunBlobReader {
   }
 
   private async resolvePlan<T extends Plan>(plan: T, reserve: Reserve): Promise<T> {
-    await reserve(Math.min(this.room, plan.branch.reduce((sum, segment) => sum + referredLength(segment), 0)));
+    await reserve(
+      Math.min(
+        this.room,
+        plan.branch.reduce((sum, segment) => sum + referredLength(segment), 0),
+      ),
+    );
     const newMessages = await this.resolveInput(plan.newMessages, reserve);
     const syntheticResults = await this.resolveInput(plan.syntheticResults, reserve);
     const branch = await this.resolveBranch(plan.branch, [...syntheticResults, ...newMessages]);

@@ -5,7 +5,7 @@ import { failBoot } from './settings.js';
 import { fieldsOf } from './validate.js';
 
 /** Options that hold code or objects, which no variable can. */
-const CODE_ONLY = new Set(['authoriser', 'user', 'interceptors', 'dataSource']);
+const CODE_ONLY = new Set(['authoriser', 'user', 'interceptors', 'dataSource', 'store']);
 
 const flag = z.stringbool();
 const list = z.string().transform((text) => text.split(/[\s,]+/).filter(Boolean));

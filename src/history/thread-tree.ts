@@ -38,8 +38,7 @@ export function withRevisedInput(segments: Segment[], latest?: RunOutput['revise
   const revisions = [...segments.map(({ run }) => run.output?.revisedInput), latest];
   const revised = new Map(revisions.flatMap((each) => (each ? Object.entries(each) : [])));
   if (!revised.size) return segments;
-  const revise = (each: Message): Message =>
-    revised.has(each.id) ? withContent(each, revised.get(each.id)) : each;
+  const revise = (each: Message): Message => (revised.has(each.id) ? withContent(each, revised.get(each.id)) : each);
   return segments.map((segment) => ({ ...segment, messages: segment.messages.map(revise) }));
 }
 

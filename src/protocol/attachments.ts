@@ -1,8 +1,6 @@
 import type { AgentCapabilities, ContentPart, Message, PartSource } from '@ag-ui/core';
 import { fileName, fileText, isTextFile } from './text-files.js';
 
-const PERCENT = '%'.charCodeAt(0);
-
 export interface AttachmentPolicy {
   capabilities: AgentCapabilities;
   fileHandles: boolean;
@@ -77,7 +75,8 @@ function tidy(source: PartSource): PartSource {
   const mimeType = (header?.[1] || source.mimeType || (header ? 'text/plain' : undefined))?.trim().toLowerCase();
   if (!header && source.type === 'url') return { ...source, value: source.value.trim(), ...(mimeType && { mimeType }) };
   const data = source.value.slice(header?.[0].length);
-  const value = header && !header[2] ? unescapeBuffer(data).toString('base64') : data.replace(/\s+/g, '');
+  const base64 = header?.[2] && data.includes('%') ? unescapeBuffer(data).toString() : data;
+  const value = header && !header[2] ? unescapeBuffer(data).toString('base64') : base64.replace(/\s+/g, '');
   return { type: 'data', mimeType: mimeType!, value };
 }
 

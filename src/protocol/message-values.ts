@@ -107,7 +107,7 @@ export function withValue<T extends Message>(given: T, index: number, text: stri
   const part = partsOf(message)[index];
   if (!part) return { ...message, content: text };
   if (part.type === 'text') return withPart(message, index, { ...part, text });
-  return withPart(message, index, { ...part, source: { type: 'data', value: text, mimeType: part.source.mimeType! } });
+  return withPart(message, index, { ...part, source: { type: 'data', mimeType: part.source.mimeType!, value: text } });
 }
 
 export function withPart<T extends Message>(message: T, index: number, part: ContentPart): T {

@@ -8,19 +8,22 @@ export const FRAME_BUDGET = 8 * 2 ** 20;
 /** Cutting a shorter value would save less than its excerpt and link take. */
 const WORTH_CUTTING = { media: 1000, text: 2 * EXCERPT_LENGTH, json: 2 * EXCERPT_LENGTH };
 
+const NOTICE = { id: 'nestjs-agui.older', role: 'system', content: '[Older messages are not shown.]' } as const;
+
 function bytesOf(value: unknown): number {
   return Buffer.byteLength(JSON.stringify(value));
 }
 
 /**
  * A snapshot that fits one frame. The largest values become links and excerpts. If that is not enough, the oldest
- * messages are left to the paged thread route, and a notice says so.
+ * messages are left to the paged thread route, and a notice says so, as it does if `all` is only the newest part.
  */
 export function messagesSnapshot(
   all: Message[],
   basePath: string,
   threadId: string,
   details?: BranchDetails,
+  isPartial: boolean = false,
 ): MessagesSnapshotEvent {
   const messages = [...all];
   const smallestFirst = cuttableValues(all).sort((a, b) => a.value.text.length - b.value.text.length);
@@ -41,10 +44,11 @@ export function messagesSnapshot(
   }
   let omitted = 0;
   while (excess > 0 && omitted < messages.length) excess -= bytesOf(messages[omitted++]);
-  const metadata = omitted ? { ...details, omittedMessages: omitted } : details && { ...details };
+  const hasOlderMessages = isPartial || omitted > 0;
+  const metadata = hasOlderMessages ? { ...details, hasOlderMessages } : details && { ...details };
   return {
     type: EventType.MESSAGES_SNAPSHOT,
-    messages: omitted ? [notice(omitted), ...messages.slice(omitted)] : messages,
+    messages: hasOlderMessages ? [{ ...NOTICE }, ...messages.slice(omitted)] : messages,
     ...(metadata && { metadata }),
   };
 }
@@ -59,9 +63,4 @@ function cuttableValues(messages: Message[]): { at: number; value: MessageValue 
       .filter(({ kind, text, index }) => text.length > WORTH_CUTTING[kind] && !isOpenCall(message, index))
       .map((value) => ({ at, value })),
   );
-}
-
-function notice(omitted: number): Message {
-  const content = `[The ${omitted} oldest messages of this thread are not shown.]`;
-  return { id: 'nestjs-agui.omitted', role: 'system', content };
 }

@@ -164,7 +164,12 @@ describe('an upload', () => {
 
   test('is refused if it is empty, a form, too large or anonymous, and leaves nothing', async () => {
     const headers = { authorization: 'Bearer alice', 'content-type': 'image/png' };
-    const ofUnknownLength = { method: 'PUT', body: new Blob([new Uint8Array(33 * MB)]).stream(), duplex: 'half', headers };
+    const ofUnknownLength = {
+      method: 'PUT',
+      body: new Blob([new Uint8Array(33 * MB)]).stream(),
+      duplex: 'half',
+      headers,
+    };
     const responses = [
       await app.upload(new Uint8Array()),
       await app.upload(randomBytes(9), { type: 'multipart/form-data; boundary=x' }),

@@ -81,7 +81,7 @@ function idsOf({ threadId }: Audience, { tip }: BranchPage, runId?: string): Run
 function openingFrames({ basePath, threadId }: Audience, page: BranchPage, ids: RunIds): AguiFrame[] {
   const events: (AGUIEvent | string)[] = [
     startedEvent(ids),
-    messagesSnapshot(page.messages, basePath, threadId, page.details),
+    messagesSnapshot(page.messages, basePath, threadId, page.details, page.older !== undefined),
     `{"type":"${EventType.STATE_SNAPSHOT}","snapshot":${page.stateJson}}`,
   ];
   return events.map((event) => new AguiFrame(event));

@@ -8,6 +8,7 @@ import { schemaPrefix } from '../../../migrations/sql-migration.js';
 import type { EncryptionOptions } from '../../config/encryption-options.js';
 import type { DatabaseOptions } from '../../config/options.js';
 import { Keyring } from '../../encryption/keyring.js';
+import { EmbeddedVacuum } from './embedded-vacuum.js';
 import { EmbeddedDatabase } from './embedded.js';
 import { EntitySource } from './entity-source.js';
 import { KeyRegistry } from './key-registry.js';
@@ -109,6 +110,7 @@ export class Database {
     // An app that synchronises its entities expects its tables to appear.
     if (this.options.migrate ?? this.embedded ?? this.dataSource.options.synchronize) await this.migrator.migrate();
     await this.migrator.assertUsable();
+    if (this.embedded) this.embedded.onMessage = new EmbeddedVacuum(this.sql).count;
     await this.keys.assertKnown();
     if (!this.embedded && !this.options.pooler) this.wakeups.listen(this.pool.options);
   }

@@ -12,6 +12,8 @@ const TERMINATE = 'X'.charCodeAt(0);
 
 /** PGlite in a worker thread, reached by the real driver over a stream in memory. */
 export class EmbeddedDatabase {
+  /** Hears of the size of each message to the database. */
+  onMessage?: (bytes: number) => void;
   private socket?: Duplex;
   private failure?: Error;
 
@@ -56,6 +58,7 @@ export class EmbeddedDatabase {
         if (message[0] === TERMINATE) socket.push(null);
         else this.database.postMessage(new Uint8Array(message));
         done(this.failure);
+        this.onMessage?.(message.length);
       },
     });
     const connect = (): void => process.nextTick(() => socket.emit('connect'));
