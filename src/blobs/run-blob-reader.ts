@@ -101,7 +101,7 @@ export class RunBlobReader {
       if (total > limit)
         throw refusal(
           'limit_exceeded',
-          `messages: the linked attachments are larger than limits.bodyBytes (${limit}).`,
+          `messages: as base64, the uploads and links are larger than ${limit} bytes together.`,
         );
       await reserve(length);
       for (const value of blobValuesOf(message) as SentValue[]) {

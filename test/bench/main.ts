@@ -4,6 +4,7 @@ import { ROUNDS } from './harness/measure.js';
 import { postgresVersion } from './harness/postgres.js';
 import { cleanUp } from './harness/processes.js';
 import { adapters, agentkernel, relay } from './sections/agents.js';
+import { attachments } from './sections/attachments.js';
 import { database, streams } from './sections/capacity.js';
 import { boot, hosts, variants } from './sections/deployments.js';
 import { rejoin, threads, tools } from './sections/features.js';
@@ -32,6 +33,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   variants,
   boot,
   scaling,
+  attachments,
   streams,
   database,
   playground,

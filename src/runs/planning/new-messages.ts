@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { AgentCapabilities, Message, ToolMessage, UserMessage } from '@ag-ui/core';
 import { isAttachmentLink, restoreValues } from '../../blobs/sent-messages.js';
+import { blobValuesOf } from '../../blobs/stored-messages.js';
 import type { AguiSettings } from '../../config/options.js';
 import { attachmentProblem, partsOf, tidyAttachments } from '../../protocol/attachments.js';
 import { refusal } from '../../protocol/errors.js';
@@ -60,6 +61,7 @@ export class NewMessages {
       if (part !== partsOf(tidy)[index])
         this.restoredBytes += (part.type === 'text' ? part.text : part.source.value).length;
     }
+    for (const { length } of blobValuesOf(message)) this.restoredBytes += length;
     const limit = this.rules.settings.limits.bodyBytes;
     if (this.restoredBytes <= limit) return message;
     throw refusal('limit_exceeded', `messages: the linked attachments are larger than limits.bodyBytes (${limit}).`);

@@ -13,6 +13,7 @@ let threads = 0;
 
 export interface Call {
   body?: object;
+  file?: Buffer;
   headers?: Record<string, string>;
 }
 
@@ -31,13 +32,13 @@ export class Thread {
     this.authorization = `Bearer ${tokenFor(user)}`;
   }
 
-  async open(path: string, { body, headers }: Call = {}, server = this.server): Promise<IncomingMessage> {
+  async open(path: string, { body, file, headers }: Call = {}, server = this.server): Promise<IncomingMessage> {
     const outgoing = request(server.origin + path, {
       agent,
-      method: body ? 'POST' : 'GET',
+      method: file ? 'PUT' : body ? 'POST' : 'GET',
       headers: { authorization: this.authorization, ...(body && { 'content-type': 'application/json' }), ...headers },
     });
-    const [response] = await once(outgoing.end(body && JSON.stringify(body)), 'response');
+    const [response] = await once(outgoing.end(file ?? (body && JSON.stringify(body))), 'response');
     if (response.statusCode >= 300) assert.fail(`${path}: ${response.statusCode} ${String(await buffer(response))}`);
     return response;
   }
@@ -72,8 +73,8 @@ export class Thread {
   }
 
   /** One turn with the scripted agent. */
-  async turn(deltas: number, gapMs = 0) {
-    const result = await this.run('scripted', deltas + FRAMING_EVENTS, prompt(deltas, gapMs));
+  async turn(deltas: number, gapMs = 0, snapshots = 0) {
+    const result = await this.run('scripted', deltas + FRAMING_EVENTS + snapshots, prompt(deltas, gapMs));
     this.messages.push({ id: `${this.runId}-reply`, role: 'assistant', content: DELTA.repeat(deltas) });
     return result;
   }

@@ -3,7 +3,7 @@ import { repeat, Thread } from '../harness/client.js';
 import { chosen, compare, table } from '../harness/measure.js';
 import { cleanUp } from '../harness/processes.js';
 import { startOurs, type Server } from '../harness/servers.js';
-import { FRAMING_EVENTS, prompt } from '../servers/script.js';
+import { attach } from './attachments.js';
 
 const UPDATES = 100;
 
@@ -11,14 +11,6 @@ const UPDATES = 100;
 const stateOf = (bytes: number) => ({
   rows: Array.from({ length: bytes / 100 }, (_, id) => ({ id, text: randomBytes(38).toString('hex') })),
 });
-
-function attach(thread: Thread, bytes: number) {
-  const source = { type: 'data', mimeType: 'image/png', value: randomBytes(bytes).toString('base64') };
-  return thread.run('scripted', 20 + FRAMING_EVENTS, [
-    { type: 'text', text: prompt(20) },
-    { type: 'image', source },
-  ]);
-}
 
 interface Job {
   /** The smaller of the two sizes. */
@@ -66,7 +58,12 @@ const JOBS: Record<string, Job> = {
     prepare: attach,
     run: (thread) => thread.forget().turn(20),
   },
-  'A later turn, whole transcript': { size: 2e6, count: 2, prepare: attach, run: (thread) => thread.turn(20) },
+  'A later turn, whole transcript': {
+    size: 2e6,
+    count: 2,
+    prepare: attach,
+    run: (thread, size) => thread.turn(20, 0, Number(size > 8e6)),
+  },
 };
 
 async function contender(job: Job, size: number) {
