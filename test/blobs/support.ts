@@ -33,7 +33,8 @@ export async function startBlobApp({ options, ...setup }: AppSetup) {
   const s3 = await bucket();
   const app = await startApp({
     ...setup,
-    options: { ...options, attachments: { store: s3?.store, ...options?.attachments } },
+    // The client and the provider share the app's thread, and large values can hold it for longer than a lease.
+    options: { timing: { leaseMs: 120_000 }, ...options, attachments: { store: s3?.store, ...options?.attachments } },
   });
   const { sql } = app.nest.get(Database);
   const blobs = app.nest.get(BlobsService);
