@@ -5,6 +5,8 @@ export function createBlobTables(s: string): string[] {
   tenant text COLLATE "C" NOT NULL,
   user_id text COLLATE "C" NOT NULL,
   digest text COLLATE "C",
+  envelope text,
+  bytes_key uuid,
   size bigint,
   external boolean NOT NULL,
   uses integer NOT NULL DEFAULT 1,

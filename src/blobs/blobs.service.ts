@@ -44,9 +44,7 @@ export class BlobsService {
     const chunks = [...decoded(text, encoding)];
     for (const chunk of chunks) hash.update(chunk);
     const digest = hash.digest('base64url');
-    return (
-      (await this.catalog.reuse(owner, { digest }, reference)) ?? this.write(owner, chunks, reference, () => digest)
-    );
+    return (await this.reuseEqual(owner, digest, reference)) ?? this.write(owner, chunks, reference, () => digest);
   }
 
   /** Stores a stream, and resolves to the blob with the id of the reference that keeps it. */
@@ -67,7 +65,7 @@ export class BlobsService {
     const written = await this.write(owner, hashed(), whileWriting, () => (digest = hash.digest('base64url')));
     // The digest is known only now. The oldest blob that has it is the one to keep, and the sweep takes a copy.
     const reference = { id: randomUUID(), keepMs };
-    const blob = await this.catalog.reuse(owner, { digest }, reference);
+    const blob = await this.reuseEqual(owner, digest, reference);
     if (!blob) throw deletedMeanwhile();
     await this.catalog.release(owner, [whileWriting.id]);
     if (blob.id !== written.id) await this.sweepNow(owner);
@@ -121,6 +119,10 @@ export class BlobsService {
     while (await this.sweep(owners));
   }
 
+  private reuseEqual(owner: ThreadOwner, digest: string, reference: BlobReference): Promise<StoredBlob | undefined> {
+    return this.catalog.reuse(owner, { digest: this.bytes.envelopes.storedDigest(owner, digest) }, reference);
+  }
+
   private async write(
     owner: ThreadOwner,
     source: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
@@ -136,8 +138,8 @@ export class BlobsService {
     }
     await this.catalog.create(owner, blob, reference);
     try {
-      await this.bytes.write(owner, blob, counted());
-      if (await this.catalog.complete(blob.id, digestOfAll(), blob.size)) return blob;
+      const content = await this.bytes.write(owner, blob, counted(), digestOfAll);
+      if (await this.catalog.complete(blob.id, content, blob.size)) return { ...blob, envelope: content.envelope };
       throw deletedMeanwhile();
     } catch (error) {
       // If this fails too, a sweep takes over.

@@ -2,11 +2,21 @@ import type { RunRef, ThreadKey, ThreadOwner } from './stored.js';
 import type { OwnerFilter } from './thread.store.js';
 
 export interface StoredBlob {
-  /** A UUID, which is also the key of its bytes. */
+  /** A UUID, which is also the key of its bytes, unless `bytesKey` is set. */
   id: string;
+  /** Set once a re-encryption has copied the bytes. */
+  bytesKey?: string | null;
+  /** If its bytes are encrypted, what opens them. */
+  envelope?: string | null;
   size: number;
   /** Its bytes are in `attachments.store`, and not in the repository's own. */
   external: boolean;
+}
+
+/** What is known of a blob once its bytes are written. */
+export interface BlobContent {
+  digest: string;
+  envelope?: string;
 }
 
 /** What keeps a blob. It lasts for `keepMs`, and beyond that for as long as its run is stored. */
@@ -26,7 +36,7 @@ export interface BlobCatalog {
   /** Notes a blob before its bytes are written, so that a sweep finds them whatever happens next. */
   create(owner: ThreadOwner, blob: Omit<StoredBlob, 'size'>, reference: BlobReference): Promise<void>;
   /** Makes the blob readable. False if it is being deleted. */
-  complete(id: string, digest: string, size: number): Promise<boolean>;
+  complete(id: string, content: BlobContent, size: number): Promise<boolean>;
   /** Adds a reference to a readable blob of this owner. Either this finds none, or no sweep takes the blob. */
   reuse(
     owner: ThreadOwner,

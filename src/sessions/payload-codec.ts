@@ -21,8 +21,12 @@ export function tagOf(key: EncryptionKey): string {
   return `${ENCRYPTED}${key.label}:`;
 }
 
-export function labelOf(encrypted: string): string {
-  return encrypted.slice(ENCRYPTED.length, encrypted.indexOf(':', ENCRYPTED.length));
+/** Takes a value that starts with the tag of its key. `what` names it in an error. */
+export function decryptTagged(keyring: Keyring, stored: string, context: Context, what: string): string {
+  const end = stored.indexOf(':', ENCRYPTED.length);
+  const plain = keyring.get(stored.slice(ENCRYPTED.length, end)).decrypt(stored.slice(end + 1), context);
+  if (plain === undefined) throw logged(new UnreadableDataError(what));
+  return plain;
 }
 
 export function contextOf({ owner, threadPk }: ThreadRef, kind: PayloadKind): Context {
@@ -57,7 +61,10 @@ export class PayloadCodec {
   decode(stored: string | null, thread: ThreadRef, kind: PayloadKind): string | undefined {
     if (stored?.[0] !== MARK) return stored ?? undefined;
     if (stored.startsWith(QUOTED)) return JSON.parse(stored.slice(QUOTED.length)) as string;
-    if (stored.startsWith(ENCRYPTED)) return this.decode(this.decrypt(stored, thread, kind), thread, kind);
+    if (stored.startsWith(ENCRYPTED)) {
+      const what = `${kind} of the thread ${thread.threadPk}`;
+      return this.decode(decryptTagged(this.keyring, stored, contextOf(thread, kind), what), thread, kind);
+    }
     const tag = /^.([\w-]{0,32})/.exec(stored)![1];
     throw new Error(`A stored payload has the unknown encoding "${tag}". A newer nestjs-agui may have written it.`);
   }
@@ -76,12 +83,5 @@ export class PayloadCodec {
 
   decodeEvents(stored: string, thread: ThreadRef): string[] {
     return splitEvents(this.decode(stored, thread, 'events'));
-  }
-
-  private decrypt(stored: string, thread: ThreadRef, kind: PayloadKind): string {
-    const key = this.keyring.get(labelOf(stored));
-    const plain = key.decrypt(stored.slice(tagOf(key).length), contextOf(thread, kind));
-    if (plain === undefined) throw logged(new UnreadableDataError(`${kind} of the thread ${thread.threadPk}`));
-    return plain;
   }
 }

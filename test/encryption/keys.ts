@@ -12,12 +12,19 @@ export function encryptionWith(current: string, ...others: string[]) {
 }
 
 /** Runs the `reencrypt` command with these keys. */
-export async function reencrypt(database: TestDatabase, { keys, current }: ReturnType<typeof encryptionWith>) {
+export async function reencrypt(
+  database: TestDatabase,
+  { keys, current }: ReturnType<typeof encryptionWith>,
+  ...flags: string[]
+) {
   const args = database.embedded
     ? ['--embedded', database.embedded]
     : ['--url', database.url!, '--schema', database.schema!];
   const pairs = Object.entries(keys).map((pair) => pair.join(':'));
   const environment = { AGUI_ENCRYPTION_KEYS: pairs.join(), AGUI_ENCRYPTION_CURRENT: current };
   const progress: string[] = [];
-  return { ...(await reencryptCommand(args, environment, (line) => progress.push(line))), progress };
+  return {
+    ...(await reencryptCommand([...args, '--grace', '0', ...flags], environment, (line) => progress.push(line))),
+    progress,
+  };
 }

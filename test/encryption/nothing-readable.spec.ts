@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { AguiSettings } from '../../src/config/options.js';
 import { Database } from '../../src/sessions/postgres/database.js';
 import { sqlOf } from '../store/support.js';
 import { freshDatabase, type TestDatabase } from '../support/database.js';
@@ -9,6 +10,7 @@ import { releasedDatabase } from '../upgrade/released-database.js';
 import { remindProvider } from '../upgrade/remind-provider.js';
 import { alice, openTab } from '../upgrade/tab.js';
 import { encryptionWith, reencrypt } from './keys.js';
+import bucket, { type MemoryBlobStore } from './memory-blob-store.js';
 import { dump, keysIn } from './support.js';
 
 // Both tests need the app with every framework, which is slow to load, so they share a file.
@@ -22,7 +24,11 @@ async function withApp<T>(database: TestDatabase, options: object, work: (app: U
   }
 }
 
-const dumpOf = (app: UpgradeApp) => dump(sqlOf(app.nest.get(Database)));
+/** The tables, and the bytes of the app's own blob store if it has one. */
+async function dumpOf(app: UpgradeApp) {
+  const objects = app.nest.get(AguiSettings).attachments.store as MemoryBlobStore | undefined;
+  return (await dump(sqlOf(app.nest.get(Database)))) + (objects?.dump() ?? '');
+}
 
 const FEATURES = [
   'message',
@@ -34,6 +40,7 @@ const FEATURES = [
   'patched-state',
   'title',
   'attachment',
+  'upload',
   'result',
   'checkpoint',
   'native',
@@ -76,6 +83,8 @@ async function useEveryFeature(app: UpgradeApp) {
     { type: 'text', text: 'See this.' },
     { type: 'image', source },
   ]);
+  const file = { user: alice, method: 'PUT', body: marker('upload'), headers: { 'content-type': 'text/plain' } };
+  expect(await app.json('/uploads', file)).toMatchObject({ size: file.body.length });
   const large = tab('7');
   const [{ id }] = (await large.say('Use highlight on it.'), large.client.messages.at(-1) as any).toolCalls;
   large.client.addMessage({
@@ -96,7 +105,8 @@ test('after every feature has been used, only the store without encryption gives
   const database = freshDatabase();
   const plain = await withApp(database, {}, useEveryFeature);
   const encryption = encryptionWith('a');
-  const encrypted = await withApp(freshDatabase(), { encryption }, useEveryFeature);
+  const encrypted = await withApp(freshDatabase(), { encryption, attachments: { store: bucket } }, useEveryFeature);
+  expect(bucket.objects.size).toBeGreaterThanOrEqual(3);
   await withApp(database, { encryption }, async () => {});
   expect(await reencrypt(database, encryption)).toMatchObject({ exitCode: 0 });
   const reencrypted = await withApp(database, { encryption }, dumpOf);
@@ -110,6 +120,9 @@ test('after every feature has been used, only the store without encryption gives
   for (const table of ['threads', 'runs', 'interrupts', 'events', 'states', 'records']) {
     expect(plain).toMatch(new RegExp(`agui_${table} .*swordfish`));
   }
+  const blobDigests = [...plain.matchAll(/agui_blobs .*"digest":"(.*?)"/g)].map(([, digest]) => digest);
+  expect(blobDigests.length).toBeGreaterThanOrEqual(3);
+  expect(blobDigests.filter((digest) => (encrypted + reencrypted).includes(digest))).toEqual([]);
   for (const stored of [encrypted, reencrypted]) expect(found(stored)).toEqual({ texts: [], digests: [] });
 }, 240_000);
 

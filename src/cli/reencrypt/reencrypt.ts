@@ -3,8 +3,9 @@ import { PayloadCodec } from '../../sessions/payload-codec.js';
 import type { Database } from '../../sessions/postgres/database.js';
 import type { RegisteredKey } from '../../sessions/postgres/key-registry.js';
 import { idOf } from '../../encryption/keyring.js';
+import type { BlobReencryptor } from './blob-reencryptor.js';
 import { PAYLOAD_TABLES } from './payload-tables.js';
-import { TableReencryptor } from './table-reencryptor.js';
+import { TableReencryptor, type Outcome } from './table-reencryptor.js';
 
 export interface Reencryption {
   /** Why something was left as it was. While there are any, every key is still needed. */
@@ -16,7 +17,7 @@ export interface Reencryption {
 type Progress = (line: string) => void;
 
 /** Rewrites all that is not stored under the current key, and then retires the other keys. */
-export async function reencrypt(database: Database, progress: Progress): Promise<Reencryption> {
+export async function reencrypt(database: Database, blobs: BlobReencryptor, progress: Progress): Promise<Reencryption> {
   const { keys, keyring, sql } = database;
   const { current } = keyring;
   // A mistyped or made-up key would otherwise lock the app out of its own data.
@@ -27,11 +28,13 @@ export async function reencrypt(database: Database, progress: Progress): Promise
   const startedAt = performance.now();
 
   const problems = new Set<string>();
-  for (const table of PAYLOAD_TABLES) {
-    const outcome = await new TableReencryptor(sql, new PayloadCodec(keyring), table).run();
-    progress(`${table.name}: ${outcome.rewritten} rewritten`);
+  const report = (name: string, outcome: Outcome): void => {
+    progress(`${name}: ${outcome.rewritten} rewritten`);
     for (const problem of outcome.problems) problems.add(problem);
-  }
+  };
+  const codec = new PayloadCodec(keyring);
+  for (const table of PAYLOAD_TABLES) report(table.name, await new TableReencryptor(sql, codec, table).run());
+  report('agui_blobs', await blobs.run());
   if (problems.size) return { problems: [...problems], unneeded: [] };
 
   for (const { label } of old) await keys.retire(label, performance.now() - startedAt);

@@ -242,6 +242,8 @@ const blobEntities = [
       id: primary(uuid),
       ...owner,
       digest: optional(key),
+      envelope: optional(text),
+      bytesKey: optional(uuid),
       size: optional(bigint),
       external: { type: 'boolean' },
       uses: { ...integer, default: 1 },

@@ -1,4 +1,4 @@
-import type { BlobCatalog, BlobReference, StoredBlob } from '../blob.catalog.js';
+import type { BlobCatalog, BlobContent, BlobReference, StoredBlob } from '../blob.catalog.js';
 import type { ThreadKey, ThreadOwner } from '../stored.js';
 import type { OwnerFilter } from '../thread.store.js';
 import { BatchSize } from './batch-size.js';
@@ -6,7 +6,7 @@ import type { Database } from './database.js';
 import type { Sql } from './sql.js';
 
 const ROWS_PER_STATEMENT = 200;
-const BLOB = 'b.id, b.size::float8 AS size, b.external';
+export const BLOB = 'b.id, b.size::float8 AS size, b.external, b.bytes_key AS "bytesKey", b.envelope';
 const READABLE = 'b.tenant = $1 AND b.user_id = $2 AND b.digest IS NOT NULL AND b.delete_at IS NULL';
 const OF_OWNERS = '($1::text IS NULL OR b.tenant = $1) AND ($2::text IS NULL OR b.user_id = $2)';
 
@@ -47,10 +47,10 @@ export class PostgresBlobCatalog implements BlobCatalog {
     );
   }
 
-  async complete(id: string, digest: string, size: number): Promise<boolean> {
+  async complete(id: string, { digest, envelope }: BlobContent, size: number): Promise<boolean> {
     const rows = await this.sql.query(
-      `UPDATE ${this.blobs} SET digest = $2, size = $3 WHERE id = $1 AND delete_at IS NULL RETURNING id`,
-      [id, digest, size],
+      `UPDATE ${this.blobs} SET digest = $2, size = $3, envelope = $4 WHERE id = $1 AND delete_at IS NULL RETURNING id`,
+      [id, digest, size, envelope],
     );
     return rows.length > 0;
   }
@@ -65,7 +65,7 @@ export class PostgresBlobCatalog implements BlobCatalog {
       `WITH b AS (
         UPDATE ${this.blobs} b SET uses = uses + 1 WHERE ${READABLE}
           AND id = coalesce($3, (SELECT id FROM ${this.blobs} b WHERE ${READABLE} AND digest = $4 ORDER BY id LIMIT 1))
-        RETURNING id, size, external
+        RETURNING *
       ), added AS (${this.addReference}) SELECT ${BLOB} FROM b`,
       [owner.tenant, owner.userId, id, digest, ...referenceValues(added)],
     );
