@@ -59,9 +59,9 @@ export class Conversation {
     return this.post(this.request({ words: 160, pauseMs: 5, padding: 60_000 }), watch);
   }
 
-  /** A run whose tool returns this many characters. */
-  oversize(reportSize: number, watch: Watch) {
-    const request = this.request({ reportSize });
+  /** A run with an event of this many characters. */
+  oversize(eventSize: number, watch: Watch) {
+    const request = this.request({ eventSize });
     this.thread.oversizedRunId = request.input.runId;
     return this.post(request, watch);
   }

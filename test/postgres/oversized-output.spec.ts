@@ -18,9 +18,13 @@ beforeAll(async () => {
 afterAll(() => app.close());
 
 describe('under a statement_timeout of 1 s', () => {
-  it('a tool that returns 40 MB fails its own run alone, and the thread goes on', async () => {
+  it('a tool that returns 40 MB succeeds, since its blob is written in chunks', async () => {
+    expect(outcomeOf(await new Turn({ reportSize: 40 * MB }).complete(app))).toBe('success');
+  });
+
+  it('an event of 40 MB fails its own run alone, and the thread goes on', async () => {
     const log = app.recordLog();
-    const culprit = new Turn({ reportSize: 40 * MB });
+    const culprit = new Turn({ eventSize: 40 * MB });
     let isOver = false;
     const failed = culprit.complete(app).finally(() => (isOver = true));
     const outcomes = new Set<string>();
