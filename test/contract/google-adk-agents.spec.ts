@@ -5,8 +5,6 @@ import {
   BasePlugin,
   createEvent,
   EXIT_LOOP,
-  FunctionTool,
-  LlmAgent,
   LongRunningFunctionTool,
   LoopAgent,
   node,
@@ -17,31 +15,12 @@ import {
   type InvocationContext,
 } from '@google/adk';
 import { NotFoundException } from '@nestjs/common';
-import { GoogleAdkAdapter } from 'nestjs-agui/google-adk';
-import { gemini, type ModelReply } from 'nestjs-agui/testing';
 import { z } from 'zod';
 import { approve, call, transcript } from '../../libs/testing/src/contract/case.js';
-import { modelAt } from './fixtures/google-adk.js';
-import { stepsOf, workbench } from './fixtures/workbench.js';
+import { adkBench } from './fixtures/google-adk-bench.js';
+import { stepsOf } from './fixtures/workbench.js';
 
-const bench = workbench(GoogleAdkAdapter, [gemini]);
-const llm = (name: string, config: object = {}) =>
-  new LlmAgent({ name, model: modelAt(bench.provider), instruction: `<${name}>`, ...config });
-const own = (name: string, config: object = {}) =>
-  new FunctionTool({
-    name,
-    description: name,
-    parameters: z.object({ key: z.string() }),
-    execute: ({ key }) => bench.tools.execute(name, key),
-    ...config,
-  });
-
-const speakerOf = ({ instructions }: { instructions: string }) => /<(\w+)>/.exec(instructions)![1];
-const speakers = () => bench.provider.requests.map(speakerOf);
-/** Each agent gives its scripted replies, and then says its name. */
-function script(replies: Record<string, (ModelReply | string)[]> = {}) {
-  bench.provider.script = (request) => replies[speakerOf(request)]?.shift() ?? `${speakerOf(request)};`;
-}
+const { bench, llm, own, script, speakers } = adkBench();
 
 describe('workflow agents', () => {
   test('the agents of a sequence are steps, and their messages carry their names', async () => {

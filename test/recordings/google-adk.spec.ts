@@ -6,10 +6,9 @@ import { describeRecordings } from './support/describe-recordings.js';
 describeRecordings({
   framework: 'google-adk',
   adapter: GoogleAdkAdapter,
-  async build({ format, responses }, provider) {
-    // ADK puts streamed arguments together only with this feature, so an app that asks for them has it on.
-    const streamsArguments = responses.some(({ quirks }) => quirks.has('streamed arguments'));
-    process.env.ADK_ENABLE_PROGRESSIVE_SSE_STREAMING = String(streamsArguments);
+  // ADK discards a frame with no text before any hook sees it.
+  losesSignatures: ['trailing signature'],
+  async build({ format }, provider) {
     return new LlmAgent({ name: 'main', model: await adkModel(format, provider) });
   },
 });

@@ -1,10 +1,12 @@
 import {
   getFunctionResponses,
   isBaseAgent,
+  isLlmAgent,
   isRunnableRoot,
   requiresUserInput,
   Runner,
   StreamingMode,
+  type BaseNode,
   type Event,
 } from '@google/adk';
 import {
@@ -14,10 +16,12 @@ import {
   type AgentWriter,
   type RunResult,
 } from '../../adapter/src/index.js';
-import { AgentTree } from './agent-tree.js';
-import { startOf, type Start } from './history.js';
-import { isCallLimit } from './internals.js';
+import { AgentTree, isBuiltIn, namesBelow, type Steps } from './agent-tree.js';
+import { startOf, stateOf, textOf, type Start } from './history.js';
+import { InputGuard } from './input-guard.js';
+import { AppHooks, isCallLimit, isPluginError } from './internals.js';
 import { ModelCalls } from './model-calls.js';
+import { runsWithProgress } from './progress.js';
 import { RunSession } from './run-session.js';
 import { runSubagent } from './subagent.js';
 import { RunPlugin } from './run-plugin.js';
@@ -39,20 +43,29 @@ export async function run(
   if (!isRunnableRoot(agent)) throw new Error('create() must return an ADK agent or a Workflow.');
   const lastEvent = context.history.findLast(({ items }) => items)?.items?.[0]?.events.at(-1);
   if (lastEvent) await claimAnswers(context, lastEvent.id);
-  const agentRun = new AgentRun(agent, startOf(agent, context), { context, writer, tools: context.tools });
-  await agentRun.execute();
+  const start = startOf(agent, context);
+  const agentRun = new AgentRun(agent, start, { context, writer, tools: context.tools });
+  if (isBaseAgent(agent) && !isBuiltIn(agent)) runsWithProgress.add(context.run);
+  await agentRun.execute().catch((error: unknown) => {
+    throw isCallLimit(error) ? adapterError('max_turns', error) : error;
+  });
   const item = agentRun.item();
   writer.interrupts.push(...interruptsOf(waitsIn(item.events)));
-  return { items: [item], result: agentRun.output };
+  const state = { ...start.state, ...stateOf(item.events) };
+  return { items: [{ ...item, state }], result: agentRun.output };
 }
 
 /** One invocation of an agent tree: the served one, or one behind an `AgentTool`. */
-export class AgentRun {
-  /** What a workflow's last node returned, unless that was a message. */
+export class AgentRun implements Steps {
+  /** The last agent's typed answer, or what a workflow's last function returned. */
   output: unknown;
   private readonly translator: Translator;
   private readonly tree?: AgentTree;
   private readonly session: RunSession;
+  private readonly hooks: AppHooks;
+  private readonly input: InputGuard;
+  private readonly model: ModelCalls;
+  private hasSteps = false;
   private readonly key: { appName: string; userId: string; id: string };
 
   constructor(
@@ -67,32 +80,28 @@ export class AgentRun {
     const waits = waitsIn(start.pause?.events ?? []);
     this.translator = new Translator(scope.writer);
     if (isBaseAgent(agent)) {
-      this.tree = new AgentTree(
-        agent,
-        scope.writer,
-        new Set(waits.map(({ event }) => event.author)),
-        start.pause?.finished,
-      );
+      this.tree = new AgentTree(agent, this, new Set(waits.map(({ event }) => event.author)), start.pause?.finished);
     }
     this.session = new RunSession(
       this.key,
       start,
       waits.flatMap(({ event }) => nodeInputBefore(event, start.events)),
     );
+    this.hooks = new AppHooks(scope.context.options?.plugins ?? []);
+    this.input = new InputGuard(start, this.session, scope.writer);
+    this.model = new ModelCalls(scope.tools, this.translator, this.hooks, this.input);
     if (waits.length > 0) this.answer(waits);
   }
 
   async execute(): Promise<void> {
-    const { context, tools } = this.scope;
+    const { context } = this.scope;
     const { runConfig, plugins = [], ...services } = context.options ?? {};
-    const plugin = new RunPlugin(
-      context,
-      this.translator,
-      new ModelCalls(tools, this.translator),
-      (tool, args, toolContext) =>
-        runSubagent(tool, args, toolContext, this.scope, (...inner) => new AgentRun(...inner)),
+    const plugin = new RunPlugin(context, this.translator, this.model, this.hooks, this, (tool, args, toolContext) =>
+      runSubagent(tool, args, toolContext, this.scope, (...inner) => new AgentRun(...inner)),
     );
     this.session.precede = (event) => plugin.droppedResults(event);
+    this.session.onInput = (content) => this.input.passed(content);
+    context.beforeAbort(() => this.translator.withdrawUnreviewed());
     const runner = new Runner({
       ...services,
       appName: this.key.appName,
@@ -110,30 +119,63 @@ export class AgentRun {
     });
     try {
       for await (const event of events) {
-        // A workflow may retry a node, and throws by itself if it gives up. A reply that hit its length limit stands.
-        if (event.errorCode && event.errorCode !== 'MAX_TOKENS' && !event.nodeInfo) {
-          const { author, errorCode: code, errorMessage = 'no detail' } = event;
-          throw Object.assign(new Error(`${author} failed (${code}): ${errorMessage}`), { code });
-        }
         this.show(event);
+        if (event.errorCode) this.fail(event);
       }
+      if (this.tree && !this.scope.writer.signal.aborted) this.model.end(this.model.speakers);
     } catch (error) {
-      throw isCallLimit(error) ? adapterError('max_turns', error) : error;
+      this.translator.withdrawUnreviewed();
+      if (this.hasSteps && this.scope.writer.calls.size > 0) this.noteProgress();
+      if (isPluginError(error)) this.input.block();
+      if (!this.tree) this.model.rethrow();
+      throw error;
     }
   }
 
   item(): AdkItem {
     const events = this.session.added;
     const finished = this.tree && events.some(requiresUserInput) ? [...this.tree.finished] : undefined;
-    return { root: this.agent.name, events, finished };
+    return { root: this.agent.name, events, finished, withheld: this.input.withhold() };
+  }
+
+  startStep(step: BaseNode): void {
+    this.hasSteps = true;
+    if (!isBuiltIn(step)) this.noteProgress();
+    this.scope.writer.startStep(step.name);
+  }
+
+  finishStep(step: BaseNode): void {
+    this.noteProgress();
+    // ADK goes on to the next step with whatever text there is.
+    if (!this.scope.writer.signal.aborted) this.model.end([step.name, ...(isBaseAgent(step) ? namesBelow(step) : [])]);
+    this.scope.writer.finishStep(step.name);
+  }
+
+  private noteProgress(): void {
+    if (!this.scope.writer.subagentRunId) runsWithProgress.add(this.scope.context.run);
   }
 
   private show(event: Event): void {
-    if (event.output === undefined) return this.translator.write(event);
-    // A node's output is data for the next node, which ADK also renders as content.
-    const spoken = event.nodeInfo?.messageAsOutput === true;
-    this.output = spoken ? undefined : event.output;
-    if (spoken) this.translator.write(event);
+    const { author, partial, content, output, nodeInfo } = event;
+    // A function node's output is data for the next node, which ADK also renders as content.
+    if (output !== undefined && !nodeInfo?.messageAsOutput) return void (this.output = output);
+    this.translator.write(event);
+    const text = partial ? '' : textOf(content);
+    if (!text && output === undefined) return;
+    const speaker = this.model.agentNamed(author) ?? this.tree?.root.findAgent(author ?? '');
+    const typed = isLlmAgent(speaker) && speaker.outputSchema;
+    this.output = typed ? (output ?? parseJson(text)) : undefined;
+    // The runner signs a plugin's answer `model`. A cache gives a reply back with its finish reason.
+    if ((author === 'model' || isBuiltIn(speaker)) && !event.finishReason) this.input.noteAnswer();
+  }
+
+  private fail(event: Event): void {
+    const { author, errorCode: code, errorMessage = 'no detail' } = event;
+    this.model.noteError(event);
+    // A workflow may try a node without output again, and throws by itself if it gives up.
+    if (event.nodeInfo && (event.output === undefined || !this.model.speakers.includes(author))) return;
+    this.model.end([author]);
+    throw Object.assign(new Error(`${author} failed (${code}): ${errorMessage}`), { code });
   }
 
   private answer(waits: Wait[]): void {
@@ -148,6 +190,15 @@ export class AgentRun {
     if (runsTools) this.session.held = [...unread];
     else this.session.add(unread, { keep: false });
     this.session.add([answers], { keep: true });
+  }
+}
+
+/** A callback's answer, for one, need not follow the agent's schema. */
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
   }
 }
 

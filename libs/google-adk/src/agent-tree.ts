@@ -5,19 +5,25 @@ import {
   isSequentialAgent,
   requiresUserInput,
   type BaseAgent,
+  type BaseNode,
   type Event,
   type InvocationContext,
 } from '@google/adk';
-import type { AgentWriter } from '../../adapter/src/index.js';
-import { patched } from './internals.js';
+import { runAs, viewOf } from './internals.js';
 
 /** Unwinds a sequence or a loop, which would otherwise go on to its next agent. */
 class Paused extends Error {}
 
 const isOrdered = (agent: unknown): boolean => isSequentialAgent(agent) || isLoopAgent(agent);
-const isBuiltIn = (agent: unknown): boolean => isOrdered(agent) || isParallelAgent(agent) || isLlmAgent(agent);
-const namesBelow = ({ subAgents }: BaseAgent): string[] =>
+export const isBuiltIn = (agent: unknown): boolean => isOrdered(agent) || isParallelAgent(agent) || isLlmAgent(agent);
+export const namesBelow = ({ subAgents }: BaseAgent): string[] =>
   subAgents.flatMap((each) => [each.name, ...namesBelow(each)]);
+
+/** Hears of the agents and nodes that run as steps. */
+export interface Steps {
+  startStep(step: BaseNode): void;
+  finishStep(step: BaseNode): void;
+}
 
 /**
  * One run's view of a tree of agents, which runs share and so must stay unchanged. It reports the sub-agents of
@@ -32,21 +38,13 @@ export class AgentTree {
 
   constructor(
     root: BaseAgent,
-    private readonly writer: AgentWriter,
+    private readonly steps: Steps,
     /** The agents that paused. */
     private readonly waiting: Set<string | undefined>,
     finished: string[] = [],
   ) {
     this.skipped = new Set(finished);
-    this.root = this.view(root, root.parentAgent);
-  }
-
-  private view(agent: BaseAgent, parentAgent: BaseAgent | undefined): BaseAgent {
-    const view: BaseAgent = patched(agent, {
-      parentAgent,
-      runAsync: (context: InvocationContext) => this.run(agent, view, context),
-    });
-    return Object.assign(view, { subAgents: agent.subAgents.map((each) => this.view(each, view)) });
+    this.root = viewOf(root, root.parentAgent, (...call) => this.run(...call));
   }
 
   private run(agent: BaseAgent, view: BaseAgent, context: InvocationContext): AsyncGenerator<Event, void, void> {
@@ -63,7 +61,7 @@ export class AgentTree {
       const waits = (each: BaseAgent): boolean =>
         [each.name, ...namesBelow(each)].some((name) => this.waiting.has(name));
       const target = this.waiting.delete(agent.name) ? undefined : view.subAgents.find(waits);
-      return target ? target.runAsync(context) : agent.runAsync.call(view, context);
+      return target ? target.runAsync(context) : runAs(agent, view, context);
     }
     return this.untilPaused(agent, view, context);
   }
@@ -76,7 +74,7 @@ export class AgentTree {
     // A class of the app's own may have private fields, which a view lacks, and keeps its own hold on its sub-agents.
     const builtIn = isBuiltIn(agent);
     try {
-      for await (const event of agent.runAsync.call(builtIn ? view : agent, context)) {
+      for await (const event of builtIn ? runAs(agent, view, context) : agent.runAsync(context)) {
         yield event;
         if (!builtIn && requiresUserInput(event)) return;
       }
@@ -100,12 +98,12 @@ export class AgentTree {
     }
 
     let paused = false;
-    this.writer.startStep(name);
+    this.steps.startStep(agent);
     for await (const event of this.body(agent, view, context)) {
       paused ||= !event.partial && requiresUserInput(event);
       yield event;
     }
-    this.writer.finishStep(name);
+    this.steps.finishStep(agent);
     if (!paused) this.finished.add(name);
     else if (isOrdered(parent)) throw new Paused();
   }

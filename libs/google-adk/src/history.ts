@@ -1,4 +1,4 @@
-import type { ContentPart } from '@ag-ui/core';
+import type { ContentPart, UserMessage } from '@ag-ui/core';
 import { createEvent, getFunctionCalls, isBaseAgent, requiresUserInput, type Event } from '@google/adk';
 import { afterPause, toolContent, type HistoryMessage } from '../../adapter/src/index.js';
 import { responsePart, resultsEvent } from './results.js';
@@ -8,10 +8,12 @@ import type { AdkContext, AdkItem, Content, GoogleAdkAgent, Part } from './types
 export interface Start {
   /** The session so far. Unless the run `continues`, `input` is not in it yet. */
   events: Event[];
-  state?: Record<string, unknown>;
+  state: Record<string, unknown>;
   /** The user message that the turn answers. */
   input: Content;
   continues: boolean;
+  /** The thread's message behind `input`, if the turn begins with this run. */
+  message?: UserMessage;
   /** What the run that paused left. */
   pause?: AdkItem;
   /** User messages that came during the pause. */
@@ -21,34 +23,55 @@ export interface Start {
 /** What Gemini takes in place of a signature, on a call of the current turn that it did not make itself. */
 const UNSIGNED = 'skip_thought_signature_validator';
 
+/** What a model reads in place of a message that a callback kept from it. */
+export const WITHHELD = '[This message was answered without the model.]';
+
 export function startOf(agent: GoogleAdkAgent, { history, run }: AdkContext): Start {
   const items = history.map((entry) => entry.items?.find(({ root }) => root === agent.name));
   const lastKept = items.findLastIndex(Boolean);
   const since = history.slice(lastKept + 1).flatMap((entry) => entry.messages);
   const paused = items[lastKept]?.events.some(requiresUserInput) ? afterPause(run, since) : undefined;
   const unread = paused?.held ?? [];
+  const withheld = new Set(items.map((item) => item?.withheld));
 
   const events: Event[] = [];
-  let turn = { position: 0, input: userContent('') };
+  let turn: { position: number; message?: UserMessage } = { position: 0 };
   for (const [index, { messages }] of history.entries()) {
     const item = items[index];
     if (item) for (const event of item.events) events.push(createEvent(event));
-    for (const message of item ? [] : messages) {
-      if (message.role === 'user' && unread.includes(message)) continue;
-      if (message.role === 'user') turn = { position: events.length, input: userContent(message.content) };
-      events.push(...toEvents(message, events, agent));
+    for (const stored of item ? [] : messages) {
+      if (stored.role === 'user' && unread.includes(stored)) continue;
+      const message = withheld.has(stored.id) ? { ...stored, content: WITHHELD } : stored;
+      if (message.role === 'user') turn = { position: events.length, message };
+      // ADK tells by their times which events a compactor's summary covers, so each needs the same time in every run.
+      const timestamp = (events.at(-1)?.timestamp ?? 1) + 0.001;
+      events.push(...toEvents(message, events, agent).map((event) => Object.assign(event, { timestamp })));
     }
   }
 
   const earlier = events.slice(0, turn.position).map(settled);
-  if (turn.position === events.length - 1) return { events: earlier, input: turn.input, continues: false };
+  const shared = { input: userContent(turn.message?.content ?? ''), state: items[lastKept]?.state ?? stateOf(events) };
+  if (turn.position === events.length - 1)
+    return { ...shared, events: earlier, message: turn.message, continues: false };
   return {
+    ...shared,
     events: [...earlier, ...events.slice(turn.position).map((event) => (event.invocationId ? event : signed(event)))],
-    input: turn.input,
     continues: true,
     pause: paused?.open ? items[lastKept] : undefined,
     unread: unread.flatMap((message) => toEvents(message, events, agent)),
   };
+}
+
+/** The session state that these events wrote. */
+export function stateOf(events: Event[]): Record<string, unknown> {
+  return Object.fromEntries(events.flatMap(({ actions }) => Object.entries(actions.stateDelta)));
+}
+
+/** The spoken text, or else the thoughts. */
+export function textOf(content: Content | undefined, thoughts = false): string {
+  let text = '';
+  for (const part of content?.parts ?? []) if (part.text && Boolean(part.thought) === thoughts) text += part.text;
+  return text;
 }
 
 /** A workflow would take the next user message as the answer to a request that an earlier turn left open. */

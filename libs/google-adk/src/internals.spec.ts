@@ -1,5 +1,6 @@
 import {
   AgentTool,
+  BasePlugin,
   Context,
   createEvent,
   createSession,
@@ -9,7 +10,14 @@ import {
   PluginManager,
 } from '@google/adk';
 import { z } from 'zod';
-import { agentOfTool, isCallLimit, isDefaultHint, runAgentTool, withOriginalErrors } from './internals.js';
+import {
+  agentOfTool,
+  isCallLimit,
+  isDefaultHint,
+  isPluginError,
+  runAgentTool,
+  withOriginalErrors,
+} from './internals.js';
 
 const agent = new LlmAgent({ name: 'inner' });
 const invocation = () =>
@@ -53,6 +61,14 @@ describe('ADK still', () => {
     const toolContext = context();
     await own({ requireConfirmation: true }).runAsync({ args: { key: 'a' }, toolContext });
     expect(isDefaultHint(toolContext.actions.requestedToolConfirmations.c.hint)).toBe(true);
+  });
+
+  test('words the error of a plugin as we expect', async () => {
+    class Failing extends BasePlugin {
+      override beforeRunCallback = () => Promise.reject(thrown);
+    }
+    const running = new PluginManager([new Failing('app')]).runBeforeRunCallback({ invocationContext: invocation() });
+    expect(isPluginError(await running.catch((each: unknown) => each))).toBe(true);
   });
 
   test('words the error of maxLlmCalls as we expect', async () => {

@@ -1,86 +1,92 @@
-import { FunctionTool, type Context, type LlmRequest, type LlmResponse } from '@google/adk';
-import { toolsBeside, type AdapterTool } from '../../adapter/src/index.js';
-import { withOriginalErrors } from './internals.js';
-import { ModuleTool } from './module-tool.js';
+import { createEvent, type Context, type Event, type LlmAgent, type LlmRequest, type LlmResponse } from '@google/adk';
+import { adapterError, type AdapterTool } from '../../adapter/src/index.js';
+import type { InputGuard } from './input-guard.js';
+import { agentOf, isInTool, onModelRequest, sortResults, type AppHooks } from './internals.js';
+import { ModelCall } from './model-call.js';
+import { addTools } from './request-tools.js';
 import type { Translator } from './translator.js';
-import type { FunctionCall } from './types.js';
 
-type Usage = NonNullable<LlmResponse['usageMetadata']>;
-
-interface ModelCall {
-  request: LlmRequest;
-  counted: Usage;
-  calledTools: boolean;
-  textSignature?: string;
-}
-
-/** The prefix of the calls with which ADK itself asks for a person's answer. */
-const RESERVED = 'adk_request_';
-
-/** Gives every model call in the tree the run's tools, counts its tokens and mends ADK's streamed replies. */
+/** The model calls of one agent tree, between ADK's hooks and the app's. */
 export class ModelCalls {
-  private readonly tools: AdapterTool[];
   /** By invocation context, of which each running agent has its own. */
-  private readonly calls = new WeakMap<object, ModelCall>();
+  private readonly running = new WeakMap<object, ModelCall>();
+  private readonly newest = new Map<string | undefined, { call: ModelCall; context: Context }>();
 
   constructor(
-    tools: AdapterTool[],
+    private readonly tools: AdapterTool[],
     private readonly translator: Translator,
-  ) {
-    this.tools = tools.filter(({ name }) => !name.startsWith(RESERVED));
-  }
+    private readonly hooks: AppHooks,
+    private readonly input: InputGuard,
+  ) {}
 
-  async begin(toolContext: Context, llmRequest: LlmRequest): Promise<void> {
-    this.calls.set(toolContext.invocationContext, { request: llmRequest, counted: {}, calledTools: false });
-    this.translator.beginModelCall(toolContext.agentName);
-    for (const tool of toolsBeside(this.tools, (name) => Object.hasOwn(llmRequest.toolsDict, name))) {
-      await new ModuleTool(tool).processLlmRequest({ toolContext, llmRequest });
-    }
-  }
-
-  /** Returns the response that should take this one's place, if any. */
-  receive({ invocationContext }: Context, response: LlmResponse): LlmResponse | undefined {
-    const call = this.calls.get(invocationContext)!;
-    const { partial, content, usageMetadata, errorCode } = response;
-    for (const part of content?.parts ?? []) {
-      if (part.functionCall) {
-        call.calledTools = true;
-        provideTool(part.functionCall, call.request.toolsDict);
-      } else if (partial) call.textSignature ??= part.thoughtSignature;
-      else if (part.text && !part.thought && call.textSignature) {
-        // Joining the streamed text loses its signature.
-        part.thoughtSignature ??= call.textSignature;
-        call.textSignature = undefined;
-      }
-    }
-    if (!partial && usageMetadata) this.count(call, usageMetadata);
-    // After tool calls, a last response that holds only usage makes ADK call the model again, even past a transfer.
-    return call.calledTools && !content && !errorCode ? {} : undefined;
-  }
-
-  /** Several responses to one call repeat the running totals. */
-  private count(call: ModelCall, usage: Usage): void {
-    const added = (...keys: (keyof Usage & `${string}Count`)[]): number =>
-      keys.reduce((sum, key) => sum + Math.max(0, (usage[key] ?? 0) - (call.counted[key] ?? 0)), 0);
-    this.translator.writer.addUsage({
-      model: call.request.model,
-      inputTokens: added('promptTokenCount', 'toolUsePromptTokenCount'),
-      outputTokens: added('candidatesTokenCount', 'thoughtsTokenCount'),
-      reasoningTokens: usage.thoughtsTokenCount && added('thoughtsTokenCount'),
-      cachedInputTokens: usage.cachedContentTokenCount && added('cachedContentTokenCount'),
+  async begin(context: Context, request: LlmRequest): Promise<void> {
+    const { agentName: name, invocationContext } = context;
+    sortResults(request);
+    await addTools(this.tools, context, request);
+    const previous = this.newest.get(name)?.call;
+    // A workflow tries the node again.
+    if (previous?.failed || previous?.streaming) this.translator.withdraw(name);
+    const call = new ModelCall(request, this.translator.writer);
+    this.running.set(invocationContext, call);
+    this.newest.set(name, { call, context });
+    this.translator.beginModelCall(name, { reviewed: this.hooks.reviewsReplies(context), silent: isInTool(context) });
+    const compare = this.input.watch(request);
+    onModelRequest(invocationContext, () => {
+      call.sent = true;
+      compare();
     });
-    Object.assign(call.counted, usage);
   }
-}
 
-/** ADK fails the run when a model makes up a tool, and would take one with a reserved name for a request of its own. */
-function provideTool(call: FunctionCall, tools: LlmRequest['toolsDict']): void {
-  const { name = '' } = call;
-  if (Object.hasOwn(tools, name)) {
-    tools[name] = withOriginalErrors(tools[name]);
-    return;
+  async receive(context: Context, response: LlmResponse): Promise<LlmResponse> {
+    const call = this.running.get(context.invocationContext)!;
+    try {
+      const kept = await call.receive(response, (each) => this.hooks.afterModel(context, each));
+      // ADK may make no event of it.
+      if (!kept.content) this.translator.cite(context.agentName, kept);
+      return kept;
+    } catch (error) {
+      // ADK would pass on only its text.
+      throw (call.error = error);
+    }
   }
-  call.name = name.startsWith(RESERVED) ? `unknown_${name}` : name;
-  const execute = (): object => ({ error: `There is no tool named ${name}.` });
-  tools[call.name] = new FunctionTool({ name: call.name, description: '', execute });
+
+  /** Returns an event: ADK yields the answer to this hook as it is, and would keep only the text of the error. */
+  async fail(context: Context, request: LlmRequest, error: Error): Promise<Event> {
+    const { agentName: author, invocationId, invocationContext } = context;
+    const call = this.running.get(invocationContext);
+    if (call && !call.sent) this.input.block();
+    const answer = await this.hooks.modelError(context, request, error);
+    const response = answer ?? { errorCode: 'UNKNOWN_ERROR', errorMessage: error.message };
+    if (!response.errorCode) this.newest.delete(author);
+    else if (call) call.error ??= error;
+    return createEvent({ invocationId, author, branch: invocationContext.branch, ...response });
+  }
+
+  /** Takes note of an event with an error code, which is a refusal if it came in place of a call. */
+  noteError({ author, errorCode, errorMessage }: Event): void {
+    const call = this.newest.get(author)?.call;
+    if (!call || call.sent || call.failed) return;
+    call.error = adapterError('guardrail', errorMessage ?? errorCode);
+    this.input.block();
+  }
+
+  agentNamed(name: string | undefined): LlmAgent | undefined {
+    const context = this.newest.get(name)?.context;
+    return context && agentOf(context);
+  }
+
+  /** The agents whose failure is the run's. That of one inside a tool fails only the call. */
+  get speakers(): (string | undefined)[] {
+    return [...this.newest].flatMap(([name, { context }]) => (isInTool(context) ? [] : [name]));
+  }
+
+  /** Throws if the last call of an agent that is done did not end well. */
+  end(names: (string | undefined)[]): void {
+    for (const name of names) this.newest.get(name)?.call.end();
+  }
+
+  /** Throws the cause of a failed node, of which a workflow's own error has only the text. */
+  rethrow(): void {
+    [...this.newest.values()].findLast(({ call }) => call.failed)?.call.end();
+  }
 }

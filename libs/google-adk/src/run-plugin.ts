@@ -1,49 +1,36 @@
 import {
   BasePlugin,
-  createEventActions,
   getUserInputRequests,
   isAgentTool,
-  isLlmAgent,
   isWorkflow,
   REQUEST_INPUT_FUNCTION_CALL_NAME,
   type AgentTool,
   type BaseNode,
-  type BaseTool,
   type Context,
   type Event,
-  type LlmAgent,
   type LlmRequest,
   type LlmResponse,
 } from '@google/adk';
-import { RenewedRequests, withOriginalErrors } from './internals.js';
+import type { Steps } from './agent-tree.js';
+import {
+  agentOf,
+  confirmationTraces,
+  RenewedRequests,
+  withOriginalErrors,
+  type AppHooks,
+  type ToolCall,
+} from './internals.js';
 import type { ModelCalls } from './model-calls.js';
-import { asResponse, responsePart, resultsEvent, type ToolResponse } from './results.js';
+import { asResponse, responsePart, type ToolResponse } from './results.js';
 import type { Translator } from './translator.js';
 import type { AdkContext, Part } from './types.js';
 import { pauseCall, waitsIn } from './waits.js';
 
-interface ToolCall {
-  tool: BaseTool;
-  toolArgs: Record<string, unknown>;
-  toolContext: Context;
-}
-
 export type Delegate = (tool: AgentTool, args: Record<string, unknown>, toolContext: Context) => Promise<unknown>;
-
-async function firstAnswer<T>(askers: T[], ask: (asker: T) => unknown): Promise<unknown> {
-  for (const asker of askers) {
-    const answer = await ask(asker);
-    if (answer !== undefined && answer !== null) return answer;
-  }
-  return undefined;
-}
-
-const agentOf = ({ invocationContext: { agent } }: Context): LlmAgent | undefined =>
-  isLlmAgent(agent) ? agent : undefined;
 
 /**
  * The adapter's hooks, in one plugin because ADK asks every plugin about every token. The first to answer a hook
- * silences the rest and the agent's callbacks, so this one, which must report a tool's final result, asks them itself.
+ * silences the rest and the agent's callbacks, so this one, which must report what they made of a reply or a result, asks them itself.
  */
 export class RunPlugin extends BasePlugin {
   /** The results of the step that each agent is in. ADK drops them all when one of its calls pauses. */
@@ -54,6 +41,8 @@ export class RunPlugin extends BasePlugin {
     private readonly context: AdkContext,
     private readonly translator: Translator,
     private readonly model: ModelCalls,
+    private readonly hooks: AppHooks,
+    private readonly steps: Steps,
     private readonly delegate: Delegate,
   ) {
     super('agui');
@@ -65,11 +54,7 @@ export class RunPlugin extends BasePlugin {
     if (context.abortSignal?.aborted) return { error: 'The run was stopped.' };
     // ADK would run these two as they are: a confirmed call does not go through the model's request.
     if (!isAgentTool(tool) && !context.toolConfirmation?.confirmed) return undefined;
-    const answer =
-      (await firstAnswer(this.others, (plugin) => plugin.beforeToolCallback(call))) ??
-      (await firstAnswer(agentOf(context)?.canonicalBeforeToolCallbacks ?? [], (callback) =>
-        callback({ tool, args, context }),
-      ));
+    const answer = await this.hooks.beforeTool(call);
     if (answer !== undefined) return asResponse(answer);
     const running = isAgentTool(tool)
       ? this.delegate(tool, args, context)
@@ -78,7 +63,7 @@ export class RunPlugin extends BasePlugin {
   }
 
   override async onToolErrorCallback(call: ToolCall & { error: Error }): Promise<ToolResponse> {
-    const answer = await firstAnswer(this.others, (plugin) => plugin.onToolErrorCallback(call));
+    const answer = await this.hooks.toolError(call);
     return asResponse(answer ?? { error: this.context.describeToolError(call.error) });
   }
 
@@ -91,12 +76,7 @@ export class RunPlugin extends BasePlugin {
       this.renewed.add(context.agentName, { originalFunctionCall: { id, name: tool.name, args }, toolConfirmation });
     }
     if (toolConfirmation) return {};
-    const result =
-      (await firstAnswer(this.others, (plugin) => plugin.afterToolCallback(call))) ??
-      (await firstAnswer(agentOf(context)!.canonicalAfterToolCallbacks, (callback) =>
-        callback({ tool, args, context, response }),
-      )) ??
-      response;
+    const result = (await this.hooks.afterTool(call)) ?? response;
     if (tool.isLongRunning && (result === undefined || result === null)) {
       pauseCall(context, { agui: 'result' });
       return {};
@@ -122,16 +102,24 @@ export class RunPlugin extends BasePlugin {
     callbackContext: Context;
     llmResponse: LlmResponse;
   }): Promise<LlmResponse | undefined> {
-    return Promise.resolve(this.model.receive(call.callbackContext, call.llmResponse));
+    return this.model.receive(call.callbackContext, call.llmResponse);
+  }
+
+  override onModelErrorCallback(call: {
+    callbackContext: Context;
+    llmRequest: LlmRequest;
+    error: Error;
+  }): Promise<LlmResponse> {
+    return this.model.fail(call.callbackContext, call.llmRequest, call.error);
   }
 
   override beforeNodeCallback({ node }: { node: BaseNode }): Promise<undefined> {
-    if (!isWorkflow(node)) this.translator.writer.startStep(node.name);
+    if (!isWorkflow(node)) this.steps.startStep(node);
     return Promise.resolve(undefined);
   }
 
   override afterNodeCallback({ node }: { node: BaseNode }): Promise<undefined> {
-    if (!isWorkflow(node)) this.translator.writer.finishStep(node.name);
+    if (!isWorkflow(node)) this.steps.finishStep(node);
     return Promise.resolve(undefined);
   }
 
@@ -143,15 +131,7 @@ export class RunPlugin extends BasePlugin {
     this.step.delete(event.author);
     const waits = waitsIn([event]).filter((wait) => wait.call);
     if (waits.length === 0) return [];
-    // ADK runs a confirmed call only if it finds this trace of the request. The real result then replaces it.
-    const traces = waits.flatMap(({ agui, call }) =>
-      agui === 'approval' || agui === 'subagent' ? [responsePart(call, { status: 'paused' })] : [],
-    );
-    const actions = createEventActions({ requestedToolConfirmations: event.actions.requestedToolConfirmations });
-    return results.length + traces.length > 0 ? [resultsEvent(event, [...results, ...traces], { actions })] : [];
-  }
-
-  private get others(): BasePlugin[] {
-    return this.context.options?.plugins ?? [];
+    const toRun = waits.flatMap(({ agui, call }) => (agui === 'approval' || agui === 'subagent' ? [call] : []));
+    return confirmationTraces(event, results, toRun);
   }
 }

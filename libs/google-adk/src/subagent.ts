@@ -7,7 +7,7 @@ import {
   type InvocationContext,
 } from '@google/adk';
 import type { AgentRun, Scope } from './agent-run.js';
-import type { Start } from './history.js';
+import { stateOf, type Start } from './history.js';
 import { agentOfTool, runAgentTool } from './internals.js';
 import { pauseCall, waitsIn, type PausePayload } from './waits.js';
 
@@ -30,7 +30,8 @@ export async function runSubagent(
     const events = paused
       ? [createEvent({ author: 'user', content: input }), ...earlier.map((event) => createEvent(event))]
       : [];
-    const start = { events, state: session.state, input, continues: paused !== undefined, pause: paused?.item };
+    const state = { ...session.state, ...stateOf(events) };
+    const start = { events, state, input, continues: paused !== undefined, pause: paused?.item };
     const run = open(agent, start, { ...parent, tools: [], writer });
     await run.execute();
     const item = run.item();

@@ -1,49 +1,82 @@
-import { getFunctionResponses, requiresUserInput, type Event } from '@google/adk';
+import { randomUUID } from 'node:crypto';
+import { getFunctionResponses, isCompactedEvent, requiresUserInput, type Event, type LlmResponse } from '@google/adk';
 import type { AgentWriter, ReplyWriter } from '../../adapter/src/index.js';
+import { textOf } from './history.js';
 import { unwrap, type ToolResponse } from './results.js';
+import type { Content, Part } from './types.js';
 
-/** One model call's output. ADK repeats what it streamed in a closing event, so the streamed lengths are counted. */
-interface Streaming {
+/** One agent's output. ADK streams text in pieces, and then gives the text that it keeps in a whole event. */
+interface Output {
   reply: ReplyWriter;
-  streamed: { text: number; thought: number };
+  /** The pieces since the last whole event. */
+  text: string;
+  thought: string;
+  /** The reply has had its whole text, so further text begins another. */
+  closed?: boolean;
+  /** The app's callbacks may yet rewrite the pieces. */
+  reviewed?: boolean;
+  /** The text is a tool's work, not speech. Calls are still shown, since one may need an approval. */
+  silent?: boolean;
+  codeCallId?: string;
+  searched?: string;
 }
+
+const HOSTED = { providerExecuted: true };
 
 /** Turns the events of one agent tree into AG-UI events. Parallel agents interleave, so replies go by author. */
 export class Translator {
-  private readonly byAuthor = new Map<string | undefined, Streaming>();
+  private readonly byAuthor = new Map<string | undefined, Output>();
 
   constructor(readonly writer: AgentWriter) {}
 
   /** `errorStatus` is what a result that is an error means. */
   write(event: Event, errorStatus?: 'not_run'): void {
     const { author, partial, content } = event;
-    if (!partial && requiresUserInput(event)) return;
+    if (!partial && (requiresUserInput(event) || isCompactedEvent(event))) return;
     if (content?.role === 'user') {
       for (const { id = '', response = {} } of getFunctionResponses(event)) {
         if (!event.actions.requestedToolConfirmations[id]) this.result(id, response, errorStatus);
       }
       return;
     }
-    const { reply, streamed } = this.byAuthor.get(author) ?? this.track(author, this.writer.newReply(author));
-    for (const { text, thought, functionCall: call } of content?.parts ?? []) {
-      if (call?.id && call.name && !partial) reply.endCall(call.id, call.name, call.args);
-      if (!text) continue;
-      const kind = thought ? 'thought' : 'text';
-      const delta = partial ? text : text.slice(streamed[kind]);
-      streamed[kind] = partial ? streamed[kind] + text.length : Math.max(0, streamed[kind] - text.length);
-      if (thought) reply.reason(delta);
-      else reply.say(delta);
-    }
-    if (partial) return;
-    if (content?.parts) {
-      reply.endMessages();
-      streamed.text = streamed.thought = 0;
-    }
-    if (event.finishReason) this.writer.endModelCall({ reply });
+    const output = this.outputOf(author);
+    if (partial) return this.stream(author, output, textOf(content), thoughtOf(content));
+    if (content || event.finishReason) this.settle(author, output, textOf(content), thoughtOf(content));
+    for (const part of content?.parts ?? []) this.writePart(output, part);
+    this.cite(author, event);
   }
 
-  beginModelCall(name: string): void {
-    this.track(name, this.writer.beginModelCall({ name }));
+  beginModelCall(name: string, kind: Pick<Output, 'reviewed' | 'silent'>): void {
+    this.byAuthor.set(name, { reply: this.writer.beginModelCall({ name }), text: '', thought: '', ...kind });
+  }
+
+  withdraw(author: string): void {
+    this.byAuthor.get(author)?.reply.withdraw();
+  }
+
+  /** When a run ends early, takes back the text that the app's callbacks have not seen whole. */
+  withdrawUnreviewed(): void {
+    for (const { reply, reviewed, text, thought } of this.byAuthor.values()) {
+      if (reviewed && (text || thought)) reply.withdraw();
+    }
+  }
+
+  /** Gemini reports its search and the sources only with the end of the answer. */
+  cite(author: string | undefined, { groundingMetadata: grounding, citationMetadata }: LlmResponse): void {
+    const output = this.outputOf(author);
+    const sources = (grounding?.groundingChunks ?? []).flatMap(({ web, maps, retrievedContext }) => {
+      const source: { uri?: string; title?: string; text?: string } | undefined = web ?? maps ?? retrievedContext;
+      return source ? { url: source.uri, title: source.title, quote: source.text } : [];
+    });
+    const queries = grounding?.webSearchQueries ?? [];
+    if (queries.length > 0 && output.searched !== queries.join()) {
+      output.searched = queries.join();
+      const id = randomUUID();
+      output.reply.endCall(id, 'google_search', { queries }, HOSTED);
+      this.writer.result(id, { sources, searchEntryPoint: grounding?.searchEntryPoint?.renderedContent });
+    }
+    for (const source of sources) output.reply.cite(source);
+    for (const { uri, title } of citationMetadata?.citations ?? []) output.reply.cite({ url: uri, title });
   }
 
   result(toolCallId: string, response: ToolResponse, errorStatus: 'failed' | 'not_run' = 'failed'): void {
@@ -51,9 +84,52 @@ export class Translator {
     this.writer.result(toolCallId, value, isError ? errorStatus : 'done');
   }
 
-  private track(author: string | undefined, reply: ReplyWriter): Streaming {
-    const streaming = { reply, streamed: { text: 0, thought: 0 } };
-    this.byAuthor.set(author, streaming);
-    return streaming;
+  private stream(author: string | undefined, output: Output, text: string, thought: string): void {
+    if (output.silent) return;
+    if (output.closed && (text || thought)) {
+      output.reply = this.writer.newReply(author);
+      output.closed = false;
+    }
+    output.reply.reason(thought);
+    output.reply.say(text);
+    output.text += text;
+    output.thought += thought;
+  }
+
+  /** Makes the reply say what ADK kept, which a callback or a plugin may have rewritten. */
+  private settle(author: string | undefined, output: Output, text: string, thought: string): void {
+    // Some models do not repeat their thoughts.
+    const keepsThought = thought.startsWith(output.thought) || (!thought && text === output.text && text !== '');
+    if (!keepsThought || !text.startsWith(output.text)) {
+      output.reply.withdraw();
+      output.text = output.thought = '';
+    }
+    this.stream(author, output, text.slice(output.text.length), thought.slice(output.thought.length));
+    output.reply.endMessages();
+    output.closed = output.reply.spoke;
+    output.text = output.thought = '';
+  }
+
+  private writePart(output: Output, part: Part): void {
+    const { functionCall: call, executableCode: code, codeExecutionResult: ran, inlineData, fileData } = part;
+    if (call?.id && call.name) output.reply.endCall(call.id, call.name, call.args);
+    if (code) output.reply.endCall((output.codeCallId = randomUUID()), 'code_execution', code, HOSTED);
+    if (ran && output.codeCallId) {
+      this.writer.result(output.codeCallId, ran.output ?? '', `${ran.outcome}` === 'OUTCOME_OK' ? 'done' : 'failed');
+    }
+    const value = inlineData?.data ?? fileData?.fileUri;
+    // An image model shows its drafts as thoughts.
+    if (!value || part.thought) return;
+    const { mimeType = 'application/octet-stream' } = inlineData ?? fileData!;
+    const type = (['image', 'audio', 'video'] as const).find((kind) => mimeType.startsWith(kind)) ?? 'document';
+    output.reply.addFile({ type, source: { type: inlineData ? 'data' : 'url', mimeType, value } });
+  }
+
+  private outputOf(author: string | undefined): Output {
+    let output = this.byAuthor.get(author);
+    if (!output) this.byAuthor.set(author, (output = { reply: this.writer.newReply(author), text: '', thought: '' }));
+    return output;
   }
 }
+
+const thoughtOf = (content: Content | undefined): string => textOf(content, true);

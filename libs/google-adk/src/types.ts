@@ -22,6 +22,10 @@ export interface AdkItem {
   events: Event[];
   /** After a pause: the sub-agents of workflow agents that must not run again. */
   finished?: string[];
+  /** The session's whole state after the run: the events that wrote it may leave the model's window. */
+  state?: Record<string, unknown>;
+  /** The id of a user message that a callback answered in the model's place. */
+  withheld?: string;
 }
 
 export type AdkContext = AdapterContext<AdkItem, GoogleAdkOptions>;

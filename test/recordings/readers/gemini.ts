@@ -20,6 +20,7 @@ function addArgument(args: any, { jsonPath, stringValue, numberValue, boolValue 
 function readPart(response: RecordedResponse, part: any) {
   const { text, thought, thoughtSignature, functionCall: call, executableCode, inlineData } = part;
   if (thoughtSignature) response.signatures.push([thoughtSignature]);
+  if (thoughtSignature && text === '') response.quirks.add('trailing signature');
   if (thought) return;
   response.addText(text);
   if (call?.name) response.calls.push({ name: call.name, args: structuredClone(call.args ?? {}) });

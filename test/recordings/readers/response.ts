@@ -39,6 +39,8 @@ export type Quirk =
   | 'images field'
   /** Chat deltas of which none names the role. */
   | 'no role'
+  /** Gemini's signature on an empty text, after the answer. */
+  | 'trailing signature'
   /** Vertex's arguments in pieces, which a request must opt in to. */
   | 'streamed arguments';
 

@@ -172,7 +172,8 @@ function returnsSignatures(signatures: string[][]): Check {
 }
 
 /** The checks that apply to a recording, by name. */
-export function checksFor(recording: Recording, { cannotRead = [], losesArguments = [] }: Subject): [string, Check][] {
+export function checksFor(recording: Recording, subject: Subject): [string, Check][] {
+  const { cannotRead = [], losesArguments = [], losesSignatures = [] } = subject;
   const { responses } = recording;
   const last = responses.at(-1)!;
   const unusable: Quirk[] = ['damaged', 'built-in client tool', ...cannotRead];
@@ -191,6 +192,7 @@ export function checksFor(recording: Recording, { cannotRead = [], losesArgument
   const citations = responses.flatMap((response) => response.citations);
   const files = responses.flatMap((response) => response.files);
   const signatures = responses.flatMap((response) => response.signatures);
+  const unsigned = losesSignatures.find((each) => responses.some(({ quirks }) => quirks.has(each)));
   const answerIsLast = !closed && (last.hosted.at(-1)?.precedes ?? Infinity) < last.texts.length;
 
   const checks: [string, Check, applies: boolean][] = [
@@ -207,7 +209,12 @@ export function checksFor(recording: Recording, { cannotRead = [], losesArgument
     ['shows the files', showsFiles(files), files.length > 0],
     ['reports the usage', reportsUsage(recording, closed ? [closingUsage] : []), responses.every(({ usage }) => usage)],
     ['remembers the first turn', remembersTurn(recording, calls), complete && !last.compacts],
-    ['returns the signatures', returnsSignatures(signatures), complete && signatures.length > 0],
+    ['returns the signatures', returnsSignatures(signatures), complete && signatures.length > 0 && !unsigned],
+    [
+      `loses a signature (${unsigned})`,
+      (all) => expect(() => returnsSignatures(signatures)(all)).toThrow(),
+      !!unsigned,
+    ],
     ['accepts the second turn', acceptsSecondTurn, true],
   ];
   return checks.filter(([, , applies]) => applies).map(([name, check]) => [name, check]);

@@ -15,6 +15,8 @@ export interface Subject {
   cannotRead?: Quirk[];
   /** Where those packages report a hosted call without its arguments. */
   losesArguments?: Quirk[];
+  /** Where they drop a signature that the provider does not demand back. */
+  losesSignatures?: Quirk[];
   /** The framework's agent, with whatever it must declare to use the recording's hosted tools. */
   build(recording: Recording, provider: ProviderAddress): Promise<unknown>;
 }
