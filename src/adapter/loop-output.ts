@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { TokenUsage } from '@ag-ui/core';
-import type { MediaPart } from '../protocol/attachments.js';
 import { isRecord } from '../protocol/json.js';
 import type { AgentWriter } from './agent-writer.js';
 import { assertComplete, finishReason } from './finish-reason.js';
+import { mediaPart } from './media-part.js';
 
 /** What the AI SDK's provider packages attach to a part, by provider. */
 type ProviderMetadata = Record<string, Record<string, unknown> | undefined>;
@@ -102,9 +102,7 @@ export class LoopOutput {
 
   /** `value` is base64 or a URL. */
   file(value: string, mimeType: string): void {
-    const type = /^(image|audio|video)\//.exec(mimeType)?.[1] ?? 'document';
-    const source = { type: /^https?:/.test(value) ? 'url' : 'data', value, mimeType };
-    this.writer.reply.addFile({ type, source } as MediaPart);
+    this.writer.reply.addFile(mediaPart({ type: /^https?:/.test(value) ? 'url' : 'data', value, mimeType }));
   }
 
   endStep({ rawReason, providerMetadata, usage }: StepEnd): void {

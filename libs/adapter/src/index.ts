@@ -26,6 +26,7 @@ export {
   claimAnswers,
   questionInterrupt,
 } from '../../../src/adapter/pauses.js';
+export { mediaPart } from '../../../src/adapter/media-part.js';
 export type { ReplyWriter } from '../../../src/adapter/reply-writer.js';
 export { runOptions, type PerRun } from '../../../src/adapter/run-options.js';
 export type { JsonSchema } from '../../../src/protocol/json-schema.js';

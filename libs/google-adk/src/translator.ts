@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { getFunctionResponses, isCompactedEvent, requiresUserInput, type Event, type LlmResponse } from '@google/adk';
-import type { AgentWriter, ReplyWriter } from '../../adapter/src/index.js';
+import { mediaPart, type AgentWriter, type ReplyWriter } from '../../adapter/src/index.js';
 import { textOf } from './history.js';
 import { unwrap, type ToolResponse } from './results.js';
 import type { Content, Part } from './types.js';
@@ -121,8 +121,7 @@ export class Translator {
     // An image model shows its drafts as thoughts.
     if (!value || part.thought) return;
     const { mimeType = 'application/octet-stream' } = inlineData ?? fileData!;
-    const type = (['image', 'audio', 'video'] as const).find((kind) => mimeType.startsWith(kind)) ?? 'document';
-    output.reply.addFile({ type, source: { type: inlineData ? 'data' : 'url', mimeType, value } });
+    output.reply.addFile(mediaPart({ type: inlineData ? 'data' : 'url', mimeType, value }));
   }
 
   private outputOf(author: string | undefined): Output {
