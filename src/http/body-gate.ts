@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { ApplicationConfig, DiscoveryService, HttpAdapterHost, type AbstractHttpAdapter } from '@nestjs/core';
+import { LRUCache } from 'lru-cache';
 import { AgentRegistry } from '../agents/agent.registry.js';
 import { appTakes, type Layer } from './express-layers.js';
 import { ownRoutes, type OwnRoute } from './own-routes.js';
@@ -41,6 +42,12 @@ export function restoreContentType(request: IncomingMessage): void {
 @Injectable()
 export class BodyGate implements OnModuleInit {
   private routes: OwnRoute[] = [];
+  /** Walking Express's stack costs several times what a lookup does, and runs go to a few paths. */
+  private readonly verdicts = new LRUCache<string, boolean>({
+    max: 500,
+    maxSize: 2 ** 16,
+    sizeCalculation: (_, key) => key.length,
+  });
 
   constructor(
     host: HttpAdapterHost,
@@ -78,7 +85,15 @@ export class BodyGate implements OnModuleInit {
 
   /** Express parses before it routes. The app's `POST /agui/feedback` looks like a run, and must keep its body. */
   private isOwnOnExpress({ method = '', url = '' }: IncomingMessage, stack: Layer[]): boolean {
+    if (method === 'GET') return false;
     const [path] = url.split('?', 1);
+    const key = `${stack.length} ${method} ${path}`;
+    let isOwn = this.verdicts.get(key);
+    if (isOwn === undefined) this.verdicts.set(key, (isOwn = this.leadsToOwnRoute(method, path, stack)));
+    return isOwn;
+  }
+
+  private leadsToOwnRoute(method: string, path: string, stack: Layer[]): boolean {
     const match = this.routes.find((route) => route.method === method && route.pattern.test(path))?.pattern.exec(path);
     if (!match) return false;
     let otherPath = path;

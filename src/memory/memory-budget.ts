@@ -127,6 +127,7 @@ export class MemoryAccount {
 export function sizeOf(value: unknown): number {
   if (typeof value === 'string') return value.length;
   let size = 16;
-  if (typeof value === 'object') for (const key in value) size += sizeOf(value[key as keyof typeof value]);
+  if (Array.isArray(value)) for (const item of value) size += sizeOf(item);
+  else if (typeof value === 'object') for (const key in value) size += sizeOf(value[key as keyof typeof value]);
   return size;
 }

@@ -11,6 +11,7 @@ const prune = prunerFor(EventSchema);
 export function cleanEvent(event: unknown, keepRaw: boolean): Checked<AGUIEvent> {
   if (!isRecord(event)) return { problem: 'not an object' };
   if (isPlainDelta(event)) return { value: event as AGUIEvent };
+  if (isPlainBoundary(event)) return { value: { ...event } as AGUIEvent };
 
   const pruned = prune(keepRaw || event.rawEvent === undefined ? event : { ...event, rawEvent: undefined });
   if (!isRecord(pruned)) return { problem: 'unknown type' };
@@ -35,11 +36,32 @@ export function cleanUsage(usage: TokenUsage): TokenUsage {
 }
 
 /** Nearly every event is one of these, so they skip the general path. */
-function isPlainDelta(event: Record<string, unknown>): boolean {
+export function isPlainDelta(event: Record<string, unknown>): boolean {
   const { type } = event;
   const isMessage = type === EventType.TEXT_MESSAGE_CONTENT || type === EventType.REASONING_MESSAGE_CONTENT;
   const id = isMessage ? event.messageId : type === EventType.TOOL_CALL_ARGS ? event.toolCallId : undefined;
-  let fields = 0;
-  for (const _ in event) fields++;
-  return typeof id === 'string' && typeof event.delta === 'string' && fields === 3;
+  return typeof id === 'string' && typeof event.delta === 'string' && fieldCount(event) === 3;
+}
+
+/** Every run has these, mostly with nothing but their ids. */
+function isPlainBoundary(event: Record<string, unknown>): boolean {
+  switch (event.type) {
+    case EventType.TEXT_MESSAGE_START:
+      return typeof event.messageId === 'string' && fieldCount(event) === (event.role === 'assistant' ? 3 : 2);
+    case EventType.TEXT_MESSAGE_END:
+      return typeof event.messageId === 'string' && fieldCount(event) === 2;
+    case EventType.RUN_FINISHED: {
+      const { threadId, runId, outcome } = event;
+      const isSuccess = isRecord(outcome) && outcome.type === 'success' && fieldCount(outcome) === 1;
+      return typeof threadId === 'string' && typeof runId === 'string' && fieldCount(event) === (isSuccess ? 4 : 3);
+    }
+    default:
+      return false;
+  }
+}
+
+function fieldCount(value: object): number {
+  let count = 0;
+  for (const _ in value) count++;
+  return count;
 }

@@ -9,9 +9,10 @@ export class AguiFrame {
   constructor(
     event: AGUIEvent | string,
     readonly id?: number,
+    json?: string,
   ) {
-    if (typeof event === 'string') this.serialised = event;
-    else this.parsed = event;
+    this.parsed = typeof event === 'string' ? undefined : event;
+    this.serialised = typeof event === 'string' ? event : json;
   }
 
   get event(): AGUIEvent {

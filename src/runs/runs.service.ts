@@ -54,7 +54,7 @@ export class RunsService {
         const audience = { caller, threadId: command.key.threadId, basePath, reader };
         const frames =
           kind === 'begun'
-            ? this.follower.follow(run, 0, command.key, reader)
+            ? (this.activeRuns.find(run)?.follow(0) ?? this.streams.run(audience, run, 0))
             : kind === 'events'
               ? this.streams.run(audience, run, 0)
               : this.streams.snapshots(audience, run, command.input.runId);

@@ -1,4 +1,5 @@
-import type { AGUIEvent } from '@ag-ui/core';
+import { EventType, type AGUIEvent } from '@ag-ui/core';
+import { isPlainDelta } from '../../protocol/clean-event.js';
 import { AguiFrame } from '../../protocol/frame.js';
 import { scrubbed, type Revision } from '../../protocol/revisions.js';
 import type { JournalChunk } from '../../sessions/stored.js';
@@ -10,13 +11,16 @@ export class Journal {
   /** In characters. */
   unwrittenSize = 0;
   private unwritten: string[] = [];
+  /** The message whose text is streaming, and the JSON that its deltas begin with. */
+  private messageId?: string;
+  private deltaStart = '';
 
   get lastEvent(): number {
     return this.written + this.unwritten.length;
   }
 
   add(event: AGUIEvent): AguiFrame {
-    const frame = new AguiFrame(event, this.lastEvent + 1);
+    const frame = new AguiFrame(event, this.lastEvent + 1, this.serialise(event));
     this.unwritten.push(frame.json);
     this.unwrittenSize += frame.json.length;
     return frame;
@@ -39,6 +43,16 @@ export class Journal {
   scrub(revision: Revision): void {
     this.unwritten = scrubEvents(this.unwritten, revision);
     this.unwrittenSize = this.unwritten.reduce((size, { length }) => size + length, 0);
+  }
+
+  /** A token differs from the one before it only in its text, so the rest is not serialised again. */
+  private serialise(event: AGUIEvent): string {
+    if (event.type !== EventType.TEXT_MESSAGE_CONTENT || !isPlainDelta(event)) return JSON.stringify(event);
+    if (event.messageId !== this.messageId) {
+      this.messageId = event.messageId;
+      this.deltaStart = `{"type":"${event.type}","messageId":${JSON.stringify(event.messageId)},"delta":`;
+    }
+    return `${this.deltaStart}${JSON.stringify(event.delta)}}`;
   }
 }
 

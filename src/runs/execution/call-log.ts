@@ -21,7 +21,7 @@ export class CallLog {
   }
 
   observe(event: AGUIEvent): void {
-    if (event.type === EventType.TEXT_MESSAGE_CONTENT) this.speaking = true;
+    if (event.type === EventType.TEXT_MESSAGE_CONTENT) return void (this.speaking = true);
     if (!('toolCallId' in event) || event.subagentRunId !== undefined) return;
     const log = (this.log ??= new MessageLog());
     const open = (this.open ??= new Set());

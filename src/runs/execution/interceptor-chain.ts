@@ -12,7 +12,7 @@ type Events = Observer<AGUIEvent>;
  * inwards until it is final. `connect` then lets events flow outwards, from the agent to the recorder.
  */
 export class InterceptorChain {
-  private readonly opened = new AsyncSubject<void>();
+  private opened?: AsyncSubject<void>;
   private isOpen = false;
   private subscription?: Subscription;
   private agentSide?: { subscriber: Subscriber<AGUIEvent>; context: AsyncResource };
@@ -28,16 +28,17 @@ export class InterceptorChain {
 
   /** Emits once the innermost interceptor asks for the agent, or one has answered alone. Fails with a refusal. */
   open(): Observable<void> {
+    const opened = (this.opened = new AsyncSubject());
     const outermost = this.interceptors.reduceRight((next, each) => this.around(each, next), this.innermost());
     this.subscription = outermost.handle().subscribe({
       next: (event) => (this.recorder ? this.recorder.next(event) : this.early.push((to) => to.next(event))),
-      error: (error: unknown) => (this.isOpen ? this.pass((to) => to.error(error)) : this.opened.error(error)),
+      error: (error: unknown) => (this.isOpen ? this.pass((to) => to.error(error)) : opened.error(error)),
       complete: () => {
         this.markOpen();
         this.pass((to) => to.complete());
       },
     });
-    return this.opened;
+    return opened;
   }
 
   /** Starts the agent, unless an interceptor has answered in its place. */
@@ -91,8 +92,8 @@ export class InterceptorChain {
 
   private markOpen(): void {
     this.isOpen = true;
-    this.opened.next();
-    this.opened.complete();
+    this.opened!.next();
+    this.opened!.complete();
   }
 
   private pass(notify: (recorder: Events) => void): void {

@@ -18,7 +18,7 @@ export class ModelHistory {
   private oversized?: string[];
   private built?: Segment[];
 
-  constructor(private readonly planned: PlannedRun) {
+  constructor(readonly planned: PlannedRun) {
     this.window = planned.plan.window;
   }
 

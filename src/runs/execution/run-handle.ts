@@ -19,7 +19,6 @@ export class RunHandle implements AguiRun {
   readonly emit: AguiRun['emit'];
   readonly ask: AguiRun['ask'];
   readonly callTool: AguiRun['callTool'];
-  declare private readonly planned: PlannedRun;
   declare private readonly history: ModelHistory;
 
   /** `results` grows as the run answers the calls that it has inherited. */
@@ -31,7 +30,7 @@ export class RunHandle implements AguiRun {
     actions: RunActions,
   ) {
     // Not enumerable, so that logging a run does not print the request with its token.
-    Object.defineProperties(this, { planned: { value: planned }, history: { value: history } });
+    Object.defineProperty(this, 'history', { value: history });
     const { agent, input } = planned.command;
     this.user = planned.scope.caller.user;
     this.agent = agent;
@@ -40,6 +39,10 @@ export class RunHandle implements AguiRun {
     this.emit = actions.emit;
     this.ask = actions.ask;
     this.callTool = actions.callTool;
+  }
+
+  private get planned(): PlannedRun {
+    return this.history.planned;
   }
 
   get text(): string {

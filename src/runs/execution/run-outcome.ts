@@ -1,5 +1,6 @@
 import { EventType } from '@ag-ui/core';
 import { storedState } from '../../history/states.js';
+import { sizeOf } from '../../memory/memory-budget.js';
 import type { SafeError } from '../../protocol/errors.js';
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { RunEnding } from '../../protocol/views.js';
@@ -54,7 +55,7 @@ export function asStored(
   input: RunInput,
   { status, output, native, raised, closing: { event } }: Ending,
 ): { run: StoredRun; interrupts: StoredInterrupt[] } {
-  const size = JSON.stringify([input, output]).length + (native?.length ?? 0);
+  const size = sizeOf(input) + sizeOf(output) + (native?.length ?? 0);
   const pending = raised.map((entry, ordinal): StoredInterrupt => ({ ...entry, seq, ordinal, status: 'pending' }));
   const { agent } = command;
   const error =
