@@ -14,13 +14,11 @@ interface ToolCallProps {
   live: boolean;
 }
 
-// A result event has no error field, so the module says it in the first words.
-const NO_SUCCESS = /^((Error|Invalid arguments|Not run|Not answered|Outcome unknown):|There is no tool) /;
-
 export function ToolCallCard({ call, result, live }: ToolCallProps): ReactNode {
   const { name, arguments: args } = call.function;
   const output = result && (textOf(result.content) || (result.error ?? ''));
-  const failed = Boolean(result?.error) || NO_SUCCESS.test(output ?? '');
+  // A call that is done has no status.
+  const failed = Boolean(result?.error ?? result?.metadata?.callStatus);
   const unanswered = live ? 'running' : 'waiting';
   const summary = (
     <>
