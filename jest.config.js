@@ -6,8 +6,17 @@ const swc = {
   },
 };
 
-// These need outside files, Python, a browser, a package registry, proxies or a model, so each has its own command.
-const separateSuites = ['conformance', 'python', 'browser', 'package', 'postgres/proxies', 'recordings', 'model'];
+// These need outside files, Python, a browser, a package registry, proxies, a model or gigabytes, so each has its own command.
+const separateSuites = [
+  'conformance',
+  'python',
+  'browser',
+  'package',
+  'postgres/proxies',
+  'postgres/large',
+  'recordings',
+  'model',
+];
 const suite = process.env.AGUI_SUITE;
 const leftOut = [...separateSuites.filter((name) => name !== suite), ...(process.env.DATABASE_URL ? [] : ['postgres'])];
 

@@ -52,13 +52,11 @@ export class RunsService {
           subscriber.add(() => control.stop('disconnect'));
         const { kind, run } = await this.executor.submit(command, scope, control);
         const audience = { caller, threadId: command.key.threadId, basePath, reader };
-        const frames =
-          kind === 'begun'
-            ? (this.activeRuns.find(run)?.follow(0) ?? this.streams.run(audience, run, 0))
-            : kind === 'events'
-              ? this.streams.run(audience, run, 0)
-              : this.streams.snapshots(audience, run, command.input.runId);
-        frames.subscribe(subscriber);
+        if (kind === 'snapshots') this.streams.snapshots(audience, run, command.input.runId).subscribe(subscriber);
+        else {
+          const live = kind === 'begun' ? this.activeRuns.find(run)?.follow(0) : undefined;
+          (live ?? this.streams.run(audience, run, 0)).subscribe(subscriber);
+        }
       };
       submitAndFollow().catch((error: unknown) => subscriber.error(error));
     });

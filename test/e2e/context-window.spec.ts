@@ -48,18 +48,22 @@ const summarise = ({ messages, summary = '' }) => {
 const short = scriptedAgent({ name: 'short', history: { maxTurns: 4 }, tools: [BankTools] });
 const summing = scriptedAgent({ name: 'summing', history: { maxTurns: 2, summarise } });
 const plain = scriptedAgent({ name: 'plain' });
+const delegating = scriptedAgent({ name: 'delegating', history: { maxTurns: 2, summarise: 'plain' } });
 
 beforeAll(async () => {
   provider = await MockProvider.start(() => 'ok');
   const providers = [
-    ...[short, summing, plain].map((each) => each.provider),
+    ...[short, summing, plain, delegating].map((each) => each.provider),
     modelAgent({ name: 'model', tools: [Files] }),
     modelAgent({ name: 'budgeted', history: { maxTokens: 400, summarise: 'scribe' } }),
     modelAgent({ name: 'scribe' }),
   ];
   // No thread fits this cache, so every turn loads what it needs, as a cold replica would.
   const limits = { cacheBytes: 1 };
-  app = await startApp({ providers, options: { limits, agents: ['short', 'summing', 'plain', 'model', 'budgeted'] } });
+  app = await startApp({
+    providers,
+    options: { limits, agents: ['short', 'summing', 'plain', 'delegating', 'model', 'budgeted'] },
+  });
 });
 afterAll(() => Promise.all([app.close(), provider.close()]));
 beforeEach(() => {
@@ -207,6 +211,16 @@ describe('with a budget', () => {
     summaryFails = false;
     await chat.say('d');
     expect(asked(summing.seen.at(-1)!)).toEqual([expect.stringMatching(/\nabc$/), 'd']);
+  });
+
+  test('text that the summarising agent takes back is not in the summary', async () => {
+    plain.script = function* () {
+      yield { type: 'TEXT_MESSAGE_CHUNK', messageId: 'draft', delta: 'card 4242' };
+      yield withdrawText('draft');
+      yield { type: 'TEXT_MESSAGE_CHUNK', messageId: 'final', delta: 'a card' };
+    };
+    await sayAll(chatWith('delegating'), ['a', 'b', 'c']);
+    expect(asked(delegating.seen.at(-1)!)[0]).toMatch(/\na card$/);
   });
 
   test('an agent that is not exposed can write the summary, unseen and counted', async () => {

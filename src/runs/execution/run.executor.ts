@@ -114,62 +114,6 @@ export class RunExecutor {
     return { kind: 'begun', run: begun.run.lease };
   }
 
-  private async complete(begun: BegunRun, release: () => void): Promise<void> {
-    const { planned, run, agent, chain } = begun;
-    const committed = this.streamAndCommit(begun).catch((error: unknown) => {
-      run.keeper.lastError = error;
-      run.keeper.lose('database_unavailable');
-      return undefined;
-    });
-    const ending = await Promise.race([committed, run.lost.then(() => undefined)]);
-    const outcome: RunOutcome = ending ? { committed: ending } : { lost: await this.whyLost(run) };
-
-    if ('committed' in outcome) {
-      const stored = asStored(planned, run.lease, planned.blobs.stored(planned.input.toStored()), outcome.committed);
-      planned.tree.add([stored.run], stored.interrupts);
-      this.cache.keep(run.command.key, planned.tree);
-      run.log.debug(`The run is ${stored.run.status} after ${Math.round(performance.now() - run.startedAt)} ms`);
-    } else {
-      run.log.error('The run lost its lease', run.keeper.lastError ?? outcome.lost.message);
-      if (!agent.closed) run.control.abort(outcome.lost);
-    }
-    chain.close();
-    this.activeRuns.remove(run);
-    release();
-    run.close('committed' in outcome ? outcome.committed.closing.event : errorEvent(outcome.lost));
-  }
-
-  /** Resolves to what was committed, or to nothing if the lease is lost. */
-  private async streamAndCommit({ planned, run, agent, chain }: BegunRun): Promise<Ending | undefined> {
-    // 5. Stream: events go from the agent, through the interceptors, to the recorder, which publishes them.
-    const recorder = new RunRecorder(planned, run, this.settings, agent, (from) =>
-      this.branches.messages(planned.scope.caller, run.command.key.threadId, run.lease, from),
-    );
-    recorder.start();
-    chain.connect(recorder, (events) => agent.start(events, run.writer));
-    const recording = await recorder.recording;
-    // An interceptor can end the stream while the agent is still at work.
-    if (!agent.closed) run.control.abort('stop');
-    run.control.ended = true;
-
-    // 6. Commit: one statement stores the output, the new interrupts and the rest of the journal.
-    await run.largeValues.published;
-    const whole = endingOf(planned, run, agent, recording);
-    await run.writer.close();
-    if (!run.writer.refused) {
-      try {
-        for (const id in whole.output.revisedInput) await planned.blobs.replace(planned.tree.message(id)!.message);
-        const ending = await run.largeValues.storeEnding(whole);
-        return (await run.writer.commit(ending)) ? ending : undefined;
-      } catch (error) {
-        run.log.error('The database refused the output of the run', error);
-        run.writer.refused = true;
-      }
-    }
-    const excerpt = excerptOf(whole, planned.input.toStored());
-    return (await run.writer.commit(excerpt)) ? excerpt : undefined;
-  }
-
   /** Gathers what the plan needs in order to run: its blobs, the state, the interceptors and earlier edits. */
   private async prepare(claim: ThreadClaim, scope: RunScope, tree: ThreadTree, stored: RunPlan): Promise<PlannedRun> {
     const { command, control } = claim;
@@ -246,6 +190,62 @@ export class RunExecutor {
         control.undoBegin();
       }
     }
+  }
+
+  private async complete(begun: BegunRun, release: () => void): Promise<void> {
+    const { planned, run, agent, chain } = begun;
+    const committed = this.streamAndCommit(begun).catch((error: unknown) => {
+      run.keeper.lastError = error;
+      run.keeper.lose('database_unavailable');
+      return undefined;
+    });
+    const ending = await Promise.race([committed, run.lost.then(() => undefined)]);
+    const outcome: RunOutcome = ending ? { committed: ending } : { lost: await this.whyLost(run) };
+
+    if ('committed' in outcome) {
+      const stored = asStored(planned, run.lease, planned.blobs.stored(planned.input.toStored()), outcome.committed);
+      planned.tree.add([stored.run], stored.interrupts);
+      this.cache.keep(run.command.key, planned.tree);
+      run.log.debug(`The run is ${stored.run.status} after ${Math.round(performance.now() - run.startedAt)} ms`);
+    } else {
+      run.log.error('The run lost its lease', run.keeper.lastError ?? outcome.lost.message);
+      if (!agent.closed) run.control.abort(outcome.lost);
+    }
+    chain.close();
+    this.activeRuns.remove(run);
+    release();
+    run.close('committed' in outcome ? outcome.committed.closing.event : errorEvent(outcome.lost));
+  }
+
+  /** Resolves to what was committed, or to nothing if the lease is lost. */
+  private async streamAndCommit({ planned, run, agent, chain }: BegunRun): Promise<Ending | undefined> {
+    // 5. Stream: events go from the agent, through the interceptors, to the recorder, which publishes them.
+    const recorder = new RunRecorder(planned, run, this.settings, agent, (from) =>
+      this.branches.messages(planned.scope.caller, run.command.key.threadId, run.lease, from),
+    );
+    recorder.start();
+    chain.connect(recorder, (events) => agent.start(events, run.writer));
+    const recording = await recorder.recording;
+    // An interceptor can end the stream while the agent is still at work.
+    if (!agent.closed) run.control.abort('stop');
+    run.control.ended = true;
+
+    // 6. Commit: one statement stores the output, the new interrupts and the rest of the journal.
+    await run.largeValues.published;
+    const whole = endingOf(planned, run, agent, recording);
+    await run.writer.close();
+    if (!run.writer.refused) {
+      try {
+        for (const id in whole.output.revisedInput) await planned.blobs.replace(planned.tree.message(id)!.message);
+        const ending = await run.largeValues.storeEnding(whole);
+        return (await run.writer.commit(ending)) ? ending : undefined;
+      } catch (error) {
+        run.log.error('The database refused the output of the run', error);
+        run.writer.refused = true;
+      }
+    }
+    const excerpt = excerptOf(whole, planned.input.toStored());
+    return (await run.writer.commit(excerpt)) ? excerpt : undefined;
   }
 
   /** Deleting a thread also takes the lease from its run, which should not read as a crash. */

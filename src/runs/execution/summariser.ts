@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { contentToText, EventType, type AGUIEvent, type Message, type UserMessage } from '@ag-ui/core';
+import { contentToText, EventType, type Message, type UserMessage } from '@ag-ui/core';
 import type { ServedAgent } from '../../agents/agent.registry.js';
 import type { AdapterContext } from '../../interfaces/adapter.js';
 import type { ThreadRecords } from '../../interfaces/records.js';
-import type { AguiRun } from '../../interfaces/run.js';
-import { ChunkExpander } from '../../protocol/chunks.js';
+import type { AguiOutput, AguiRun } from '../../interfaces/run.js';
+import { StreamRules, type ClosingEvent } from '../../protocol/stream-rules.js';
 import { isConversation } from '../../protocol/transcript.js';
 import type { RunScope } from '../command/run-command.js';
 import { tokensOf } from '../planning/context-window.js';
@@ -98,19 +98,35 @@ async function ask(agent: ServedAgent, request: object, message: UserMessage, pa
     describeToolError: (error) => parent.describeToolError(error),
   };
 
-  let text = '';
-  let failure: string | undefined;
-  const chunks = new ChunkExpander((event: AGUIEvent) => {
-    if (event.type === EventType.TEXT_MESSAGE_CONTENT && event.subagentRunId === undefined) text += event.delta;
-    if (event.type === EventType.RUN_ERROR) failure = event.message;
-  });
   const instance = await agent.locate(request);
   const output = agent.adapter
     ? agent.adapter.stream(await instance.create!(run), context)
     : await instance.run!(run, context);
-  await readOutput(output, { closed: false, push: (each) => chunks.push(each), onClose: () => undefined });
-  if (failure !== undefined) throw new Error(failure);
-  return text;
+  return finalText(output, run);
+}
+
+/** What the agent has said when it ends, without the text that it took back. */
+async function finalText(output: AguiOutput | string | undefined, { threadId, runId }: AguiRun): Promise<string> {
+  const ignore = (): void => undefined;
+  let closing: ClosingEvent | undefined;
+  const rules = new StreamRules({
+    threadId,
+    runId,
+    inheritedCalls: [],
+    maxIdLength: Infinity,
+    rawEvents: false,
+    isStoredId: () => false,
+    isFrontendTool: () => false,
+    emit: ignore,
+    dropped: ignore,
+    revise: ignore,
+    close: (event) => (closing = event),
+  });
+  await readOutput(output, { closed: false, push: (each) => rules.push(each), onClose: ignore });
+  if (closing?.type === EventType.RUN_ERROR) throw new Error(closing.message);
+  return rules.log.messages
+    .flatMap((each) => (each.role === 'assistant' && each.subagentRunId === undefined && each.content) || [])
+    .join('\n');
 }
 
 /** Nothing of such a run is read again. */

@@ -1,7 +1,22 @@
-import { EntitySchema, type EntitySchemaColumnOptions, type EntitySchemaOptions } from 'typeorm';
+import type { EntitySchema, EntitySchemaOptions } from 'typeorm';
 import type { InterruptStatus, RunStatus } from '../../protocol/views.js';
 import type { StopReason } from '../run.store.js';
 import type { ThreadKey, ThreadOwner } from '../stored.js';
+import { blobEntities } from './blob-entities.js';
+import {
+  bigint,
+  flag,
+  integer,
+  key,
+  now,
+  optional,
+  owner,
+  primary,
+  table,
+  text,
+  time,
+  uuid,
+} from './entity-columns.js';
 
 /** Text from the `PayloadCodec`. No statement looks inside it. */
 type Payload = string;
@@ -88,48 +103,10 @@ interface UsageRecord extends ThreadOwner {
   createdAt: Date;
 }
 
-type Column = EntitySchemaColumnOptions;
-
-const text: Column = { type: 'text' };
-const key: Column = { type: 'text', collation: 'C' };
-const uuid: Column = { type: 'uuid' };
-const integer: Column = { type: 'integer' };
-const bigint: Column = { type: 'bigint' };
-const time: Column = { type: 'timestamp with time zone' };
-const now: Column = { ...time, default: () => 'now()' };
-const flag: Column = { type: 'boolean', default: false };
-const optional = (column: Column): Column => ({ ...column, nullable: true });
-const primary = (column: Column): Column => ({ ...column, primary: true });
-
-const owner = { tenant: key, userId: key };
 const runKey = { thread: primary(uuid), seq: primary(integer) };
 
 /** Picks the runs that do not simply continue the run before them. A statement must repeat it to use the index. */
 export const IS_FORK = 'seq > 1 AND (parent_seq IS DISTINCT FROM seq - 1 OR parent_cut IS NOT NULL)';
-
-function table<Row>(
-  name: string,
-  columns: Record<keyof Row, Column>,
-  rest: Partial<EntitySchemaOptions<Row>> = {},
-): EntitySchema<Row> {
-  // Explicit names keep an app's naming strategy away from these columns.
-  const named = Object.entries<Column>(columns).map(([field, column]) => [
-    field,
-    {
-      ...column,
-      name: field.replace(/[A-Z]/g, '_$&').toLowerCase(),
-      primaryKeyConstraintName: column.primary ? `${name}_pk` : undefined,
-    },
-  ]);
-  return new EntitySchema<Row>({
-    name,
-    tableName: name,
-    columns: Object.fromEntries(named) as EntitySchemaOptions<Row>['columns'],
-    // Only the migrations change these tables. TypeORM would drop a column whose type changed, with its data.
-    synchronize: false,
-    ...rest,
-  });
-}
 
 function ofRun(name: string): EntitySchemaOptions<OfRun>['foreignKeys'] {
   const columnNames = ['thread', 'seq'];
@@ -234,60 +211,6 @@ export const UsageEntity = table<UsageRecord>(
   },
   { indices: [{ name: 'agui_usage_owner', columns: ['tenant', 'userId', 'createdAt'] }] },
 );
-
-const blobEntities = [
-  table(
-    'agui_blobs',
-    {
-      id: primary(uuid),
-      ...owner,
-      digest: optional(key),
-      envelope: optional(text),
-      bytesKey: optional(uuid),
-      size: optional(bigint),
-      external: { type: 'boolean' },
-      uses: { ...integer, default: 1 },
-      createdAt: now,
-      deleteAt: optional(time),
-    },
-    {
-      indices: [
-        { name: 'agui_blobs_content', columns: ['tenant', 'userId', 'digest'] },
-        { name: 'agui_blobs_marked', columns: ['deleteAt'], where: 'delete_at IS NOT NULL' },
-      ],
-    },
-  ),
-  table(
-    'agui_blob_references',
-    {
-      id: primary(uuid),
-      blob: uuid,
-      thread: optional(uuid),
-      seq: optional(integer),
-      run: optional(uuid),
-      name: optional(key),
-      mediaType: optional(text),
-      checkAt: optional(time),
-    },
-    {
-      foreignKeys: [
-        {
-          name: 'agui_blob_references_blob',
-          target: 'agui_blobs',
-          columnNames: ['blob'],
-          referencedColumnNames: ['id'],
-          onDelete: 'CASCADE',
-        },
-      ],
-      indices: [
-        { name: 'agui_blob_references_of_blob', columns: ['blob'] },
-        { name: 'agui_blob_references_of_thread', columns: ['thread', 'name'] },
-        { name: 'agui_blob_references_due', columns: ['checkAt'], where: 'check_at IS NOT NULL' },
-      ],
-    },
-  ),
-  table('agui_blob_chunks', { blob: primary(uuid), ordinal: primary(integer), bytes: { type: 'bytea' } }),
-];
 
 /** For the `entities` of an app's own DataSource, so that its schema tools know these tables and leave them alone. */
 export const aguiEntities: EntitySchema[] = [

@@ -1,9 +1,9 @@
 import { Readable } from 'node:stream';
-import { userMessage } from '../support/app.js';
-import { frames, until } from '../support/sse.js';
-import { Cluster } from './support/cluster.js';
-import type { Replica } from './support/replica.js';
-import { outcomeOf, Turn } from './support/turn.js';
+import { userMessage } from '../../support/app.js';
+import { frames, until } from '../../support/sse.js';
+import { Cluster } from '../support/cluster.js';
+import type { Replica } from '../support/replica.js';
+import { outcomeOf, Turn } from '../support/turn.js';
 
 const MB = 2 ** 20;
 const cluster = new Cluster();

@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { userMessage } from '../support/app.js';
-import { frames } from '../support/sse.js';
-import { Cluster } from './support/cluster.js';
-import type { Replica } from './support/replica.js';
+import { userMessage } from '../../support/app.js';
+import { frames } from '../../support/sse.js';
+import { Cluster } from '../support/cluster.js';
+import type { Replica } from '../support/replica.js';
 
 const MB = 2 ** 20;
 let reply: object[] = [];
