@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import { HttpException } from '@nestjs/common';
 import { safeError, type AguiRunError } from '../protocol/errors.js';
 import { isRecord } from '../protocol/json.js';
@@ -55,8 +56,10 @@ function statusOf({ status, statusCode, code }: Layer): number | undefined {
 }
 
 function textOf(layer: Layer): string {
-  const { name, message, code, type, status, responseBody } = layer;
-  return [layer.constructor?.name, name, message, code, type, status, responseBody]
+  const { name, message, code, type, status, responseBody, details } = layer;
+  // Gemini's body names its quota and its wait in `details`.
+  const listed = Array.isArray(details) && inspect(details, { depth: 4 });
+  return [layer.constructor?.name, name, message, code, type, status, responseBody, listed]
     .flatMap((field) => (typeof field === 'string' ? field.slice(0, 4000) : []))
     .join(' ');
 }

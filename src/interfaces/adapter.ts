@@ -19,6 +19,8 @@ export interface AguiAdapter<TAgent = unknown, TItem = unknown, TOptions = unkno
   readonly framework: string;
   /** `transport.streaming: false` refuses runs. `multimodal.input` decides which attachments are accepted. */
   readonly capabilities: AgentCapabilities;
+  /** Its items hold state beside the conversation, so `context.lastItems` must outlive every cut of the history. */
+  readonly keepsState?: boolean;
   /** Loads the framework. Awaited at boot for each agent, so that a missing package or a bad option stops it. */
   prepare?(options: TOptions | undefined): Promise<unknown>;
   /** `agent` is what the decorated class's `create` returned. It may be shared between runs: never change it. */
@@ -41,6 +43,8 @@ export interface AdapterContext<TItem = unknown, TOptions = unknown> {
    * its entry, except the calls of interrupts that `run.resume` answers.
    */
   readonly history: HistoryEntry<TItem>[];
+  /** This agent's newest native items, also if `history` has lost them. See `keepsState`. */
+  readonly lastItems?: TItem[];
   /** The agent's `@AguiTool`s, the state and context tools, and this request's frontend tools. */
   readonly tools: AdapterTool[];
   /** Whether `run.context` and `run.forwardedProps` may be passed on to the agent's model or service. */
@@ -66,6 +70,8 @@ export interface AdapterContext<TItem = unknown, TOptions = unknown> {
 export interface HistoryEntry<TItem = unknown> {
   messages: HistoryMessage[];
   items?: TItem[];
+  /** Its one message is the summary of the turns that were cut. */
+  isSummary?: true;
 }
 
 /** Arguments of calls are always a JSON object. Activities, subagents and provider-run calls are left out. */

@@ -77,6 +77,8 @@ export interface RunInput {
 
 /** Where a model's history begins, from the run that stores this on. */
 export interface HistoryWindow {
+  /** For an adapter that `keepsState`, the agent's newest native column at the time of the cut. Never for clients. */
+  native?: string;
   /** Names the agent and the budget that the cut was made for. */
   key: string;
   /** The first run that the model gets, and its user message. */

@@ -157,7 +157,7 @@ describe("LangGraph's validation suite", () => {
     /** Reads go through a new saver, so that they see only what reached the database. */
     async createCheckpointer() {
       const records = emptyRecords();
-      const open = () => ThreadCheckpointSaver.open(records, ['only']);
+      const open = () => ThreadCheckpointSaver.open(records, ['only'], 'only');
       const saver = await open();
       saver.getTuple = async (config) => (await open()).getTuple(config);
       saver.list = async function* (config, options) {

@@ -53,19 +53,14 @@ describe('steps and subgraphs', () => {
     expect(stepsOf(await bench.chat(built.compile()).say('Go'))).toEqual(['+work', '-work']);
   });
 
-  test('a subgraph is a subagent with steps of its own, and its reply is shown once and remembered', async () => {
+  test('a subgraph that gets the conversation speaks in it, and its reply is shown once and remembered', async () => {
     const expert = graph().addNode('think', answer).addEdge(START, 'think').compile();
     const chat = bench.chat(graph().addNode('expert', expert).addEdge(START, 'expert').compile());
     bench.replies('A1', 'A2');
     await chat.say('Q1');
     const run = await chat.say('Q2');
-    const [{ name, subagentRunId }, ...others] = run.of(EventType.SUBAGENT_STARTED);
-    expect([name, others]).toEqual(['expert', []]);
-    expect([run.text, run.textOf(subagentRunId)]).toEqual(['', 'A2']);
-    expect([stepsOf(run), stepsOf(run, subagentRunId)]).toEqual([
-      ['+expert', '-expert'],
-      ['+think', '-think'],
-    ]);
+    expect([run.text, run.of(EventType.TEXT_MESSAGE_START)[0].name]).toEqual(['A2', 'expert']);
+    expect(stepsOf(run)).toEqual(['+expert', '+think', '-think', '-expert']);
     expect(transcript(bench.lastRequest)).toEqual(['user: Q1', 'assistant: A1', 'user: Q2']);
   });
 
@@ -87,7 +82,7 @@ describe('steps and subgraphs', () => {
     expect(bench.lastRequest.tools.map(({ name }) => name)).not.toContain('locate');
   });
 
-  test('a handoff between subgraphs by Command.PARENT has a result, and ends its subagent well', async () => {
+  test('a handoff between subgraphs by Command.PARENT has a result, and is no error', async () => {
     const handOver = tool(
       (_, { toolCall, state }: any) =>
         new Command({

@@ -9,7 +9,21 @@ const webSearch = { type: 'web_search_20250305', name: 'web_search' };
 describeRecordings({
   framework: 'langgraph',
   adapter: LangGraphAdapter,
-  cannotRead: ['content parts', 'no role', 'content at start', 'streamed arguments'],
+  cannotRead: [
+    // @langchain/openai
+    'content parts',
+    'no role',
+    'annotations field',
+    'images field',
+    'refusal field',
+    // @langchain/anthropic
+    'content at start',
+    'streamed MCP arguments',
+    // @langchain/google
+    'streamed arguments',
+  ],
+  losesArguments: ['arguments at start'],
+  losesSignatures: ['trailing signature'],
   build: async ({ format, responses }, provider) =>
     createAgent({
       model: await langChainModel(format, provider),

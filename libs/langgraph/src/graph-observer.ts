@@ -2,15 +2,17 @@ import { createHash } from 'node:crypto';
 import type { Interrupt } from '@ag-ui/core';
 import { BaseCallbackHandler, type HandleLLMNewTokenCallbackFields } from '@langchain/core/callbacks/base';
 import type { Serialized } from '@langchain/core/load/serializable';
-import { AIMessage, ToolMessage, type AIMessageChunk, type BaseMessage } from '@langchain/core/messages';
-import type { ChatGeneration, ChatGenerationChunk, LLMResult } from '@langchain/core/outputs';
+import type { BaseMessage } from '@langchain/core/messages';
+import type { ChatGeneration, LLMResult } from '@langchain/core/outputs';
 import { isGraphBubbleUp, isGraphInterrupt, isParentCommand, type GraphInterrupt } from '@langchain/langgraph';
-import { parseArguments, type AgentWriter, type ReplyWriter } from '../../adapter/src/index.js';
-import { isGraphRun } from './internals.js';
+import type { AgentWriter } from '../../adapter/src/index.js';
+import { isGeminiChunk, isGraphRun } from './internals.js';
 import { messagesIn } from './node-messages.js';
-import { ReplyReader } from './reply-reader.js';
+import type { NodeOutputs } from './node-outputs.js';
+import { NodeRun } from './node-run.js';
+import { ModelCall, type GeminiChunk } from './replies/model-call.js';
+import { spellOutCallsForGemini } from './replies/repair.js';
 import type { RunTools } from './run-tools.js';
-import { usageOf } from './usage.js';
 
 type Metadata = Record<string, unknown> | undefined;
 
@@ -18,15 +20,15 @@ type Origin = Pick<Interrupt, 'subagentRunId' | 'toolCallId'>;
 
 /** A running graph, node, tool or model call, and where it stands in the tree. */
 interface Span {
-  kind?: 'graph' | 'subgraph' | 'node';
+  kind?: 'graph' | 'subagent' | 'node';
   name?: string;
   writer: AgentWriter;
-  /** What the models in the nearest node have replied. */
-  nodeReplies?: ReplyWriter[];
+  /** The subgraph that speaks, if it is a member of the conversation. */
+  speaker?: string;
+  /** The nearest node. */
+  node?: NodeRun;
   toolCallId?: string;
-  metadata?: Metadata;
-  silent?: boolean;
-  reader?: ReplyReader;
+  call?: ModelCall;
 }
 
 /**
@@ -39,13 +41,15 @@ export class GraphObserver extends BaseCallbackHandler {
   override awaitHandlers = true;
   /** Where each interrupt was raised. One that names its call is answered at most once, so that the tool is too. */
   readonly interruptOrigins = new Map<string | undefined, Origin>();
+  toolStarted = false;
   private readonly spans = new Map<string | undefined, Span>();
-  private readonly seen = new Set<string | BaseMessage>();
   private readonly subagents = new Set<string>();
 
   constructor(
     private readonly root: AgentWriter,
     private readonly tools: RunTools,
+    private readonly outputs: NodeOutputs,
+    private readonly userIds: Set<string | undefined>,
   ) {
     super();
   }
@@ -62,28 +66,31 @@ export class GraphObserver extends BaseCallbackHandler {
   ): void {
     const parent = this.spans.get(parentRunId);
     const span = this.open(runId, parent);
+    const task = String(metadata?.langgraph_checkpoint_ns);
     if (isGraphRun(chain)) {
       span.kind = 'graph';
-      if (parent) this.startSubagent(span, name === 'LangGraph' ? (parent.name ?? name) : name, metadata);
+      if (parent) this.startSubgraph(span, name === 'LangGraph' ? (parent.name ?? name) : name, task, inputs);
     } else if (parent?.kind && parent.kind !== 'node' && !tags?.includes('langsmith:hidden')) {
-      Object.assign(span, { kind: 'node', name, nodeReplies: [] });
-      span.writer.startStep(name);
+      const node = new NodeRun({ name, task, inputs, writer: span.writer, speaker: span.speaker });
+      Object.assign(span, { kind: 'node', name, node });
+      this.outputs.start(node);
     }
-    if (span.kind) for (const message of messagesIn(inputs)) this.markSeen(message);
   }
 
-  override handleChainEnd(outputs: unknown, runId: string): void {
+  override handleChainEnd(outputs: unknown, runId: string): Promise<void> | void {
     const span = this.close(runId);
-    if (span?.kind === 'node') this.endNode(span, messagesIn(outputs));
-    if (span?.kind !== 'subgraph') return;
-    for (const message of messagesIn(outputs)) this.markSeen(message);
-    span.writer.finish();
+    if (span?.kind === 'node') return this.outputs.end(span.node!, outputs);
+    if (span?.kind === 'subagent') this.outputs.endSubagent(span.writer, outputs);
   }
 
-  override handleChainError(error: unknown, runId: string): void {
+  override handleChainError(error: unknown, runId: string): Promise<void> | void {
     const span = this.close(runId);
-    if (span?.kind === 'node') this.endNode(span, isParentCommand(error) ? messagesIn(error.command) : undefined);
-    if (span?.kind !== 'subgraph') return;
+    if (span?.kind === 'node') {
+      return isParentCommand(error)
+        ? this.outputs.handOver(span.node!, error.command)
+        : this.outputs.fail(span.node!, error);
+    }
+    if (span?.kind !== 'subagent') return;
     if (isGraphInterrupt(error)) {
       this.noteOrigin(error, { subagentRunId: span.writer.subagentRunId });
       span.writer.suspend();
@@ -101,25 +108,29 @@ export class GraphObserver extends BaseCallbackHandler {
     _name?: string,
     toolCallId?: string,
   ): void {
+    this.toolStarted = true;
     const span = this.open(runId, this.spans.get(parentRunId));
     const call = toolCallId && this.root.calls.get(toolCallId);
-    if (call) Object.assign(span, { toolCallId, name: call.name });
+    if (span.node) span.node.runningTools++;
+    if (!call) return;
+    span.node?.toolCallIds.push(toolCallId);
+    Object.assign(span, { toolCallId, name: call.name });
   }
 
   override handleToolEnd(_output: unknown, runId: string): void {
-    this.root.failures.delete(this.close(runId)?.toolCallId ?? '');
+    this.root.failures.delete(this.closeTool(runId)?.toolCallId ?? '');
   }
 
   override handleToolError(error: unknown, runId: string): void {
-    const { toolCallId, writer } = this.close(runId) ?? {};
+    const { toolCallId, writer } = this.closeTool(runId) ?? {};
     if (!toolCallId) return;
     if (isGraphInterrupt(error)) this.noteOrigin(error, { subagentRunId: writer?.subagentRunId, toolCallId });
     else if (!isGraphBubbleUp(error as Error)) this.tools.describe(error, toolCallId);
   }
 
   override handleChatModelStart(
-    _model: Serialized,
-    _messages: BaseMessage[][],
+    model: Serialized,
+    prompts: BaseMessage[][],
     runId: string,
     parentRunId?: string,
     _extra?: unknown,
@@ -127,10 +138,10 @@ export class GraphObserver extends BaseCallbackHandler {
     metadata?: Metadata,
   ): void {
     const span = this.open(runId, this.spans.get(parentRunId));
+    if (model.id.at(-1) === 'ChatGoogle') spellOutCallsForGemini(prompts.flat());
     const silent = tags?.includes('nostream') || tags?.includes('langsmith:nostream');
-    const reply = span.writer.beginModelCall({ silent });
-    span.nodeReplies?.push(reply);
-    Object.assign(span, { metadata, silent, reader: new ReplyReader(reply) });
+    span.call =
+      span.node?.speaks && !silent ? span.node.beginModelCall(metadata) : new ModelCall(span.writer, metadata);
   }
 
   override handleLLMNewToken(
@@ -141,27 +152,31 @@ export class GraphObserver extends BaseCallbackHandler {
     _tags?: string[],
     fields?: HandleLLMNewTokenCallbackFields,
   ): void {
-    const message = (fields?.chunk as ChatGenerationChunk | undefined)?.message;
-    if (message) this.spans.get(runId)?.reader?.chunk(message as AIMessageChunk);
+    if (fields?.chunk && 'message' in fields.chunk) this.spans.get(runId)?.call?.chunk(fields.chunk);
+  }
+
+  override handleCustomEvent(name: string, data: { chunk?: GeminiChunk | null }, runId: string): void {
+    if (isGeminiChunk(name) && data.chunk) this.spans.get(runId)?.call?.geminiChunk(data.chunk);
   }
 
   override handleLLMEnd({ generations }: LLMResult, runId: string): void {
-    const span = this.close(runId);
-    const whole = (generations[0]?.[0] as ChatGeneration | undefined)?.message as AIMessage | undefined;
-    if (!span?.reader) return;
-    if (whole && !span.silent) this.markSeen(whole);
-    span.reader.end(whole);
-    const usage = whole?.usage_metadata && usageOf(whole.usage_metadata, span.metadata);
-    span.writer.endModelCall({ reply: span.reader.reply, usage });
+    const { call, node } = this.close(runId) ?? {};
+    const generation = generations[0]?.[0] as ChatGeneration | undefined;
+    if (!call || !generation) return;
+    call.end(generation);
+    this.outputs.endModelCall(node, call);
   }
 
-  override handleLLMError(_error: unknown, runId: string): void {
-    this.close(runId)?.reader?.end();
+  override handleLLMError(error: unknown, runId: string): void {
+    const { call, node } = this.close(runId) ?? {};
+    if (!call) return;
+    call.fail(error);
+    this.outputs.endModelCall(node, call);
   }
 
   private open(runId: string, parent: Span | undefined): Span {
-    const { name, writer = this.root, nodeReplies, toolCallId } = parent ?? {};
-    const span: Span = { name, writer, nodeReplies, toolCallId };
+    const { name, writer = this.root, speaker, node, toolCallId } = parent ?? {};
+    const span: Span = { name, writer, speaker, node, toolCallId };
     this.spans.set(runId, span);
     return span;
   }
@@ -172,52 +187,30 @@ export class GraphObserver extends BaseCallbackHandler {
     return span;
   }
 
+  private closeTool(runId: string): Span | undefined {
+    const span = this.close(runId);
+    if (span?.node) span.node.runningTools--;
+    return span;
+  }
+
   /** An interrupt passes every span on its way up. The first is where it came from. */
   private noteOrigin({ interrupts }: GraphInterrupt, origin: Origin): void {
     for (const { id } of interrupts) if (!this.interruptOrigins.has(id)) this.interruptOrigins.set(id, origin);
   }
 
-  private markSeen(message: BaseMessage): void {
-    this.seen.add(message.id ?? message);
-  }
-
-  private startSubagent(span: Span, name: string, metadata: Metadata): void {
+  /** A subgraph that a node gives the conversation to speaks in it. One in a tool, or with a task, is a subagent. */
+  private startSubgraph(span: Span, name: string, task: string, inputs: unknown): void {
+    if (span.node?.speaks && messagesIn(inputs).some(({ id }) => this.userIds.has(id))) {
+      span.speaker = name;
+      return;
+    }
     const callId = span.toolCallId;
     // The task's namespace is the same after a pause, so a suspended subagent continues under its id.
-    let id = `${String(metadata?.langgraph_checkpoint_ns)}|${callId ?? ''}`;
+    let id = `${task}|${callId ?? ''}`;
     do id = createHash('sha256').update(id).digest('hex').slice(0, 32);
     while (this.subagents.has(id));
     this.subagents.add(id);
-    Object.assign(span, {
-      kind: 'subgraph',
-      writer: span.writer.subagent(name, { callId, id }),
-      toolCallId: undefined,
-    });
-  }
-
-  /** Shows what the node wrote without streaming it: tool results, and replies that no model made. */
-  private endNode({ name = '', writer, nodeReplies = [] }: Span, returned: BaseMessage[] | undefined): void {
-    for (const message of returned ?? []) {
-      if (this.seen.has(message.id ?? message)) continue;
-      this.markSeen(message);
-      if (AIMessage.isInstance(message)) new ReplyReader(writer.newReply()).end(message);
-      if (!ToolMessage.isInstance(message)) continue;
-      this.tools.report(message, writer.failures.get(message.tool_call_id));
-      writer.calls.delete(message.tool_call_id);
-    }
-    if (returned) this.closeDiscarded(nodeReplies, returned);
-    writer.finishStep(name);
-  }
-
-  /** Closes the calls that a node left out of what it returned, such as those of `withStructuredOutput`. */
-  private closeDiscarded(replies: ReplyWriter[], returned: BaseMessage[]): void {
-    const kept = returned.flatMap((message) => (AIMessage.isInstance(message) ? (message.tool_calls ?? []) : []));
-    for (const [id, call] of this.root.calls) {
-      if (!call.reply || !replies.includes(call.reply) || kept.some((each) => each.id === id)) continue;
-      // Broken arguments stay open. The module then drops this run's checkpoint, which a provider might refuse.
-      if (!parseArguments(call.arguments)) continue;
-      this.root.result(id, 'The graph recorded no result for this call.');
-      this.root.calls.delete(id);
-    }
+    const writer = span.writer.subagent(name, { callId, id });
+    Object.assign(span, { kind: 'subagent', writer, speaker: undefined, node: undefined, toolCallId: undefined });
   }
 }

@@ -15,10 +15,21 @@ function toBlock(part: ContentPart): ContentBlock.Standard {
   return { type: 'file', ...source, metadata: { filename: documentName(part) } } as ContentBlock.Standard;
 }
 
-const contentOf = (
-  content: string | ContentPart[],
-): { content: string } | { contentBlocks: ContentBlock.Standard[] } =>
-  typeof content === 'string' ? { content } : { contentBlocks: content.map(toBlock) };
+/** `@langchain/openai` leaves a linked document out on Chat Completions. The model must at least know of it. */
+function withLinkNamed(part: ContentPart): ContentPart[] {
+  if (part.type !== 'document' || part.source.type !== 'url') return [part];
+  return [
+    { type: 'text', text: `[The document ${documentName(part)} is attached as a link: ${part.source.value}]` },
+    part,
+  ];
+}
+
+/** Text alone is one string, because LangChain's PII middleware reads no other content. */
+function contentOf(content: string | ContentPart[]): { content: string } | { contentBlocks: ContentBlock.Standard[] } {
+  if (typeof content === 'string') return { content };
+  if (content.every((part) => part.type === 'text')) return { content: content.map(({ text }) => text).join('\n\n') };
+  return { contentBlocks: content.flatMap(withLinkNamed).map(toBlock) };
+}
 
 /** The result of the newest call with that id. Some providers use an id again. */
 export function resultIn(messages: Message[], toolCallId: string): AguiToolMessage | undefined {

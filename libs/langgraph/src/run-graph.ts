@@ -1,15 +1,22 @@
 import { randomUUID } from 'node:crypto';
+import type { BaseMessage } from '@langchain/core/messages';
 import { mergeConfigs, type RunnableConfig } from '@langchain/core/runnables';
 import { Command, INTERRUPT } from '@langchain/langgraph';
-import { adapterError, afterPause, claimAnswers, type AgentWriter, type RunResult } from '../../adapter/src/index.js';
+import { afterPause, claimAnswers, type AgentWriter, type RunResult } from '../../adapter/src/index.js';
 import { RUN_TOOLS } from './agui-tools.js';
 import { Branch } from './branch.js';
+import { BufferedRecords } from './checkpoints/buffered-records.js';
 import { ThreadCheckpointSaver } from './checkpoints/thread-checkpoint-saver.js';
 import { GraphObserver } from './graph-observer.js';
 import { lendCheckpointer, runnableOf, type Runnable } from './internals.js';
 import { BREAKPOINT, describeInterrupt, resumeMap, type RaisedInterrupt } from './interrupts.js';
+import { applyMasks } from './masked-results.js';
 import { toLangChain } from './messages.js';
 import { messagesIn } from './node-messages.js';
+import { NodeOutputs } from './node-outputs.js';
+import { completePausedTurn } from './replies/pause-turn.js';
+import { unrepeatable } from './restarts.js';
+import { Rewrites } from './rewrites.js';
 import { RunTools } from './run-tools.js';
 import { StateSync } from './state-sync.js';
 import type { LangGraphAgent, LangGraphContext, LangGraphItem } from './types.js';
@@ -19,41 +26,55 @@ export async function run(
   context: LangGraphContext,
   writer: AgentWriter,
 ): Promise<RunResult<LangGraphItem>> {
+  const graphRun = new GraphRun(agent, context, writer);
   try {
-    return await new GraphRun(agent, context, writer).run();
+    return await graphRun.run();
   } catch (error) {
-    const limited = (error as { lc_error_code?: string } | undefined)?.lc_error_code === 'GRAPH_RECURSION_LIMIT';
-    throw limited ? adapterError('max_turns', error) : error;
+    if (!graphRun.repeatable) unrepeatable.add(context.run);
+    throw error;
   }
 }
 
 class GraphRun {
   private readonly segment = randomUUID();
   private readonly branch: Branch;
+  private readonly records: BufferedRecords;
   private readonly tools: RunTools;
   private readonly runnable: Runnable;
+  private readonly outputs: NodeOutputs;
   private readonly observer: GraphObserver;
   private readonly state: StateSync;
   private saver!: ThreadCheckpointSaver;
+  private resumed = false;
 
   constructor(
     agent: LangGraphAgent,
     private readonly context: LangGraphContext,
     private readonly writer: AgentWriter,
   ) {
-    this.branch = new Branch(context.history);
+    const branch = (this.branch = new Branch(context));
+    this.records = new BufferedRecords(context.records);
     // The writer's calls are those whose results have not reached the graph's state yet.
-    for (const [id, name] of this.branch.last?.openCalls ?? []) writer.continueCall(id, name);
+    for (const [id, name] of branch.last?.openCalls ?? []) writer.continueCall(id, name);
     this.tools = new RunTools(context, writer);
-    this.runnable = runnableOf(agent, this.tools);
-    this.observer = new GraphObserver(writer, this.tools);
+    this.runnable = runnableOf(agent, this.tools, completePausedTurn);
+    this.outputs = new NodeOutputs(this.tools, new Rewrites(writer, context.records, branch.news));
+    this.observer = new GraphObserver(writer, this.tools, this.outputs, branch.userIds);
     this.state = new StateSync(context.options?.stateKeys ?? [], this.runnable.graph, context.run.state);
   }
 
+  /** `createAgent` can go on from its calls and their results. Any other graph would run its nodes again. */
+  get repeatable(): boolean {
+    const { toolStarted } = this.observer;
+    if (!this.runnable.modelNode) return !toolStarted && !this.outputs.progressed;
+    return this.tools.commands.size === 0 && !(this.resumed && toolStarted);
+  }
+
   async run(): Promise<RunResult<LangGraphItem>> {
-    const { last, news, segments } = this.branch;
+    const { last, news, segments, change } = this.branch;
     const answers = this.context.run.resume;
-    this.saver = await ThreadCheckpointSaver.open(this.context.records, [...segments, this.segment]);
+    this.saver = await ThreadCheckpointSaver.open(this.records, segments, this.segment);
+    if (change) await this.editMessages((messages) => this.branch.fit(messages));
 
     if (last && answers.some(({ status }) => status === 'resolved')) await claimAnswers(this.context, last.segment);
     const { open, held: unread } = afterPause(this.context.run, news);
@@ -63,9 +84,11 @@ class GraphRun {
       if (cancelled && news.every(({ role }) => role !== 'user')) return {};
       const stored = last?.openCalls || last?.waits ? messagesIn(await this.values()) : [];
       this.writer.calls.clear();
-      return this.finish(await this.stream({ messages: this.branch.input(stored), ...(await this.update()) }));
+      const messages = await applyMasks(this.context.records, this.branch.input(stored));
+      return this.finish(await this.stream({ messages, ...(await this.update()) }));
     }
 
+    this.resumed = true;
     for (const [id, type, data] of last?.commands ?? []) {
       this.tools.commands.set(id, new Command(await this.saver.serde.loadsTyped(type, data)));
     }
@@ -93,16 +116,33 @@ class GraphRun {
     return id ? ((await this.runnable.graph.getState(this.configurable(id))).values as Record<string, unknown>) : {};
   }
 
+  private async editMessages(edit: (messages: BaseMessage[]) => BaseMessage[]): Promise<void> {
+    const before = messagesIn(await this.values());
+    const after = edit(before);
+    const dropped = new Set(before.map(({ id }) => id));
+    for (const { id } of after) dropped.delete(id);
+    await this.saver.replaceMessages(after, dropped);
+  }
+
   private update(): Promise<Record<string, unknown>> {
     return this.state.update(() => this.values());
   }
 
   private async stream(input: unknown, extra: object = {}): Promise<RaisedInterrupt[]> {
+    const { endings } = this.outputs;
+    const raised = await this.read(input, extra).catch((error: unknown) => {
+      throw endings.explain(error);
+    });
+    endings.assertComplete();
+    return raised;
+  }
+
+  private async read(input: unknown, extra: object): Promise<RaisedInterrupt[]> {
     const { stateKeys = [], ...options } = this.context.options ?? {};
     const chunks = await this.runnable.stream(input, {
       ...mergeConfigs<RunnableConfig>(options, this.configurable(), { callbacks: [this.observer] }),
       ...extra,
-      signal: this.context.run.signal,
+      signal: AbortSignal.any([this.context.run.signal, this.outputs.endings.signal]),
       streamMode: stateKeys.length > 0 ? ['updates', 'values'] : ['updates'],
       // A run that is stopped or fails is not continued from a checkpoint, so only the last one is of use.
       durability: 'exit',
@@ -130,13 +170,18 @@ class GraphRun {
     for (const [id, { update, goto, graph }] of this.tools.commands) {
       if (calls.has(id)) commands.push([id, ...(await this.saver.serde.dumpsTyped({ update, goto, graph }))]);
     }
+    const { blankReplies, result } = this.outputs;
+    if (blankReplies.size > 0) await this.editMessages((all) => all.filter(({ id }) => !blankReplies.has(id)));
+    await this.records.flush();
     const item = {
       segment: this.segment,
+      segments: this.saver.log.liveSegments(),
+      window: this.branch.window,
       ...(waits.length > 0 && { waits }),
       ...(openCalls.length > 0 && { openCalls }),
       ...(commands.length > 0 && { commands }),
       ...(unread.length > 0 && { unread }),
     };
-    return { items: [item] };
+    return { items: [item], result };
   }
 }

@@ -46,7 +46,9 @@ export class RunTools {
   beside(own: StructuredToolInterface[], alsoOwn: StructuredToolInterface[] = []): StructuredToolInterface[] {
     const taken = new Set([...own, ...alsoOwn].map(({ name }) => name));
     const added = toolsBeside(this.context.tools, (name) => taken.has(name)).map((tool) =>
-      withInvoke(declare(tool.name, tool.description, tool.parameters), (call) => this.execute(tool, call)),
+      withInvoke(declare(tool.name, tool.description, tool.parameters), (call, config) =>
+        this.execute(tool, call, config),
+      ),
     );
     return [...own, ...added];
   }
@@ -129,10 +131,18 @@ export class RunTools {
     return toToolMessage({ ...stored, toolName: call.name });
   }
 
-  private async execute(tool: AdapterTool, call: ToolCall): Promise<ToolMessage> {
+  private async execute(tool: AdapterTool, call: ToolCall, config?: RunnableConfig): Promise<ToolMessage> {
     if (call.type !== 'tool_call' || !call.id) throw new Error(`Invoke ${tool.name} with a model's tool call.`);
-    const outcome = await tool.execute(call.args, call.id);
-    if (outcome.status !== 'deferred') return resultOf(call, outcome.content, outcome.status === 'failed');
+    const { id: callId } = call;
+    let result: ToolMessage | undefined;
+    const func = async (): Promise<unknown> => {
+      const outcome = await tool.execute(call.args, callId);
+      if (outcome.status !== 'deferred') result = resultOf(call, outcome.content, outcome.status === 'failed');
+      return result ?? DEFERRED;
+    };
+    // As a LangChain tool, so that callbacks hear of it. The module checks the arguments.
+    await new DynamicStructuredTool({ name: tool.name, description: '', schema: {}, func }).invoke(call, config);
+    if (result) return result;
     // Not `interrupt()`: it numbers a task's interrupts, and this one would take the place of the graph's own.
     const id = createHash('sha256').update(call.id).digest('hex').slice(0, 32);
     throw new GraphInterrupt([{ id, value: DEFERRED }]);

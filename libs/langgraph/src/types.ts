@@ -26,10 +26,23 @@ export type Wait =
   | { kind: 'question'; id: string }
   | { kind: 'review'; id: string; batched: boolean; calls: { id: string; name: string }[] };
 
+/** The part of the thread that a checkpoint's messages stand for. */
+export interface HistoryWindow {
+  /** The id of its first message. */
+  first?: string;
+  /** Tells apart the module's summaries of what came before. */
+  summary?: string;
+  /** How many of its entries have items. */
+  items: number;
+}
+
 /** What a run leaves for the next. The conversation itself is in the checkpoints. */
 export interface LangGraphItem {
   /** The part of the checkpoint log that the run wrote. */
   segment: string;
+  /** The segments that the next run must read. An item without them needs those of every item before it. */
+  segments?: string[];
+  window?: HistoryWindow;
   waits?: Wait[];
   /** Calls whose results the graph's state lacks, as pairs of id and tool name. */
   openCalls?: [id: string, name: string][];

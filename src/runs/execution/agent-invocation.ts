@@ -1,6 +1,6 @@
 import type { Message, TokenUsage, ToolMessage } from '@ag-ui/core';
-import { stringifyItems } from '../../adapter/native-items.js';
 import { ToolFailure } from '../../adapter/errors.js';
+import { parseItems, stringifyItems } from '../../adapter/native-items.js';
 import { providerError } from '../../adapter/provider-errors.js';
 import { editsOf, withEditNote } from '../../approvals/decision-view.js';
 import type { InterruptCollector } from '../../approvals/interrupt-collector.js';
@@ -64,9 +64,14 @@ export class AgentInvocation implements AdapterContext {
       framework: agent.adapter?.framework,
       capabilities: agent.capabilities,
     });
-    if (shown.summary) entries.unshift({ messages: [shown.summary] });
+    if (shown.summary) entries.unshift({ messages: [shown.summary], isSummary: true });
     this.builtHistory = { version, entries };
     return entries;
+  }
+
+  get lastItems(): unknown[] | undefined {
+    const native = this.modelHistory.lastNative;
+    return native ? (parseItems(native) as NativeOutput).items : undefined;
   }
 
   get tools(): AdapterTool[] {

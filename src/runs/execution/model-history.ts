@@ -30,6 +30,16 @@ export class ModelHistory {
     return (this.built = this.plainHistory ? shown.map(plain) : shown);
   }
 
+  /** The agent's newest native column, wherever the cut is. */
+  get lastNative(): string | undefined {
+    const { plan, scope } = this.planned;
+    const { name, adapter } = scope.agent;
+    const newest = plan.branch.findLast(
+      ({ run, whole }) => whole && run.native && run.agent === name && run.output?.framework === adapter?.framework,
+    );
+    return newest?.run.native ?? plan.window?.native;
+  }
+
   get isCut(): boolean {
     return this.window !== undefined;
   }
@@ -91,6 +101,7 @@ export class ModelHistory {
     const first = this.segments.at(count);
     const window: HistoryWindow = {
       ...this.window,
+      native: scope.agent.adapter?.keepsState ? this.lastNative : undefined,
       key: windowKey(scope.agent.name, scope.agent.history),
       from: first?.run.seq ?? (plan.head?.seq ?? 0) + 1,
       messageId: (first?.messages ?? input.messages).find(({ role }) => role === 'user')!.id,

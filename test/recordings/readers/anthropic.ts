@@ -48,6 +48,10 @@ export const anthropic: Reader = {
       response.citations.push(...citations.flatMap((each) => each.url ?? each.document_title ?? each.title ?? []));
     }
     if (response.events[0].message?.content?.length) response.quirks.add('content at start');
+    const starts = response.events.flatMap(({ content_block: block }) => block ?? []);
+    if (starts.some(({ type, input }) => type === 'server_tool_use' && Object.keys(input ?? {}).length > 0)) {
+      response.quirks.add('arguments at start');
+    }
     const usage: any = {};
     for (const { message, delta, error, ...event } of response.events) {
       const counts = Object.entries(message?.usage ?? event.usage ?? {}).filter(([, count]) => count !== null);

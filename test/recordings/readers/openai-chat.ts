@@ -23,6 +23,8 @@ export const openAiChat: Reader = {
       response.addText(textOf(delta?.content) || delta?.refusal);
       if (Array.isArray(delta?.content)) response.quirks.add('content parts');
       if (delta?.images) response.quirks.add('images field');
+      if (delta?.annotations?.length) response.quirks.add('annotations field');
+      if (delta?.refusal) response.quirks.add('refusal field');
       refused ||= Boolean(delta?.refusal);
       for (const { index, id, function: part } of delta?.tool_calls ?? []) {
         let call = calls.findLast((each) => each.index === index && (!id || each.id === id));

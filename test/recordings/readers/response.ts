@@ -31,6 +31,12 @@ export type Quirk =
   | 'streamed MCP arguments'
   /** A call that arrives whole in Anthropic's first event. */
   | 'content at start'
+  /** A server tool's arguments that arrive whole at its start, when Claude's own code calls it. */
+  | 'arguments at start'
+  /** Citations in a Chat delta. */
+  | 'annotations field'
+  /** The words of a refusal in a Chat delta. */
+  | 'refusal field'
   /** A Chat call without an `index`. */
   | 'no index'
   /** Mistral's list of parts in place of a string. */

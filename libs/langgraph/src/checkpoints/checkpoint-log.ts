@@ -34,7 +34,7 @@ const isAt = ({ at }: LogEntry, wanted: Partial<Address>): boolean =>
 
 /**
  * The checkpoints and pending writes of one branch, in the order they were made. A branch is a list of segments.
- * Only the last is written to, so branches that share their earlier segments never see each other.
+ * A run writes only to its own, so branches that share their earlier segments never see each other.
  */
 export class CheckpointLog {
   private constructor(
@@ -44,13 +44,15 @@ export class CheckpointLog {
     private position: number,
   ) {}
 
-  static async open(records: ThreadRecords, segments: string[]): Promise<CheckpointLog> {
+  static async open(records: ThreadRecords, segments: string[], own: string): Promise<CheckpointLog> {
     const prefixes = segments.map(prefixOf);
     const positionOf = (key: string): number => Number(key.slice(key.lastIndexOf('/') + 1));
-    const stored = (await records.list(...prefixes)).toSorted(([a], [b]) => positionOf(a) - positionOf(b));
+    const stored = (prefixes.length > 0 ? await records.list(...prefixes) : []).toSorted(
+      ([a], [b]) => positionOf(a) - positionOf(b),
+    );
     const entries = new Map(stored.map(([key, json]) => [key, JSON.parse(json) as LogEntry]));
     const last = stored.at(-1);
-    return new CheckpointLog(records, prefixes.at(-1)!, entries, last ? positionOf(last[0]) : 0);
+    return new CheckpointLog(records, prefixOf(own), entries, last ? positionOf(last[0]) : 0);
   }
 
   /** Newest first. A checkpoint that was put twice counts in its later form. */
@@ -64,6 +66,35 @@ export class CheckpointLog {
 
   writes(at: Address): WritesEntry[] {
     return [...this.entries.values()].filter((entry): entry is WritesEntry => 'writes' in entry && isAt(entry, at));
+  }
+
+  /** What a later run can go on from: the newest checkpoint of the graph, and of each subgraph that is paused or has a memory. */
+  heads(): CheckpointEntry[] {
+    const oldestFirst = this.checkpoints({}).toReversed();
+    const newest = [
+      ...new Map(oldestFirst.map((each) => [`${each.at.thread_id}|${each.at.checkpoint_ns}`, each])).values(),
+    ];
+    const ids = new Set(newest.map(({ at }) => at.checkpoint_id));
+    // A namespace with a task's id in it ends with the step of the root graph that started the task.
+    return newest.filter(({ at, metadata }) => !at.checkpoint_ns.includes(':') || ids.has(metadata.parents['']));
+  }
+
+  /** The segments that a later run must read. Their number does not grow with the thread. */
+  liveSegments(): string[] {
+    const byId = new Map(this.checkpoints({}).map((entry) => [entry.at.checkpoint_id, entry]));
+    const live = new Set<string>();
+    for (const head of this.heads()) {
+      // A delta channel is replayed from the last checkpoint that holds its value.
+      let replayed = Object.keys(head.metadata.counters_since_delta_snapshot ?? {});
+      for (let entry: CheckpointEntry | undefined = head; entry; entry = byId.get(entry.parentId ?? '')) {
+        const { at, values, checkpoint } = entry;
+        live.add(at.checkpoint_id);
+        replayed = replayed.filter((channel) => channel in checkpoint.channel_versions && !(channel in values));
+        if (replayed.length === 0) break;
+      }
+    }
+    const keys = [...this.entries].filter(([, { at }]) => live.has(at.checkpoint_id)).map(([key]) => key);
+    return [...new Set(keys.map((key) => key.split('/')[1]))];
   }
 
   async append(entry: LogEntry, values: NewRecord[]): Promise<void> {

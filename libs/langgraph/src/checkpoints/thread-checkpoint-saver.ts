@@ -30,18 +30,34 @@ export class ThreadCheckpointSaver extends BaseCheckpointSaver {
 
   private constructor(
     private readonly records: ThreadRecords,
-    private readonly log: CheckpointLog,
+    readonly log: CheckpointLog,
   ) {
     super();
   }
 
-  /** `segments` names the branch, oldest first. What is saved goes to the last one. */
-  static async open(records: ThreadRecords, segments: string[]): Promise<ThreadCheckpointSaver> {
-    return new ThreadCheckpointSaver(records, await CheckpointLog.open(records, segments));
+  /** Reads `segments`, and writes to the segment `own`. */
+  static async open(records: ThreadRecords, segments: string[], own: string): Promise<ThreadCheckpointSaver> {
+    return new ThreadCheckpointSaver(records, await CheckpointLog.open(records, segments, own));
   }
 
   latestId(threadId: string): string | undefined {
     return this.log.checkpoints({ thread_id: threadId, checkpoint_ns: '' }).at(0)?.at.checkpoint_id;
+  }
+
+  /** Gives the graph other messages, and takes those that it `dropped` from the subgraphs that hold them too. */
+  async replaceMessages(messages: unknown[], dropped: Set<unknown>): Promise<void> {
+    for (const head of this.log.heads()) {
+      const store = this.valuesOf(head.at);
+      let kept = messages;
+      if (head.at.checkpoint_ns !== '') {
+        const [own] = await store.load('messages' in head.values ? [head.values.messages] : []);
+        if (!Array.isArray(own)) continue;
+        kept = (own as { id?: string }[]).filter(({ id }) => !id || !dropped.has(id));
+        if (kept.length === own.length) continue;
+      }
+      const batch: NewRecord[] = [];
+      await this.log.append({ ...head, values: { ...head.values, messages: await store.store(kept, batch) } }, batch);
+    }
   }
 
   async getTuple({ configurable }: RunnableConfig): Promise<CheckpointTuple | undefined> {

@@ -17,6 +17,8 @@ interface Serialised {
   key: string;
   list: boolean;
   items: string[];
+  /** How many lines must be read to assemble it. */
+  lines: number;
 }
 
 const SHORT = 120;
@@ -49,7 +51,7 @@ export class ValueStore {
     const key = base ? `${familyOf(base.key)}${randomUUID()}` : `${this.prefix}${randomUUID()}/first`;
     const head: Head = base ? { list, base: base.key, shared } : { list };
     batch.push([key, [JSON.stringify(head), ...items.slice(shared)].join('\n')]);
-    this.known.set(key, { key, list, items });
+    this.known.set(key, { key, list, items, lines: (base?.lines ?? 0) + 1 + items.length - shared });
     return { key };
   }
 
@@ -74,7 +76,8 @@ export class ValueStore {
   private closest(list: boolean, items: string[]): { base?: Serialised; shared: number } {
     let best: { base?: Serialised; shared: number } = { shared: 0 };
     for (const base of this.known.values()) {
-      if (base.list !== list) continue;
+      // A list whose items keep being replaced or dropped starts afresh, so that reading it costs what it holds.
+      if (base.list !== list || base.lines > 3 * items.length + 8) continue;
       const difference = items.findIndex((item, index) => item !== base.items[index]);
       const shared = difference === -1 ? items.length : difference;
       if (shared > best.shared) best = { base, shared };
@@ -95,7 +98,8 @@ export class ValueStore {
       items.length = head.shared ?? 0;
       for (const line of lines) items.push(line);
     }
-    return { key, list: chain[0].head.list, items };
+    const lines = chain.reduce((sum, record) => sum + 1 + record.lines.length, 0);
+    return { key, list: chain[0].head.list, items, lines };
   }
 
   private async serialise(value: unknown): Promise<string> {

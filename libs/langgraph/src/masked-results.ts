@@ -1,0 +1,28 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { ToolMessage, type BaseMessage } from '@langchain/core/messages';
+import type { ThreadRecords } from '../../adapter/src/index.js';
+
+// The thread holds a result as its tool gave it. A run that fails or is stopped keeps no checkpoint, so what a node
+// made of the result is stored at once. Otherwise the next run would give the model the original.
+
+const PREFIX = 'masked/';
+
+const hashOf = (text: string): string => createHash('sha256').update(text).digest('base64');
+
+export function saveMasks(records: ThreadRecords, masks: [original: string, masked: string][]): Promise<void> {
+  return records.put(
+    masks.map(([original, masked]) => [PREFIX + randomUUID(), JSON.stringify([hashOf(original), masked])]),
+  );
+}
+
+export async function applyMasks(records: ThreadRecords, messages: BaseMessage[]): Promise<BaseMessage[]> {
+  const results = messages.filter((message) => ToolMessage.isInstance(message));
+  if (results.length === 0) return messages;
+  const masks = new Map((await records.list(PREFIX)).map(([, json]) => JSON.parse(json) as [string, string]));
+  for (const result of masks.size > 0 ? results : []) {
+    // Each of several middleware masks what the one before has left.
+    const hashes = new Set([hashOf(result.text)]);
+    for (const hash of hashes) if (masks.has(hash)) hashes.add(hashOf((result.content = masks.get(hash)!)));
+  }
+  return messages;
+}
