@@ -83,15 +83,19 @@ export function withoutParts(messages: LoopMessage[], unwanted: (part: LoopPart)
     .filter((message) => message.content.length > 0);
 }
 
-/** Providers refuse a reply that has nothing but reasoning and white space. */
+/** Providers refuse a reply that has nothing but reasoning and white space, or only white space beside its calls. */
 export function withoutBlanks(messages: LoopMessage[]): LoopMessage[] {
   // A `custom` part may be no more than a provider package's note about the reply.
   const isContent = ({ type, text, kind }: LoopPart): boolean =>
     type === 'text' ? /\S/.test(text as string) : type !== 'reasoning' && kind !== 'anthropic.message_start';
-  return messages.filter(
-    ({ role, content }) =>
-      role !== 'assistant' || (typeof content === 'string' ? content.trim() : content.some(isContent)),
-  );
+  return messages.flatMap((message) => {
+    const { role, content } = message;
+    if (role !== 'assistant') return message;
+    if (typeof content === 'string') return content.trim() ? message : [];
+    if (!content.some(isContent)) return [];
+    const speaks = content.some((part) => part.type === 'text' && isContent(part));
+    return speaks ? message : { ...message, content: content.filter(({ type }) => type !== 'text') };
+  });
 }
 
 /** Some servers number their calls anew in each reply. A repeated id gets a suffix, and so does its result's. */
