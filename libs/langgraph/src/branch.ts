@@ -58,8 +58,10 @@ export class Branch {
 
   /** The input that starts the graph from its top: results for the calls that `state` leaves open, then the news. */
   input(state: BaseMessage[]): BaseMessage[] {
-    const answered = new Set(state.filter((each) => ToolMessage.isInstance(each)).map((each) => each.tool_call_id));
     const reply = state.findLast((each) => AIMessage.isInstance(each));
+    // Only what follows the reply answers it: some providers use an id again.
+    const since = reply ? state.slice(state.indexOf(reply)) : [];
+    const answered = new Set(since.filter((each) => ToolMessage.isInstance(each)).map((each) => each.tool_call_id));
     const open = [...(reply?.tool_calls ?? []), ...(reply?.invalid_tool_calls ?? [])].filter(
       ({ id }) => id && !answered.has(id),
     );

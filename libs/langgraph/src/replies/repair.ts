@@ -23,10 +23,11 @@ export function repairReply(reply: AIMessage, paused: boolean): void {
   // The result of a call that Claude makes beside the agent's own opens its next reply.
   const isRunning = (call: Block): boolean =>
     call === last || (Boolean(reply.tool_calls?.length) && STREAMED_SERVER_TOOLS.test(call.name ?? ''));
+  const speaks = Boolean(textOf(reply).trim());
   reply.content = blocks.filter((block) => {
     if (isCall(block)) return answered.has(block.id) || isRunning(block);
     if (block.type === 'thinking') return Boolean(block.signature);
-    return block.type !== 'text' || block.text !== '';
+    return block.type !== 'text' || (speaks && block.text !== '');
   });
 }
 
