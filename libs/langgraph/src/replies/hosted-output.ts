@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { BaseMessage } from '@langchain/core/messages';
-import { parseArguments, type AgentWriter, type ReplyWriter } from '../../../adapter/src/index.js';
+import { mediaPart, parseArguments, type AgentWriter, type ReplyWriter } from '../../../adapter/src/index.js';
 import { blocksOf, outputOf, type Block } from './blocks.js';
 
 export interface Grounding {
@@ -60,8 +60,7 @@ export class HostedOutput {
     } else if (type === 'inlineData' || type === 'image') {
       const { data, mimeType } = (block.inlineData ?? block) as { data?: unknown; mimeType?: string };
       if (typeof data !== 'string' || !mimeType || block.thought) return;
-      const kind = (['image', 'audio', 'video'] as const).find((each) => mimeType.startsWith(each)) ?? 'document';
-      this.reply.addFile({ type: kind, source: { type: 'data', value: data, mimeType } });
+      this.reply.addFile(mediaPart({ type: 'data', value: data, mimeType }));
     }
   }
 
