@@ -12,7 +12,7 @@ export function isPending({ status }: StoredInterrupt): boolean {
   return status === 'pending';
 }
 
-/** The module runs these calls itself. The answer to any other interrupt goes back to the agent that raised it. */
+/** The module starts these calls itself once they are approved, whoever declared the tool. The answer to any other interrupt goes back to the agent that raised it. */
 export function isModuleCall({ continuation }: StoredInterrupt): boolean {
   return continuation.kind === 'tool' || continuation.kind === 'framework-tool';
 }

@@ -137,7 +137,7 @@ export class ToolRunner {
     const { run, caller, interrupts } = this.host;
     const args = parseArguments(given);
     if (!args) return failed('Invalid arguments: expected a JSON object.');
-    // After a handoff, the name may be free again.
+    // A call that reaches this runner shows that the agent now in charge has no tool of its own by this name.
     this.withheld.delete(name);
     const tool = this.serverTools.get(name);
     if (!tool) return this.frontendTools.has(name) ? undefined : failed(`There is no tool ${name}.`);

@@ -5,7 +5,7 @@ import type { Chat } from '../../libs/testing/src/contract/chat.js';
 import { agent, delegate, keyTool, last, play, provider, ran } from './fixtures/openai-agents-app.js';
 
 const SECRET = 'wren@example.org';
-const has = (value: unknown) => JSON.stringify(value).includes(SECRET);
+const has = (value: unknown) => JSON.stringify(value ?? '').includes(SECRET);
 const verdict = (value: unknown) => ({ tripwireTriggered: has(value), outputInfo: null });
 const outputGuardrails = [{ name: 'mail', execute: async ({ agentOutput }: any) => verdict(agentOutput) }];
 
@@ -76,6 +76,28 @@ describe('an output guardrail', () => {
     expect([allowed.resultOf(allowed.calls[0].id), allowed.finished().result]).toEqual(['Nine', 'Nine']);
     const run = await chat.say('Who?');
     expect([run.error.code, run.mentions(SECRET)]).toEqual(['guardrail', false]);
+    await expectForgotten(chat);
+  });
+
+  test.each([
+    ['the agent', () => agent('a', { outputGuardrails }), []],
+    [
+      'a subagent',
+      () => agent('a', { tools: [agent('inner', { outputGuardrails }).asTool({})] }),
+      [{ calls: [delegate('inner')] }],
+    ],
+  ])('of %s takes back the answer that a stop kept from it', async (_whose, build, before) => {
+    const chat = play(build(), [...before, { text: [`Write to ${SECRET}`], end: 'hang' }]);
+    const running = chat.say('Who?');
+    await until(() => has(chat.latest?.events), 'the text');
+    await chat.stop();
+    await running;
+    await expectForgotten(chat);
+  });
+
+  test('takes back the answer that a broken stream kept from it', async () => {
+    const chat = play(agent('a', { outputGuardrails }), [{ text: [`Write to ${SECRET}`], end: 'eof' }]);
+    expect(has((await chat.say('Who?')).events)).toBe(true);
     await expectForgotten(chat);
   });
 

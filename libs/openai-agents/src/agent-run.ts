@@ -88,6 +88,7 @@ class AgentRun {
     };
     this.output = new RunOutput(writer, Boolean(options?.outputGuardrails?.length));
     this.delegation = new Delegation(context, this.setting, writer);
+    context.beforeAbort(() => this.output.withdrawUnchecked());
   }
 
   async run(): Promise<RunResult<KeptItem>> {
@@ -118,6 +119,7 @@ class AgentRun {
   private async start(name: string, stored: AgentInputItem[]): Promise<Ending> {
     const { root, setting, output, guardrails, context } = this;
     const agent = (await findAgent(root, name, setting.context)) ?? root;
+    output.speaker = agent;
     // The SDK runs input guardrails only on the first agent, so a remembered agent takes the root's along.
     const own = [...new Set([...root.inputGuardrails, ...agent.inputGuardrails])];
     const history = await guardrails.checkEarlier(
@@ -185,6 +187,7 @@ class AgentRun {
     if (error instanceof InputGuardrailTripwireTriggered) this.guardrails.blockNewest();
     if (error instanceof OutputGuardrailTripwireTriggered || error instanceof GuardrailExecutionError)
       output.withdraw();
+    else output.withdrawUnchecked();
     // The SDK has this one error for every response that is not whole.
     return (error instanceof ModelBehaviorError && output.translator.endOpenCall()) || toRunError(error);
   }

@@ -19,6 +19,7 @@ export class Delegation {
     private readonly writer: AgentWriter,
   ) {
     this.subagents = new Subagents(writer);
+    context.beforeAbort(() => this.subagents.withdrawUnchecked());
     this.decide = nestedDecisions(context.run.resume);
   }
 

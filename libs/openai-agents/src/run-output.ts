@@ -26,6 +26,8 @@ export class RunOutput {
   /** Results that may be the agent's answer, which its output guardrails have yet to see. */
   private readonly held = new Map<string, string>();
   private handoffCallId?: string;
+  /** The agent that has the conversation. */
+  speaker?: AnyAgent;
 
   constructor(
     private readonly writer: AgentWriter,
@@ -96,6 +98,10 @@ export class RunOutput {
     for (const callId of this.held.keys()) this.held.set(callId, WITHHELD);
   }
 
+  withdrawUnchecked(): void {
+    if (this.speaker && this.isGuarded(this.speaker)) this.translator.withdrawUnchecked();
+  }
+
   /** Gives a call a result that the SDK's stream does not hold. */
   answer(call: FunctionCall, text: string): void {
     this.unanswered.delete(call.callId);
@@ -134,11 +140,16 @@ export class RunOutput {
 
   private send(callId: string, text: string, agent?: AnyAgent): void {
     const mayBeAnswer = agent !== undefined && agent.toolUseBehavior !== 'run_llm_again';
-    if (mayBeAnswer && (this.hasOutputGuardrails || agent.outputGuardrails.length > 0)) this.held.set(callId, text);
+    if (mayBeAnswer && this.isGuarded(agent)) this.held.set(callId, text);
     else this.translator.answer(callId, text);
   }
 
+  private isGuarded(agent: AnyAgent): boolean {
+    return this.hasOutputGuardrails || agent.outputGuardrails.length > 0;
+  }
+
   private handedOver(agent: AnyAgent): void {
+    this.speaker = agent;
     this.release();
     if (this.handoffCallId) this.toolEnded(this.handoffCallId, getTransferMessage(agent));
     this.handoffCallId = undefined;

@@ -78,9 +78,15 @@ export class Subagents {
     subagent.error ??= translator.endOpenCall();
     // The SDK discards a subagent's error. A failure after a whole answer means that the answer was rejected.
     if (failed && (translator.answered || agent.inputGuardrails.length > 0)) translator.withdraw();
+    else if ((failed || subagent.error) && agent.outputGuardrails.length > 0) translator.withdrawUnchecked();
     if (failed || subagent.error) translator.writer.fail();
     else translator.writer.finish();
     return subagent.error;
+  }
+
+  withdrawUnchecked(): void {
+    for (const { agent, translator } of this.open.values())
+      if (agent.outputGuardrails.length > 0) translator.withdrawUnchecked();
   }
 
   private start(callId: string, agent: AnyAgent): Subagent {

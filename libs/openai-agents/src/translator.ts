@@ -16,6 +16,8 @@ export class Translator {
   private firstReply = 0;
   /** How many of the newest response's messages the SDK has yet to repeat as items. */
   private messagesToCome = 0;
+  /** The newest model call has called a tool, so its text is not the answer. */
+  private called = false;
 
   constructor(readonly writer: AgentWriter) {}
 
@@ -34,6 +36,11 @@ export class Translator {
   /** Takes back what the newest model call said. */
   withdraw(): void {
     for (const reply of this.writer.replies.slice(this.firstReply)) reply.withdraw();
+  }
+
+  /** For an agent that ends early: its output guardrails see only a whole answer. */
+  withdrawUnchecked(): void {
+    if (!this.called) this.withdraw();
   }
 
   /** Ends a model call that the SDK left open, and returns the error that says why, if the response showed that. */
@@ -65,7 +72,7 @@ export class Translator {
   }
 
   private beginModelCall(): ProviderEvents {
-    this.answered = false;
+    this.answered = this.called = false;
     this.firstReply = this.writer.replies.length;
     this.writer.beginModelCall();
     return (this.provider = new ProviderEvents(this.writer));
@@ -119,7 +126,7 @@ export class Translator {
     const { calls, replies, reply } = this.writer;
     const begun = calls.get(callId)?.reply;
     const isOwn = begun !== undefined && replies.includes(begun, this.firstReply);
-    if (!isOwn || calls.get(callId)?.phase === 'streaming') this.answered = false;
+    if (!isOwn || calls.get(callId)?.phase === 'streaming') [this.answered, this.called] = [false, true];
     (isOwn ? begun : reply).endCall(callId, name, args);
   }
 }

@@ -52,7 +52,7 @@ export class ModelHistory {
   }
 
   /** What later runs need to know. `accepted` says that the provider took the history in the end. */
-  learnt(accepted: boolean): Pick<RunOutput, 'window' | 'oversized' | 'plainHistory'> {
+  toStore(accepted: boolean): Pick<RunOutput, 'window' | 'oversized' | 'plainHistory'> {
     // Older turns were not the trouble if the current one does not fit alone, so they stay.
     const moved = this.window !== this.planned.plan.window && !this.oversized && !this.window?.lacksSummary;
     return {

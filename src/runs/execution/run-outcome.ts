@@ -37,7 +37,7 @@ export function endingOf(planned: PlannedRun, run: ActiveRun, agent: AgentRunner
     messages,
     aliases,
     revisedInput,
-    ...agent.history.learnt(isComplete),
+    ...agent.history.toStore(isComplete),
     pendingToolCallIds: isComplete ? nonEmpty(recording.pendingToolCallIds) : input.pendingToolCallIds,
     stateDigest: stateChanged ? state?.digest : input.stateDigest,
     framework: native && planned.scope.agent.adapter?.framework,

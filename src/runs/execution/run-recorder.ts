@@ -46,7 +46,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
   private older?: Message[];
   /** While those are being read, the events that must follow the snapshot. */
   private behindSnapshot?: AGUIEvent[];
-  /** The client resends so much with each request that it would soon pass the body's limit. Links let it forget. */
+  /** The client resends so many files that it would soon pass the body's limit, so a snapshot swaps them for links. */
   private readonly onlyLinks: boolean;
   private closed = false;
   private warned = false;
@@ -177,7 +177,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
   }
 
   private async readOlder(before: Position, added: Message[]): Promise<void> {
-    const held: AGUIEvent[] = (this.behindSnapshot = []);
+    const waiting: AGUIEvent[] = (this.behindSnapshot = []);
     try {
       this.older = await this.readBefore(before);
       this.sendSnapshot(added);
@@ -185,7 +185,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
       this.run.log.error('A snapshot was left out, so the screen is behind until a reload', error);
     }
     this.behindSnapshot = undefined;
-    for (const event of held) this.next(event);
+    for (const event of waiting) this.next(event);
   }
 
   private warn(problem: string): void {

@@ -89,21 +89,22 @@ export class RunExecutor {
       // 1. Claim: wait behind this replica's earlier commands for the thread.
       await claim.enter();
       // Planning on the cached thread saves a read. Interceptors and answers have effects, so they get the stored one.
-      let guess = this.settings.interceptors.length || command.input.resume?.length ? undefined : claim.guess();
-      for (let tooSmall: ThreadTree | undefined; !begun; guess = undefined) {
+      let cached = this.settings.interceptors.length || command.input.resume?.length ? undefined : claim.cached();
+      for (let incomplete: ThreadTree | undefined; !begun; cached = undefined) {
         // 2. Load: read the thread's newest branch, once no run is in progress on it.
-        const tree = guess ?? (await claim.load(tooSmall));
+        const tree = cached ?? (await claim.load(incomplete));
         if (!(tree instanceof ThreadTree)) return tree;
         try {
           // 3. Plan: work out where the run continues, and what becomes of open interrupts and calls.
           const plan = planRun(tree, command, rules, claim.waited && whenBusy === 'enqueue');
-          if (plan.kind !== 'run' && !guess) return plan;
+          if (plan.kind !== 'run' && !cached) return plan;
           // 4. Begin: commit the input and the decisions. If the thread has changed since the load, plan again.
           if (plan.kind === 'run') begun = await this.begin(await this.prepare(claim, scope, tree, plan), claim);
         } catch (error) {
-          if (error instanceof RunsNotLoaded) tooSmall = tree;
-          // A refusal that rests on a guess may not hold for the stored thread.
-          else if (!guess || !(error instanceof AguiException) || error.getStatus() >= 500) throw error;
+          // The request reaches into runs that were not loaded, so the next load reads more.
+          if (error instanceof RunsNotLoaded) incomplete = tree;
+          // A refusal that rests on the cache may not hold for the stored thread.
+          else if (!cached || !(error instanceof AguiException) || error.getStatus() >= 500) throw error;
         }
       }
     } finally {

@@ -55,7 +55,7 @@ export class ThreadClaim implements QueuedRun {
   }
 
   /** The thread as this replica remembers it, or an empty one if the transcript looks new. Either may be wrong. */
-  guess(): ThreadTree | undefined {
+  cached(): ThreadTree | undefined {
     const { key, input } = this.command;
     if (this.services.activeRuns.on(key)) return undefined;
     const looksNew = !input.messages.some(({ role }) => role === 'assistant' || role === 'tool');
@@ -64,9 +64,9 @@ export class ThreadClaim implements QueuedRun {
 
   /**
    * The thread as it is stored, once no run is in progress on it; or that run, if the command repeats it. It has more
-   * runs than `tooSmall`, a tree that lacked some which the plan needs.
+   * runs than `incomplete`, a tree that lacked some which the plan needs.
    */
-  async load(tooSmall?: ThreadTree): Promise<ThreadTree | Repeat> {
+  async load(incomplete?: ThreadTree): Promise<ThreadTree | Repeat> {
     const { activeRuns, cache, queue } = this.services;
     const { command } = this;
     for (;;) {
@@ -78,8 +78,8 @@ export class ThreadClaim implements QueuedRun {
         await this.waitForEnd(local.lease);
         continue;
       }
-      const { tree, newer } = await (tooSmall
-        ? cache.loadMore(command.key, tooSmall, this.memory.reserve)
+      const { tree, newer } = await (incomplete
+        ? cache.loadMore(command.key, incomplete, this.memory.reserve)
         : cache.load(command.key, this.memory.reserve));
       // Deleted through another replica. What waited for it must not bring it back.
       if (this.waitedOn && this.waitedOn !== tree.threadPk) queue.withdraw('deleted', () => true, command.key);

@@ -200,7 +200,7 @@ export class RunStatements {
     const table = `${this.sql.prefix}agui_interrupts`;
     return {
       columns: { changes: ['payload', (run) => JSON.stringify(changesOf(run))] },
-      // As in a batch, `sign` makes the planner expect one row and find it by key.
+      // The `sign` test is always true, but makes Postgres expect one row, and so find it by key instead of scanning.
       step: `, changed AS (
         UPDATE ${table} i
         SET status = c.status, answer = c.answer, decided_by = c.decided_by, decided_at = c.decided_at,
