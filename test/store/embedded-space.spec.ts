@@ -25,7 +25,7 @@ test('the embedded database reuses the space of 80 deleted replies of 1 MB', asy
       await (await app.post('agent', { threadId: 't' })).arrayBuffer();
       expect((await app.fetch('/threads/t', { method: 'DELETE' })).status).toBe(204);
     }
-    // Without reuse, the journal and the blob of each reply add 160 MB, and the log as much again.
+    // Without reuse, each reply would leave 2 MB: one in its journal, and one in its blob.
     expect(megabytesIn(database.embedded!) - before).toBeLessThan(50);
   } finally {
     await app.close();
