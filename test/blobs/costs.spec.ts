@@ -1,10 +1,10 @@
 import { jest } from '@jest/globals';
+import { ChatOpenAI } from '@langchain/openai';
 import { createAgent } from 'langchain';
 import { AguiAgent } from 'nestjs-agui';
 import { LangGraphAdapter } from 'nestjs-agui/langgraph';
 import { Database } from 'nestjs-agui/store';
 import { MockProvider } from 'nestjs-agui/testing';
-import { modelAt } from '../contract/fixtures/langgraph.js';
 import { userMessage } from '../support/app.js';
 import { scriptedAgent } from '../support/scripted-agent.js';
 import { base64Of, document, file, MB, startBlobApp, text, type BlobApp } from './support.js';
@@ -16,7 +16,10 @@ let app: BlobApp;
 @AguiAgent({ name: 'graph', adapter: LangGraphAdapter })
 class GraphAgent {
   create() {
-    return createAgent({ model: modelAt(provider) });
+    // A busy thread can let a kept connection time out under its next request, so none is kept.
+    const configuration = { baseURL: provider.url, defaultHeaders: { connection: 'close' } };
+    const options = { model: 'gpt-5', apiKey: 'unused', configuration, maxRetries: 0, useResponsesApi: true };
+    return createAgent({ model: new ChatOpenAI(options) });
   }
 }
 
@@ -43,7 +46,7 @@ test('a 15 MB PDF with LangGraph is stored once, and gives way to a newer one', 
   const [first, second] = [file(15 * MB), file(MB)];
   const turn = async (content: unknown) => {
     const events = await app.run('graph', { threadId: 'graph', messages: [userMessage(content)] });
-    expect(events.at(-1).type).toBe('RUN_FINISHED');
+    expect(events.at(-1)).toEqual(expect.objectContaining({ type: 'RUN_FINISHED' }));
     const sent = JSON.stringify(provider.requests.pop()!.body);
     return [sent.includes(first), sent.includes(second), sent.includes('left out')];
   };
