@@ -38,6 +38,8 @@ export class AgentWriter {
   /** Everything that this agent has written, oldest first. */
   readonly replies: ReplyWriter[] = [];
   readonly subagentRunId?: string;
+  /** A loop of model calls and tools can go on from its messages. Clear this once a new start would repeat other work. */
+  restartable = true;
   private readonly deferred = new Set<string | undefined>();
   private readonly openSteps = new Map<string, number>();
   private readonly described = new Map<unknown, ToolFailure>();
@@ -102,6 +104,12 @@ export class AgentWriter {
   /** Replaces a user message with what the framework kept of it. Without `content`, it was blocked. */
   reviseInput(messageId: string, content?: UserMessage['content']): void {
     this.emit(reviseInput(messageId, content));
+  }
+
+  /** Replaces the text of a user message with its masked form. Its attachments stay. */
+  maskInput({ id, content }: UserMessage, text: string): void {
+    const media = typeof content === 'string' ? [] : content.filter(({ type }) => type !== 'text');
+    this.reviseInput(id, media.length > 0 ? [{ type: 'text', text }, ...media] : text);
   }
 
   /** Runs of one name that overlap share a step, since a step cannot be open twice. */

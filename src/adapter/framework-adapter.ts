@@ -2,6 +2,7 @@ import type { AgentCapabilities, AGUIEvent } from '@ag-ui/core';
 import type { Observable } from 'rxjs';
 import { importPeer } from '../config/import-peer.js';
 import type { AdapterContext, AguiAdapter, FrameworkCall } from '../interfaces/adapter.js';
+import type { AguiRun } from '../interfaces/run.js';
 import { AgentWriter } from './agent-writer.js';
 import { finishedEvent } from './events.js';
 import { pushEvents } from './model-step.js';
@@ -31,6 +32,7 @@ export abstract class FrameworkAdapter<TAgent, TItem, TOptions> implements AguiA
   /** The optional packages that `load` needs, for the install command in the error. */
   protected abstract readonly packages: string[];
   protected abstract readonly load: () => Promise<FrameworkRuntime<TAgent, TItem, TOptions>>;
+  private readonly unrepeatable = new WeakSet<AguiRun>();
   private runtime?: Promise<FrameworkRuntime<TAgent, TItem, TOptions>>;
 
   prepare(): Promise<FrameworkRuntime<TAgent, TItem, TOptions>> {
@@ -47,15 +49,15 @@ export abstract class FrameworkAdapter<TAgent, TItem, TOptions> implements AguiA
         if (items) context.keep(items);
         emit(finishedEvent(context.run, writer.interrupts, result));
       } catch (error) {
+        if (!writer.restartable) this.unrepeatable.add(context.run);
         writer.fail();
         throw error;
       }
     });
   }
 
-  /** A loop of model calls and tools can go on from its messages. Override this where a new start repeats other work. */
-  restartable(_agent: TAgent, _context: AdapterContext<TItem, TOptions>): boolean {
-    return true;
+  restartable(_agent: TAgent, context: AdapterContext<TItem, TOptions>): boolean {
+    return !this.unrepeatable.has(context.run);
   }
 
   async runApproved(agent: TAgent, call: FrameworkCall, context: AdapterContext<TItem, TOptions>): Promise<unknown> {

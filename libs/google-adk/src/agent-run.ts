@@ -21,7 +21,6 @@ import { startOf, stateOf, textOf, type Start } from './history.js';
 import { InputGuard } from './input-guard.js';
 import { AppHooks, isCallLimit, isPluginError } from './internals.js';
 import { ModelCalls } from './model-calls.js';
-import { runsWithProgress } from './progress.js';
 import { RunSession } from './run-session.js';
 import { runSubagent } from './subagent.js';
 import { RunPlugin } from './run-plugin.js';
@@ -45,7 +44,7 @@ export async function run(
   if (lastEvent) await claimAnswers(context, lastEvent.id);
   const start = startOf(agent, context);
   const agentRun = new AgentRun(agent, start, { context, writer, tools: context.tools });
-  if (isBaseAgent(agent) && !isBuiltIn(agent)) runsWithProgress.add(context.run);
+  if (isBaseAgent(agent) && !isBuiltIn(agent)) writer.restartable = false;
   await agentRun.execute().catch((error: unknown) => {
     throw isCallLimit(error) ? adapterError('max_turns', error) : error;
   });
@@ -152,7 +151,7 @@ export class AgentRun implements Steps {
   }
 
   private noteProgress(): void {
-    if (!this.scope.writer.subagentRunId) runsWithProgress.add(this.scope.context.run);
+    this.scope.writer.restartable = false;
   }
 
   private show(event: Event): void {

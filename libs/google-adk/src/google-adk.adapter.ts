@@ -1,7 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { FrameworkAdapter, frameworkCapabilities } from '../../adapter/src/index.js';
-import { runsWithProgress } from './progress.js';
-import type { AdkContext, AdkItem, GoogleAdkAgent, GoogleAdkOptions } from './types.js';
+import type { AdkItem, GoogleAdkAgent, GoogleAdkOptions } from './types.js';
 
 /** Serves the agents and workflows of Google's Agent Development Kit. */
 @Injectable()
@@ -13,8 +12,4 @@ export class GoogleAdkAdapter extends FrameworkAdapter<GoogleAdkAgent, AdkItem, 
   });
   protected readonly packages = ['@google/adk'];
   protected readonly load = () => import('./agent-run.js');
-
-  override restartable(_agent: GoogleAdkAgent, { run }: AdkContext): boolean {
-    return !runsWithProgress.has(run);
-  }
 }

@@ -27,8 +27,7 @@ export class InputGuard {
     const text = textOf(content);
     if (!message || text.includes(this.text)) return;
     this.rewrite(text);
-    const media = typeof message.content === 'string' ? [] : message.content.filter(({ type }) => type !== 'text');
-    this.writer.reviseInput(message.id, media.length > 0 ? [{ type: 'text', text }, ...media] : text);
+    this.writer.maskInput(message, text);
   }
 
   /** Call this before the app's callbacks get the request, and what it returns when the request is sent. */

@@ -1,7 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { FrameworkAdapter, frameworkCapabilities } from '../../adapter/src/index.js';
-import { unrepeatable } from './restarts.js';
-import type { LangGraphAgent, LangGraphContext, LangGraphItem, LangGraphOptions } from './types.js';
+import type { LangGraphAgent, LangGraphItem, LangGraphOptions } from './types.js';
 
 /** Serves LangChain's `createAgent` agents and compiled LangGraph graphs. */
 @Injectable()
@@ -11,8 +10,4 @@ export class LangGraphAdapter extends FrameworkAdapter<LangGraphAgent, LangGraph
   readonly keepsState = true;
   protected readonly packages = ['@langchain/core', '@langchain/langgraph', '@langchain/langgraph-checkpoint'];
   protected readonly load = () => import('./run-graph.js');
-
-  override restartable(_agent: LangGraphAgent, { run }: LangGraphContext): boolean {
-    return !unrepeatable.has(run);
-  }
 }

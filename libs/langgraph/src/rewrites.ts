@@ -13,7 +13,7 @@ const BLOCKED_RESULT = '[This result was blocked.]';
 export class Rewrites {
   /** The replies that clients have. A message may get its id later, when it enters the graph's state. */
   private readonly replies: { message: BaseMessage; reader: ReplyReader }[] = [];
-  private readonly inputs = new Map<string | undefined, { text: string; content: UserMessage['content'] }>();
+  private readonly inputs = new Map<string | undefined, { text: string; message: UserMessage }>();
 
   constructor(
     private readonly writer: AgentWriter,
@@ -22,7 +22,7 @@ export class Rewrites {
   ) {
     for (const message of news) {
       if (message.role !== 'user') continue;
-      this.inputs.set(message.id, { text: textOf(toLangChain(message)[0]), content: message.content });
+      this.inputs.set(message.id, { text: textOf(toLangChain(message)[0]), message });
     }
   }
 
@@ -72,8 +72,7 @@ export class Rewrites {
     const text = textOf(message);
     if (text === input.text) return;
     input.text = text;
-    const media = typeof input.content === 'string' ? [] : input.content.filter(({ type }) => type !== 'text');
-    this.writer.reviseInput(message.id!, media.length > 0 ? [{ type: 'text', text }, ...media] : text);
+    this.writer.maskInput(input.message, text);
   }
 }
 

@@ -15,7 +15,6 @@ import { toLangChain } from './messages.js';
 import { messagesIn } from './node-messages.js';
 import { NodeOutputs } from './node-outputs.js';
 import { completePausedTurn } from './replies/pause-turn.js';
-import { unrepeatable } from './restarts.js';
 import { Rewrites } from './rewrites.js';
 import { RunTools } from './run-tools.js';
 import { StateSync } from './state-sync.js';
@@ -30,7 +29,7 @@ export async function run(
   try {
     return await graphRun.run();
   } catch (error) {
-    if (!graphRun.repeatable) unrepeatable.add(context.run);
+    writer.restartable = graphRun.repeatable;
     throw error;
   }
 }
