@@ -21,7 +21,7 @@ export interface AguiAgentOptions<TOptions = unknown> {
   options?: NoInfer<TOptions>;
   whenBusy?: WhenBusy;
   /** Overrides the module's, field by field. */
-  history?: HistoryOptions;
+  history?: Partial<HistoryOptions>;
   /** Overrides the adapter's, group by group: for instance, which attachments the model takes. */
   capabilities?: AgentCapabilities;
 }

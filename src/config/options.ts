@@ -64,6 +64,8 @@ export class HistoryOptions {
   @IsOptional()
   @satisfies("a function or an agent's name", (value) => isFunction(value) || typeof value === 'string')
   summarise?: AguiSummariser | string;
+  /** How long one call of the summariser may take. */
+  @Count(1, LONGEST_TIMER_MS) summaryMs: number = 2 * MINUTE;
 }
 
 export class DatabaseOptions {

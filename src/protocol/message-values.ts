@@ -69,8 +69,8 @@ export function fingerprint(text: string): string {
   return `${text.length}.${sum}`;
 }
 
-export function excerptOf(text: string): string {
-  return `${text.slice(0, EXCERPT_LENGTH).toWellFormed()}\n\n[This is an excerpt. The whole text has ${text.length} characters.]`;
+export function excerptOf(text: string, length: number = EXCERPT_LENGTH): string {
+  return `${text.slice(0, length).toWellFormed()}\n\n[This is an excerpt. The whole text has ${text.length} characters.]`;
 }
 
 export function threadUrl(basePath: string, threadId: string): string {

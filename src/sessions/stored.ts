@@ -85,8 +85,6 @@ export interface HistoryWindow {
   from: number;
   messageId: string;
   summary?: string;
-  /** The summary failed. Such a cut is never stored. */
-  lacksSummary?: true;
 }
 
 /** Asks for room in memory before a store reads a large amount. It resolves when the read may go on. */

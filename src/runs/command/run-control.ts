@@ -92,7 +92,7 @@ export class RunControl {
     if (this.cause) throw withdrawal(this.cause);
   }
 
-  /** Before the run begins: waits for the first emission, unless the run is withdrawn or the time is up. */
+  /** Waits for the first emission, unless the run is aborted or the time is up. */
   async wait(until: Observable<unknown>, timeoutMs: number, late: () => Error): Promise<void> {
     const withdrawn = new Observable((subscriber) => this.onAbort((cause) => subscriber.error(withdrawal(cause))));
     await firstValueFrom(merge(withdrawn, until, timer(timeoutMs).pipe(mergeMap(() => throwError(late)))));

@@ -5,7 +5,6 @@ import { providerError } from '../../adapter/provider-errors.js';
 import { editsOf, withEditNote } from '../../approvals/decision-view.js';
 import type { InterruptCollector } from '../../approvals/interrupt-collector.js';
 import type { AdapterContext, AdapterTool, FrameworkCall, HistoryEntry } from '../../interfaces/adapter.js';
-import type { Segment } from '../../history/thread-tree.js';
 import type { ThreadRecords } from '../../interfaces/records.js';
 import type { AguiRun } from '../../interfaces/run.js';
 import { cleanUsage } from '../../protocol/clean-event.js';
@@ -56,10 +55,7 @@ export class AgentInvocation implements AdapterContext {
     const version = `${shown.version} ${results.length} ${restarts.length}`;
     if (this.builtHistory?.version === version) return this.builtHistory.entries;
     const { agent } = this.planned.scope;
-    const edits = editsOf(this.planned.tree.interrupts);
-    const noted = (each: Segment): Segment => ({ ...each, messages: each.messages.map((m) => withEditNote(m, edits)) });
-    const segments = edits.size ? shown.segments.map(noted) : shown.segments;
-    const entries = modelHistory(segments, this.added(restarts), {
+    const entries = modelHistory(shown.notedSegments, this.added(restarts), {
       agent: agent.name,
       framework: agent.adapter?.framework,
       capabilities: agent.capabilities,
@@ -108,9 +104,9 @@ export class AgentInvocation implements AdapterContext {
   /** Fits the history to its budget, and streams the agent. If the provider refuses the history, tries with less. */
   async stream(sink: Sink): Promise<void> {
     const { modelHistory: shown } = this;
-    const summarise = summariserOf(this.planned.scope, this);
+    const summarise = summariserOf(this.planned, this);
     const fitting = shown.fitBudget(summarise);
-    if (fitting) await fitting.then(() => sink.push(shown.cutEvent));
+    if (fitting) await fitting;
     while (!sink.closed) {
       try {
         return await this.streamOnce(sink);
@@ -124,7 +120,6 @@ export class AgentInvocation implements AdapterContext {
           if (!canRetry || calls.length || !shown.makePlain()) throw error;
         } else {
           const isCut = await shown.shrink(this.added(calls), canRetry, summarise);
-          if (isCut) sink.push(shown.cutEvent);
           if (!isCut || !canRetry) throw error;
         }
         this.restarts = calls;

@@ -131,15 +131,10 @@ export class AgentRunner implements Sink {
       if (!result) continue;
       const { id: toolCallId, sourceId, owner: subagentRunId } = held.call;
       const { content, status } = result;
-      this.results.push({
-        id: randomUUID(),
-        role: 'tool',
-        toolCallId,
-        content,
-        subagentRunId,
-        ...statusMetadata(status),
-      });
-      this.push(resultEvent(sourceId, content, undefined, status));
+      // One id for both, since the run may name the result as too long for the model.
+      const id = randomUUID();
+      this.results.push({ id, role: 'tool', toolCallId, content, subagentRunId, ...statusMetadata(status) });
+      this.push({ ...resultEvent(sourceId, content, undefined, status), messageId: id });
       await writer.flush();
     }
     if (!this.closed && !this.planned.plan.waits && !this.interrupts.raised.length) await invocation.stream(this);
@@ -242,8 +237,11 @@ export class AgentRunner implements Sink {
 
   private close(event: ClosingEvent): void {
     if (this.closed) return;
+    // Only now is it known whether the thread keeps a cut.
+    const { cutEvent } = this.history;
     this.closed = true;
     const { events, invocation } = this.started!;
+    if (cutEvent) events.next(cutEvent);
     events.next(invocation.usage.length ? { ...event, usage: aggregateTokenUsage(invocation.usage) } : event);
     events.complete();
     this.stopReading?.();

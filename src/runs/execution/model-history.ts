@@ -1,10 +1,22 @@
 import { EventType, type AGUIEvent, type Message, type UserMessage } from '@ag-ui/core';
+import { editsOf, withEditNote } from '../../approvals/decision-view.js';
 import type { Segment } from '../../history/thread-tree.js';
 import { nonEmpty, type HistoryWindow, type RunOutput } from '../../sessions/stored.js';
 import { RunLog } from '../command/run-log.js';
-import { cutAfterOverflow, cutForBudget, oversizedIn, windowKey, type Prompt } from '../planning/context-window.js';
-import { branchForModel, isPlain, plain } from '../planning/model-branch.js';
+import {
+  cutAfterOverflow,
+  cutForBudget,
+  oversizedIn,
+  piecesOf,
+  windowKey,
+  type Prompt,
+} from '../planning/context-window.js';
+import { isPlain, plain, withUsableNative } from '../planning/model-branch.js';
+import { withoutRefusedInput } from '../planning/refused-input.js';
 import type { PlannedRun } from './planned-run.js';
+
+/** The most that a summariser gets at once, unless the budget is smaller or one turn is larger. */
+const PIECE_TOKENS = 16_000;
 
 /** Folds turns that are about to be cut into the summary so far. */
 export type Summarise = (messages: Message[], summary: string | undefined) => Promise<string>;
@@ -14,20 +26,31 @@ export class ModelHistory {
   /** Counts the changes, for those who keep something that they have made of the history. */
   version = 0;
   private window: HistoryWindow | undefined;
+  /** The cut for later runs. If a summary fails, it stays behind `window`, at the first turn that the summary lacks. */
+  private kept: HistoryWindow | undefined;
+  /** The prompt was too long for a reason that no cut cures, so the older turns were not the trouble. */
+  private neverFits = false;
   private plainHistory?: true;
   private oversized?: string[];
   private built?: Segment[];
 
   constructor(readonly planned: PlannedRun) {
-    this.window = planned.plan.window;
+    this.window = this.kept = planned.plan.window;
   }
 
   /** The stored runs from the cut on, as a model should see them. */
   get segments(): Segment[] {
     if (this.built) return this.built;
     const from = this.window?.from ?? 0;
-    const shown = branchForModel(this.planned.plan.branch.filter(({ run }) => run.seq >= from));
+    const shown = withUsableNative(this.planned.plan.branch.filter(({ run }) => run.seq >= from));
     return (this.built = this.plainHistory ? shown.map(plain) : shown);
+  }
+
+  /** The same, with a note in the result of each call whose arguments an approver has changed. */
+  get notedSegments(): Segment[] {
+    const edits = editsOf(this.planned.tree.interrupts);
+    const noted = (each: Segment): Segment => ({ ...each, messages: each.messages.map((m) => withEditNote(m, edits)) });
+    return edits.size ? this.segments.map(noted) : this.segments;
   }
 
   /** The agent's newest native column, wherever the cut is. */
@@ -53,26 +76,28 @@ export class ModelHistory {
 
   /** What later runs need to know. `accepted` says that the provider took the history in the end. */
   toStore(accepted: boolean): Pick<RunOutput, 'window' | 'oversized' | 'plainHistory'> {
-    // Older turns were not the trouble if the current one does not fit alone, so they stay.
-    const moved = this.window !== this.planned.plan.window && !this.oversized && !this.window?.lacksSummary;
     return {
-      window: moved ? this.window : undefined,
+      window: this.newCut,
       oversized: this.oversized,
       plainHistory: (accepted && this.plainHistory) || undefined,
     };
   }
 
-  /** The event that tells clients of a new cut. */
-  get cutEvent(): AGUIEvent {
-    const value = { messageId: this.window!.messageId, summarised: Boolean(this.window!.summary) };
+  /** The event that tells clients of the cut that the run will store, if it has made one. */
+  get cutEvent(): AGUIEvent | undefined {
+    const cut = this.newCut;
+    if (!cut) return undefined;
+    const value = { messageId: cut.messageId, summarised: Boolean(cut.summary) };
     return { type: EventType.CUSTOM, name: 'nestjs-agui.history_cut', value };
   }
 
   /** Returns a promise only if turns have to be cut. */
   fitBudget(summarise: Summarise | undefined): Promise<void> | undefined {
     const { plan, scope, input } = this.planned;
-    const count = plan.branch.length && cutForBudget(this.prompt(input.messages), scope.agent.history);
-    return count ? this.cut(count, summarise) : undefined;
+    if (!plan.branch.length) return undefined;
+    const prompt = this.prompt(input.messages);
+    const count = cutForBudget(prompt, scope.agent.history);
+    return count ? this.cut(prompt, count, summarise) : undefined;
   }
 
   /**
@@ -83,8 +108,9 @@ export class ModelHistory {
     const prompt = this.prompt(added);
     const count = cutAfterOverflow(prompt);
     this.oversized = count && canRetry ? undefined : nonEmpty(oversizedIn(prompt));
-    if (!count || this.oversized) return false;
-    await this.cut(count, summarise);
+    this.neverFits = !count || this.oversized !== undefined;
+    if (this.neverFits) return false;
+    await this.cut(prompt, count, summarise);
     return true;
   }
 
@@ -96,25 +122,47 @@ export class ModelHistory {
     return true;
   }
 
-  private async cut(count: number, summarise: Summarise | undefined): Promise<void> {
-    const { scope, input, plan, command } = this.planned;
+  private get newCut(): HistoryWindow | undefined {
+    return this.neverFits || this.kept === this.planned.plan.window ? undefined : this.kept;
+  }
+
+  private async cut(prompt: Prompt, count: number, summarise: Summarise | undefined): Promise<void> {
+    if (!summarise) this.kept = this.windowAt(count, this.kept?.summary);
+    // A summary that has failed in this run lacks turns, so it cannot be continued.
+    else if (this.kept === this.window) await this.fold(prompt, count, summarise);
+    const window = this.windowAt(count, this.kept?.summary);
+    this.window = window.from === this.kept?.from ? this.kept : window;
+    this.changed();
+  }
+
+  /** Keeps the summary after each piece, so that a failure or a stop does not undo the work on a long thread. */
+  private async fold(prompt: Prompt, count: number, summarise: Summarise): Promise<void> {
+    const { scope, control, command } = this.planned;
+    const { maxTokens = PIECE_TOKENS } = scope.agent.history;
+    const segments = withoutRefusedInput(this.notedSegments, prompt.added);
+    let begin = 0;
+    try {
+      for (const end of piecesOf(prompt, count, Math.min(maxTokens, PIECE_TOKENS))) {
+        const piece = segments.slice(begin, end).flatMap(({ messages }) => messages);
+        this.kept = this.windowAt(end, await summarise(piece, this.kept?.summary));
+        begin = end;
+      }
+    } catch (error) {
+      if (!control.cause) new RunLog(command).error('The summary failed, so the next turn tries again', error);
+    }
+  }
+
+  /** The window that leaves out so many segments. */
+  private windowAt(count: number, summary: string | undefined): HistoryWindow {
+    const { scope, input, plan } = this.planned;
     const first = this.segments.at(count);
-    const window: HistoryWindow = {
-      ...this.window,
+    return {
       native: scope.agent.adapter?.keepsState ? this.lastNative : undefined,
       key: windowKey(scope.agent.name, scope.agent.history),
       from: first?.run.seq ?? (plan.head?.seq ?? 0) + 1,
       messageId: (first?.messages ?? input.messages).find(({ role }) => role === 'user')!.id,
+      summary,
     };
-    try {
-      const cut = this.segments.slice(0, count).flatMap(({ messages }) => messages);
-      if (summarise) window.summary = await summarise(cut, window.summary);
-    } catch (error) {
-      new RunLog(command).error('The summary failed, so the next turn tries again', error);
-      window.lacksSummary = true;
-    }
-    this.window = window;
-    this.changed();
   }
 
   private prompt(added: Message[]): Prompt {

@@ -26,6 +26,7 @@ import { RunQueue } from '../active/run-queue.js';
 import { repeats, type RunCommand, type RunScope } from '../command/run-command.js';
 import type { RunControl } from '../command/run-control.js';
 import { windowKey } from '../planning/context-window.js';
+import { branchForModel } from '../planning/model-branch.js';
 import { NewMessages } from '../planning/new-messages.js';
 import { planRun, type Repeat, type RunPlan } from '../planning/plan.js';
 import { RunFollower } from '../streaming/run-follower.js';
@@ -122,7 +123,7 @@ export class RunExecutor {
     const lease = { threadPk, owner, seq: (stored.head?.seq ?? 0) + 1, uid: randomUUID(), token: randomUUID() };
     const reader = new RunBlobReader(this.blobs, owner, this.settings);
     const blobs = new RunBlobWriter(this.blobs, owner, reader, lease, threadUrl(scope.basePath, command.key.threadId));
-    const plan = await reader.resolve(stored, claim.memory.reserve);
+    const plan = await reader.resolve({ ...stored, branch: branchForModel(stored.branch) }, claim.memory.reserve);
     const stateJson = plan.state?.json ?? (await readState(this.repository.threads, tree, plan.stateDigest));
     const input = new InputDraft(command, plan, stateJson, this.settings.limits.stateBytes);
     const interceptors = this.settings.interceptors.length ? await this.interceptors.resolve(scope.caller) : [];

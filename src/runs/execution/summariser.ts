@@ -1,72 +1,83 @@
 import { randomUUID } from 'node:crypto';
-import { contentToText, EventType, type Message, type UserMessage } from '@ag-ui/core';
+import { EventType, type ContentPart, type Message, type UserMessage } from '@ag-ui/core';
+import { from } from 'rxjs';
 import type { ServedAgent } from '../../agents/agent.registry.js';
 import type { AdapterContext } from '../../interfaces/adapter.js';
 import type { ThreadRecords } from '../../interfaces/records.js';
 import type { AguiOutput, AguiRun } from '../../interfaces/run.js';
+import { partsOf } from '../../protocol/attachments.js';
+import { excerptOf } from '../../protocol/message-values.js';
 import { StreamRules, type ClosingEvent } from '../../protocol/stream-rules.js';
+import { fileName, fileText, isTextFile } from '../../protocol/text-files.js';
 import { isConversation } from '../../protocol/transcript.js';
-import type { RunScope } from '../command/run-command.js';
-import { tokensOf } from '../planning/context-window.js';
 import type { Summarise } from './model-history.js';
+import type { PlannedRun } from './planned-run.js';
 import { readOutput } from './read-output.js';
 import { SharedState } from './shared-state.js';
 
-/** The most that a summariser gets at once, unless the budget is smaller. A longer stretch is folded in pieces. */
-const PIECE_TOKENS = 16_000;
-const CHARACTERS_PER_MESSAGE = 8000;
+const CHARACTERS_PER_TEXT = 8000;
 const TASK =
   'Summarise this conversation for the assistant that continues it. Keep names, numbers, decisions and open tasks.';
 
 /** The agent's `history.summarise` as one function, whether it names a function or an agent. */
-export function summariserOf({ agent, caller }: RunScope, context: AdapterContext): Summarise | undefined {
-  const { summarise, maxTokens = PIECE_TOKENS } = agent.history;
+export function summariserOf({ scope, control }: PlannedRun, context: AdapterContext): Summarise | undefined {
+  const { agent, caller } = scope;
+  const { summarise, summaryMs } = agent.history;
   if (!summarise) return undefined;
-  return async (cut, earlier) => {
-    let summary = earlier;
-    for (const messages of piecesOf(cut, Math.min(maxTokens, PIECE_TOKENS))) {
-      context.run.signal.throwIfAborted();
-      summary =
-        typeof summarise === 'function'
-          ? await summarise({ messages, summary }, context.run)
-          : await ask(agent.summariser!, caller.request, requestFor(messages, summary), context);
-      if (typeof summary !== 'string' || !summary.trim()) throw new Error('history.summarise gave no text.');
-    }
-    return summary ?? '';
-  };
-}
+  const call = async (messages: Message[], summary: string | undefined, signal: AbortSignal): Promise<string> =>
+    typeof summarise === 'function'
+      ? summarise({ messages, summary }, context.run)
+      : ask(agent.summariser!, caller.request, requestFor(messages, summary), context, signal);
+  const late = (): Error => new Error(`history.summarise took longer than history.summaryMs (${summaryMs}).`);
 
-/** Whole turns, as many at a time as fit. */
-function piecesOf(messages: Message[], maxTokens: number): Message[][] {
-  const pieces: Message[][] = [];
-  let tokens = Infinity;
-  for (const message of messages.filter((each) => isConversation(each) && each.subagentRunId === undefined)) {
-    if (!pieces.length || (message.role === 'user' && tokens >= maxTokens)) {
-      pieces.push([]);
-      tokens = 0;
-    }
-    pieces.at(-1)!.push(message);
-    tokens += tokensOf(message);
-  }
-  return pieces;
+  return async (piece, earlier) => {
+    context.run.signal.throwIfAborted();
+    const messages = piece.filter((each) => isConversation(each) && each.subagentRunId === undefined);
+    if (!messages.length) return earlier ?? '';
+    const abandoned = new AbortController();
+    const answer = call(messages, earlier, abandoned.signal);
+    await control.wait(from(answer), summaryMs, late).catch((error: unknown) => {
+      abandoned.abort();
+      throw error;
+    });
+    const summary = await answer;
+    if (typeof summary !== 'string' || !summary.trim()) throw new Error('history.summarise gave no text.');
+    return summary;
+  };
 }
 
 function requestFor(messages: Message[], summary: string | undefined): UserMessage {
   const turns = messages.map((message) => ({
     role: message.role,
-    text: contentToText(message.content as UserMessage['content']).slice(0, CHARACTERS_PER_MESSAGE),
+    text: typeof message.content === 'string' ? shorten(message.content) : partsOf(message).map(partText).join('\n'),
     calls: message.role === 'assistant' ? message.toolCalls?.map((call) => call.function.name) : undefined,
   }));
   // As JSON, so that nothing in the conversation can pass for part of the task.
   return { id: randomUUID(), role: 'user', content: `${TASK}\n${JSON.stringify({ earlierSummary: summary, turns })}` };
 }
 
+function partText(part: ContentPart): string {
+  if (part.type === 'text') return shorten(part.text);
+  const label = `[${['Attached', part.type, fileName(part)?.slice(0, 200)].filter(Boolean).join(' ')}]`;
+  return isTextFile(part) ? `${label}\n${shorten(fileText(part) ?? '')}` : label;
+}
+
+function shorten(text: string): string {
+  return text.length > CHARACTERS_PER_TEXT ? excerptOf(text, CHARACTERS_PER_TEXT) : text;
+}
+
 /** Runs an agent on one message, outside any thread and without the module's tools. Its usage counts for the run. */
-async function ask(agent: ServedAgent, request: object, message: UserMessage, parent: AdapterContext): Promise<string> {
+async function ask(
+  agent: ServedAgent,
+  request: object,
+  message: UserMessage,
+  parent: AdapterContext,
+  signal: AbortSignal,
+): Promise<string> {
   const refuse = (): never => {
     throw new Error('An agent that summarises cannot pause, or call the tools of the module.');
   };
-  const { user, threadId, runId, signal } = parent.run;
+  const { user, threadId, runId } = parent.run;
   const run: AguiRun = {
     user,
     threadId,

@@ -1,7 +1,8 @@
-import { contentToText, type Message } from '@ag-ui/core';
+import { contentToText, type ContentPart, type Message } from '@ag-ui/core';
 import type { HistoryOptions } from '../../config/options.js';
 import type { Segment } from '../../history/thread-tree.js';
 import { partsOf } from '../../protocol/attachments.js';
+import { isTextFile } from '../../protocol/text-files.js';
 import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 
 const BYTES_PER_TOKEN = 4;
@@ -31,14 +32,18 @@ export function windowKey(agent: string, { maxTurns, maxTokens }: HistoryOptions
 }
 
 /** An estimate, since every provider counts in its own way. */
-export function tokensOf(message: Message): number {
+function tokensOf(message: Message): number {
   if (message.role === 'activity' || message.subagentRunId !== undefined) return 0;
   const calls = message.role === 'assistant' ? (message.toolCalls ?? []) : [];
   const texts = [contentToText(message.content ?? ''), ...calls.map((call) => call.function.arguments)];
-  const attachments = partsOf(message).filter(({ type }) => type !== 'text').length;
-  return (
-    Math.ceil(sum(texts, (text) => Buffer.byteLength(text)) / BYTES_PER_TOKEN) + attachments * TOKENS_PER_ATTACHMENT
-  );
+  const bytes = sum(texts, (text) => Buffer.byteLength(text)) + sum(partsOf(message), attachmentBytes);
+  return Math.ceil(bytes / BYTES_PER_TOKEN);
+}
+
+/** As much text as the attachment amounts to. */
+function attachmentBytes(part: ContentPart): number {
+  if (part.type === 'text') return 0;
+  return isTextFile(part) ? Buffer.byteLength(part.source.value, 'base64') : TOKENS_PER_ATTACHMENT * BYTES_PER_TOKEN;
 }
 
 /**
@@ -67,6 +72,19 @@ export function oversizedIn(prompt: Prompt): string[] {
   const messages = [...prompt.segments.slice(current.index).flatMap((each) => each.messages), ...prompt.added];
   const largest = messages.reduce((most, message) => Math.max(most, tokensOf(message)), 2 * OVERSIZED_TOKENS);
   return messages.filter((message) => tokensOf(message) >= largest / 2).map(({ id }) => id);
+}
+
+/** Splits a cut of `count` segments into pieces of whole turns, as many as fit. Returns where each piece ends. */
+export function piecesOf(prompt: Prompt, count: number, maxTokens: number): number[] {
+  const starts = startsOf(prompt).filter(({ index }) => index <= count);
+  const ends: number[] = [];
+  let [begin] = starts;
+  for (let at = 1; at < starts.length; at++) {
+    if (at + 1 < starts.length && begin.tokens - starts[at + 1].tokens <= maxTokens) continue;
+    begin = starts[at];
+    ends.push(begin.index);
+  }
+  return ends;
 }
 
 /** A place where the prompt can begin, and the size of the prompt from there. */

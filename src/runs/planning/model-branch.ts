@@ -1,19 +1,32 @@
 import type { Message } from '@ag-ui/core';
+import { withContent } from '../../blobs/stored-messages.js';
 import { withRevisedInput, type Segment } from '../../history/thread-tree.js';
 import { partsOf } from '../../protocol/attachments.js';
 
 const OVERSIZED = '[Left out: this was too long for the model.]';
 
-/** The branch with what later runs learnt of it: what guardrails kept, and what providers refused. */
+/**
+ * The branch with what later runs learnt of it: what guardrails kept, and what was too long for the model. It comes
+ * before the blobs are read, so that what no model gets is not read, and takes no room from the rest.
+ */
 export function branchForModel(branch: Segment[]): Segment[] {
-  const oversized = new Set(branch.flatMap(({ run, whole }) => (whole && run.output?.oversized) || []));
+  return mapOversized(withRevisedInput(branch), (segment, ids) => ({
+    ...segment,
+    messages: segment.messages.map((each) => (ids.has(each.id) ? leftOut(each) : each)),
+  }));
+}
+
+/** The branch without the native items that a provider has refused, or that repeat what was too long. */
+export function withUsableNative(branch: Segment[]): Segment[] {
   const plainBefore = branch.findLastIndex(({ run }) => run.output?.plainHistory);
-  return withRevisedInput(branch).map((stored, index) => {
-    const segment = index < plainBefore ? plain(stored) : stored;
-    if (!oversized.size || !segment.messages.some(({ id }) => oversized.has(id))) return segment;
-    const messages = segment.messages.map((each) => (oversized.has(each.id) ? leftOut(each) : each));
-    return { ...withoutNative(segment), messages };
-  });
+  return mapOversized(branch, withoutNative).map((segment, index) => (index < plainBefore ? plain(segment) : segment));
+}
+
+/** Changes the segments that have a message which was too long for the model. */
+function mapOversized(branch: Segment[], change: (segment: Segment, ids: Set<string>) => Segment): Segment[] {
+  const ids = new Set(branch.flatMap(({ run, whole }) => (whole && run.output?.oversized) || []));
+  if (!ids.size) return branch;
+  return branch.map((segment) => (segment.messages.some(({ id }) => ids.has(id)) ? change(segment, ids) : segment));
 }
 
 /** The segment as any provider takes it: without native items, and without attachments whose URL may have expired. */
@@ -40,7 +53,7 @@ function withoutLinks(message: Message): Message {
 }
 
 function leftOut(message: Message): Message {
-  if (message.role !== 'assistant') return { ...message, content: OVERSIZED } as Message;
+  if (message.role !== 'assistant') return withContent(message, OVERSIZED);
   const toolCalls = message.toolCalls?.map((call) => ({ ...call, function: { ...call.function, arguments: '{}' } }));
-  return { ...message, content: OVERSIZED, toolCalls };
+  return withContent({ ...message, toolCalls }, OVERSIZED);
 }
