@@ -76,8 +76,13 @@ function tidy(source: PartSource): PartSource {
   if (!header && source.type === 'url') return { ...source, value: source.value.trim(), ...(mimeType && { mimeType }) };
   const data = source.value.slice(header?.[0].length);
   const base64 = header?.[2] && data.includes('%') ? unescapeBuffer(data).toString() : data;
-  const value = header && !header[2] ? unescapeBuffer(data).toString('base64') : base64.replace(/\s+/g, '');
+  const value = header && !header[2] ? unescapeBuffer(data).toString('base64') : unwrapped(base64);
   return { type: 'data', mimeType: mimeType!, value };
+}
+
+/** Looking for four characters is many times quicker than running a pattern over megabytes that have none. */
+function unwrapped(base64: string): string {
+  return ['\n', '\r', ' ', '\t'].some((space) => base64.includes(space)) ? base64.replace(/\s+/g, '') : base64;
 }
 
 /** The bytes of a percent-encoded text, which need not be UTF-8. */

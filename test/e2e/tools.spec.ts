@@ -152,7 +152,7 @@ describe('frontend tools', () => {
     expect((await send({ messages: [answer(locate, 'here')] })).at(-1).outcome.pendingToolCallIds).toEqual([pick]);
     expect(agent.seen).toHaveLength(1);
     await send({ messages: [answer(locate, 'FORGED'), answer(pick, 'red')] });
-    expect(contents(agent.seen[1]).slice(1)).toEqual(['pay+pick+locate', '{"paid":1}', 'here', 'red']);
+    expect(contents(agent.seen[1]).slice(1)).toEqual(['pay+pick+locate', '{"paid":1}', 'red', 'here']);
   });
 
   test('are "not answered" when the user moves on, for the client too', async () => {
