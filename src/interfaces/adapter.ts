@@ -19,7 +19,7 @@ export interface AguiAdapter<TAgent = unknown, TItem = unknown, TOptions = unkno
   readonly framework: string;
   /** `transport.streaming: false` refuses runs. `multimodal.input` decides which attachments are accepted. */
   readonly capabilities: AgentCapabilities;
-  /** Its items hold state beside the conversation, so `context.lastItems` must outlive every cut of the history. */
+  /** A run's last item holds state beside the conversation, so `context.lastItem` must outlive every cut of the history. */
   readonly keepsState?: boolean;
   /** Loads the framework. Awaited at boot for each agent, so that a missing package or a bad option stops it. */
   prepare?(options: TOptions | undefined): Promise<unknown>;
@@ -43,8 +43,8 @@ export interface AdapterContext<TItem = unknown, TOptions = unknown> {
    * its entry, except the calls of interrupts that `run.resume` answers.
    */
   readonly history: HistoryEntry<TItem>[];
-  /** This agent's newest native items, also if `history` has lost them. See `keepsState`. */
-  readonly lastItems?: TItem[];
+  /** This agent's newest native item, also if `history` has lost it. See `keepsState`. */
+  readonly lastItem?: TItem;
   /** The agent's `@AguiTool`s, the state and context tools, and this request's frontend tools. */
   readonly tools: AdapterTool[];
   /** Whether `run.context` and `run.forwardedProps` may be passed on to the agent's model or service. */
@@ -56,6 +56,8 @@ export interface AdapterContext<TItem = unknown, TOptions = unknown> {
    * Leave out the input, and any placeholder result of a deferred call. A run that is stopped or fails keeps none.
    */
   keep(items: TItem[]): void;
+  /** Keeps a user message from every model on later turns, though the thread still shows it. */
+  withholdInput(messageId: string): void;
   /** Counts one model call. Report each as it ends, so that a stopped run keeps its usage. */
   addUsage(usage: TokenUsage): void;
   /** Defers a call to one of the framework's own tools until a person approves it; see `runApproved`. */

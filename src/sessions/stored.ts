@@ -77,7 +77,7 @@ export interface RunInput {
 
 /** Where a model's history begins, from the run that stores this on. */
 export interface HistoryWindow {
-  /** For an adapter that `keepsState`, the agent's newest native column at the time of the cut. Never for clients. */
+  /** For an adapter that `keepsState`, a native column with the agent's newest item at the cut. Never for clients. */
   native?: string;
   /** Names the agent and the budget that the cut was made for. */
   key: string;
@@ -107,6 +107,8 @@ export interface RunOutput {
   window?: HistoryWindow;
   /** Messages that did not fit the model even alone. Later prompts have a line in their place. */
   oversized?: string[];
+  /** User messages that the agent answered without a model, perhaps to refuse them. Later prompts have a line for each. */
+  withheld?: string[];
   /** The provider took the history before this run only without native items and links. */
   plainHistory?: true;
   /** The typed value of RUN_FINISHED. */

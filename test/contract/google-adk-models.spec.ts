@@ -187,6 +187,9 @@ describe('a user message', () => {
     await chat.say('Next');
     expect(await shown(chat)).toEqual(['My secret', 'No.', 'Next', 'a;']);
     expect(JSON.stringify(bench.lastRequest.body)).not.toContain('secret');
+    chat.agent = 'other';
+    await chat.say('And you?');
+    expect(JSON.stringify(bench.lastRequest.body)).not.toContain('secret');
   });
 
   test('that a cache answers is in later prompts', async () => {

@@ -18,6 +18,14 @@ test('the last agent keeps the conversation when its handoff is cut from the his
   expect([last().instructions, texts()]).toEqual(['b', ['Second', 'Two', 'Third']]);
 });
 
+test('the last agent keeps the conversation under a budget that leaves only the new turn, also after a failure', async () => {
+  const replies = [transfer, 'One', { error: { kind: 'bad_key' as const } }, 'Three'];
+  const chat = play(agent('a', { handoffs: [agent('b')] }), replies, 'brief');
+  for (const text of ['First', 'Second', 'Third']) await chat.say(text);
+  expect(provider.requests.map(({ instructions }) => instructions)).toEqual(['a', 'b', 'b', 'b']);
+  expect(texts()).toEqual(['Third']);
+});
+
 test('an overflow in the middle of a run repeats neither a tool nor a handoff', async () => {
   const tools = [keyTool('read', { execute: () => (ran.push('read'), page) })];
   const handoffs = [handoff(agent('b', { tools }), { onHandoff: () => void ran.push('handoff') })];

@@ -102,7 +102,7 @@ test('a masked message stays masked after a stop, and the original is not taken 
   await expectNoTrace();
 });
 
-test("an earlier run's message that is blocked later reaches no model after that", async () => {
+test("an earlier run's message that is blocked later leaves the title, and reaches no model after that", async () => {
   await ask(SECRET);
   agent.script = function* () {
     yield reviseInput('u');
@@ -112,4 +112,5 @@ test("an earlier run's message that is blocked later reaches no model after that
   agent.reset();
   await chat.say('next');
   expect(contents(agent.seen[0])).toEqual(['[This message was blocked.]', 'next']);
+  expect((await chat.read()).title).toBe('[This message was blocked.]');
 });

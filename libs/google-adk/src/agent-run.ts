@@ -17,7 +17,7 @@ import {
   type RunResult,
 } from '../../adapter/src/index.js';
 import { AgentTree, isBuiltIn, namesBelow, type Steps } from './agent-tree.js';
-import { startOf, stateOf, textOf, type Start } from './history.js';
+import { carriedAfter, startOf, textOf, type Start } from './history.js';
 import { InputGuard } from './input-guard.js';
 import { AppHooks, isCallLimit, isPluginError } from './internals.js';
 import { ModelCalls } from './model-calls.js';
@@ -25,7 +25,7 @@ import { RunSession } from './run-session.js';
 import { runSubagent } from './subagent.js';
 import { RunPlugin } from './run-plugin.js';
 import { Translator } from './translator.js';
-import type { AdkContext, AdkItem, GoogleAdkAgent } from './types.js';
+import type { AdkContext, AdkItem, Carried, GoogleAdkAgent } from './types.js';
 import { interruptsOf, replyTo, waitsIn, type Wait } from './waits.js';
 
 export interface Scope {
@@ -33,6 +33,9 @@ export interface Scope {
   writer: AgentWriter;
   tools: AdapterTool[];
 }
+
+/** What a run had reached when it failed, in case the module starts it again with less history. */
+const reached = new WeakMap<AdkContext['run'], Carried>();
 
 export async function run(
   agent: GoogleAdkAgent,
@@ -42,16 +45,19 @@ export async function run(
   if (!isRunnableRoot(agent)) throw new Error('create() must return an ADK agent or a Workflow.');
   const lastEvent = context.history.findLast(({ items }) => items)?.items?.[0]?.events.at(-1);
   if (lastEvent) await claimAnswers(context, lastEvent.id);
-  const start = startOf(agent, context);
+  const { lastItem } = context;
+  const before = reached.get(context.run) ?? (lastItem?.root === agent.name ? lastItem.carried : undefined);
+  const start = startOf(agent, context, before);
   const agentRun = new AgentRun(agent, start, { context, writer, tools: context.tools });
+  const carried = (): Carried => carriedAfter({ ...before, state: start.state }, agentRun.events);
   if (isBaseAgent(agent) && !isBuiltIn(agent)) writer.restartable = false;
   await agentRun.execute().catch((error: unknown) => {
+    reached.set(context.run, carried());
     throw isCallLimit(error) ? adapterError('max_turns', error) : error;
   });
   const item = agentRun.item();
   writer.interrupts.push(...interruptsOf(waitsIn(item.events)));
-  const state = { ...start.state, ...stateOf(item.events) };
-  return { items: [{ ...item, state }], result: agentRun.output };
+  return { items: [item, { root: agent.name, events: [], carried: carried() }], result: agentRun.output };
 }
 
 /** One invocation of an agent tree: the served one, or one behind an `AgentTool`. */
@@ -131,10 +137,17 @@ export class AgentRun implements Steps {
     }
   }
 
+  /** What the run has added to the session. */
+  get events(): Event[] {
+    return this.session.added;
+  }
+
   item(): AdkItem {
-    const events = this.session.added;
+    const { events } = this;
+    const withheld = this.input.withhold();
+    if (withheld !== undefined) this.scope.context.withholdInput(withheld);
     const finished = this.tree && events.some(requiresUserInput) ? [...this.tree.finished] : undefined;
-    return { root: this.agent.name, events, finished, withheld: this.input.withhold() };
+    return { root: this.agent.name, events, finished };
   }
 
   startStep(step: BaseNode): void {

@@ -10,6 +10,7 @@ export class GoogleAdkAdapter extends FrameworkAdapter<GoogleAdkAgent, AdkItem, 
     multimodal: { input: { image: true, pdf: true, file: true, audio: true, video: true } },
     custom: { streamedArguments: false, nativeEdits: false, nestedEdits: false },
   });
+  readonly keepsState = true;
   protected readonly packages = ['@google/adk'];
   protected readonly load = () => import('./agent-run.js');
 }

@@ -2,7 +2,7 @@ import type { ContentPart, UserMessage } from '@ag-ui/core';
 import { createEvent, getFunctionCalls, isBaseAgent, requiresUserInput, type Event } from '@google/adk';
 import { afterPause, toolContent, type HistoryMessage } from '../../adapter/src/index.js';
 import { responsePart, resultsEvent } from './results.js';
-import type { AdkContext, AdkItem, Content, GoogleAdkAgent, Part } from './types.js';
+import type { AdkContext, AdkItem, Carried, Content, GoogleAdkAgent, Part } from './types.js';
 
 /** Where a run begins. */
 export interface Start {
@@ -23,25 +23,22 @@ export interface Start {
 /** What Gemini takes in place of a signature, on a call of the current turn that it did not make itself. */
 const UNSIGNED = 'skip_thought_signature_validator';
 
-/** What a model reads in place of a message that a callback kept from it. */
-export const WITHHELD = '[This message was answered without the model.]';
-
-export function startOf(agent: GoogleAdkAgent, { history, run }: AdkContext): Start {
+export function startOf(agent: GoogleAdkAgent, { history, run }: AdkContext, carried?: Carried): Start {
   const items = history.map((entry) => entry.items?.find(({ root }) => root === agent.name));
   const lastKept = items.findLastIndex(Boolean);
   const since = history.slice(lastKept + 1).flatMap((entry) => entry.messages);
   const paused = items[lastKept]?.events.some(requiresUserInput) ? afterPause(run, since) : undefined;
   const unread = paused?.held ?? [];
-  const withheld = new Set(items.map((item) => item?.withheld));
 
   const events: Event[] = [];
+  // ADK gives a turn to the author of its newest event. One without content is in no prompt.
+  if (lastKept === -1 && carried?.speaker) events.push(createEvent({ author: carried.speaker, timestamp: 1 }));
   let turn: { position: number; message?: UserMessage } = { position: 0 };
   for (const [index, { messages }] of history.entries()) {
     const item = items[index];
     if (item) for (const event of item.events) events.push(createEvent(event));
-    for (const stored of item ? [] : messages) {
-      if (stored.role === 'user' && unread.includes(stored)) continue;
-      const message = withheld.has(stored.id) ? { ...stored, content: WITHHELD } : stored;
+    for (const message of item ? [] : messages) {
+      if (message.role === 'user' && unread.includes(message)) continue;
       if (message.role === 'user') turn = { position: events.length, message };
       // ADK tells by their times which events a compactor's summary covers, so each needs the same time in every run.
       const timestamp = (events.at(-1)?.timestamp ?? 1) + 0.001;
@@ -50,7 +47,7 @@ export function startOf(agent: GoogleAdkAgent, { history, run }: AdkContext): St
   }
 
   const earlier = events.slice(0, turn.position).map(settled);
-  const shared = { input: userContent(turn.message?.content ?? ''), state: items[lastKept]?.state ?? stateOf(events) };
+  const shared = { input: userContent(turn.message?.content ?? ''), state: carried?.state ?? stateOf(events) };
   if (turn.position === events.length - 1)
     return { ...shared, events: earlier, message: turn.message, continues: false };
   return {
@@ -59,6 +56,14 @@ export function startOf(agent: GoogleAdkAgent, { history, run }: AdkContext): St
     continues: true,
     pause: paused?.open ? items[lastKept] : undefined,
     unread: unread.flatMap((message) => toEvents(message, events, agent)),
+  };
+}
+
+/** What a session that began with `state` goes on with after these events. */
+export function carriedAfter({ state, speaker }: Carried, events: Event[]): Carried {
+  return {
+    state: { ...state, ...stateOf(events) },
+    speaker: events.findLast(({ author }) => author !== 'user')?.author ?? speaker,
   };
 }
 

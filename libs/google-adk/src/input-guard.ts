@@ -1,9 +1,12 @@
 import type { UserMessage } from '@ag-ui/core';
 import type { LlmRequest } from '@google/adk';
 import type { AgentWriter } from '../../adapter/src/index.js';
-import { textOf, WITHHELD, type Start } from './history.js';
+import { textOf, type Start } from './history.js';
 import type { RunSession } from './run-session.js';
 import type { Content } from './types.js';
+
+/** What the session's own copies of a message say once it is kept from the model. */
+const WITHHELD = '[This message was withheld.]';
 
 /** Follows what the app's callbacks and plugins do to the turn's user message before a model reads it. */
 export class InputGuard {

@@ -22,10 +22,15 @@ export interface AdkItem {
   events: Event[];
   /** After a pause: the sub-agents of workflow agents that must not run again. */
   finished?: string[];
-  /** The session's whole state after the run: the events that wrote it may leave the model's window. */
-  state?: Record<string, unknown>;
-  /** The id of a user message that a callback answered in the model's place. */
-  withheld?: string;
+  /** Only on a run's last item, which has no events. */
+  carried?: Carried;
+}
+
+/** What the session goes on with, also when the events that it came from have left the model's window. */
+export interface Carried {
+  state: Record<string, unknown>;
+  /** The author of the newest event that is not the user's. */
+  speaker?: string;
 }
 
 export type AdkContext = AdapterContext<AdkItem, GoogleAdkOptions>;

@@ -23,7 +23,7 @@ export class Branch {
     const { history, run } = context;
     const items = history.flatMap((entry) => entry.items?.at(-1) ?? []);
     const last = items.at(-1);
-    const earlier = last ? undefined : context.lastItems?.at(-1);
+    const earlier = last ? undefined : context.lastItem;
     this.segments = (last ?? earlier)?.segments ?? (earlier ? [earlier] : items).map(({ segment }) => segment);
     this.all = history.flatMap((entry) => entry.messages);
     this.userIds = new Set(this.all.filter(({ role }) => role === 'user').map(({ id }) => id));

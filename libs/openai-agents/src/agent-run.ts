@@ -96,7 +96,8 @@ class AgentRun {
     const { input, paused, lastAgent } = readHistory(this.context.history);
     for (const item of input) if (item.type === 'function_call') this.models.usedCallIds.add(item.callId);
     // A run that did not end left no note of its agent, but its handoffs show.
-    const speaker = lastTarget(input.slice(lastAgent?.at), root) ?? lastAgent?.name ?? memory.speaker ?? root.name;
+    const speaker =
+      lastTarget(input.slice(lastAgent?.at), root) ?? lastAgent?.name ?? memory.speaker ?? this.speakerBeforeCut();
     memory.speaker = speaker;
     await Promise.all(paused.map((each) => this.continuePaused(each)));
     const ending = this.writer.waiting ? { lastAgent: speaker } : await this.start(speaker, input);
@@ -109,6 +110,11 @@ class AgentRun {
     const { agent, namespace } = data as ToolAddress;
     const call = { type: 'function_call', callId, name, namespace, arguments: JSON.stringify(args) } as const;
     return this.delegation.runApproved(await this.ownerNamed(agent), call);
+  }
+
+  private speakerBeforeCut(): string {
+    const { lastItem } = this.context;
+    return lastItem?.type === 'agui_last_agent' ? lastItem.name : this.root.name;
   }
 
   private async continuePaused({ owner, call, state }: PausedCall): Promise<void> {

@@ -7,6 +7,7 @@ import type { AnyAgent, KeptItem, OpenAiAgentsOptions } from './types.js';
 export class OpenAiAgentsAdapter extends FrameworkAdapter<AnyAgent, KeptItem, OpenAiAgentsOptions> {
   readonly framework = 'openai-agents';
   readonly capabilities = frameworkCapabilities({ output: { structuredOutput: true }, custom: { nestedEdits: false } });
+  readonly keepsState = true;
   protected readonly packages = ['@openai/agents'];
   protected readonly load = () => import('./agent-run.js');
 }

@@ -1,6 +1,6 @@
 import type { Message, TokenUsage, ToolMessage } from '@ag-ui/core';
 import { ToolFailure } from '../../adapter/errors.js';
-import { parseItems, stringifyItems } from '../../adapter/native-items.js';
+import { stringifyItems } from '../../adapter/native-items.js';
 import { providerError } from '../../adapter/provider-errors.js';
 import { editsOf, withEditNote } from '../../approvals/decision-view.js';
 import type { InterruptCollector } from '../../approvals/interrupt-collector.js';
@@ -12,7 +12,7 @@ import { safeError } from '../../protocol/errors.js';
 import { isRecord, jsonCopy } from '../../protocol/json.js';
 import { toolResultText } from '../../tools/tool-result.js';
 import type { CallResult, ToolRunner } from '../../tools/tool-runner.js';
-import { modelHistory, type NativeOutput } from '../planning/history.js';
+import { modelHistory, stateColumn, type NativeOutput } from '../planning/history.js';
 import { CallLog } from './call-log.js';
 import type { ModelHistory } from './model-history.js';
 import type { PlannedRun } from './planned-run.js';
@@ -65,9 +65,8 @@ export class AgentInvocation implements AdapterContext {
     return entries;
   }
 
-  get lastItems(): unknown[] | undefined {
-    const native = this.modelHistory.lastNative;
-    return native ? (parseItems(native) as NativeOutput).items : undefined;
+  get lastItem(): unknown {
+    return this.modelHistory.lastItems?.at(-1);
   }
 
   get tools(): AdapterTool[] {
@@ -76,8 +75,9 @@ export class AgentInvocation implements AdapterContext {
 
   /** The run's native column. */
   get native(): string | undefined {
+    if (!this.items) return undefined;
     // After a new start, the items lack the calls before it.
-    if (!this.items || this.restarts.length) return undefined;
+    if (this.restarts.length) return this.planned.scope.agent.adapter?.keepsState ? stateColumn(this.items) : undefined;
     const native: NativeOutput = {
       results: this.results.length ? this.resultsForModel() : undefined,
       items: this.items,
@@ -86,6 +86,8 @@ export class AgentInvocation implements AdapterContext {
   }
 
   readonly keep: AdapterContext['keep'] = (items) => void (this.items = items);
+
+  readonly withholdInput: AdapterContext['withholdInput'] = (messageId) => this.modelHistory.withhold(messageId);
 
   readonly addUsage: AdapterContext['addUsage'] = (usage) => {
     if (isRecord(usage)) this.usage.push(cleanUsage(usage));

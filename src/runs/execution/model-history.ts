@@ -1,4 +1,5 @@
 import { EventType, type AGUIEvent, type Message, type UserMessage } from '@ag-ui/core';
+import { parseItems } from '../../adapter/native-items.js';
 import { editsOf, withEditNote } from '../../approvals/decision-view.js';
 import type { Segment } from '../../history/thread-tree.js';
 import { nonEmpty, type HistoryWindow, type RunOutput } from '../../sessions/stored.js';
@@ -11,6 +12,7 @@ import {
   windowKey,
   type Prompt,
 } from '../planning/context-window.js';
+import { stateColumn, type NativeOutput } from '../planning/history.js';
 import { isPlain, plain, withUsableNative } from '../planning/model-branch.js';
 import { withoutRefusedInput } from '../planning/refused-input.js';
 import type { PlannedRun } from './planned-run.js';
@@ -32,6 +34,7 @@ export class ModelHistory {
   private neverFits = false;
   private plainHistory?: true;
   private oversized?: string[];
+  private withheld?: string[];
   private built?: Segment[];
 
   constructor(readonly planned: PlannedRun) {
@@ -53,14 +56,15 @@ export class ModelHistory {
     return edits.size ? this.segments.map(noted) : this.segments;
   }
 
-  /** The agent's newest native column, wherever the cut is. */
-  get lastNative(): string | undefined {
+  /** The agent's newest native items, or the last of them if they lie before the cut. */
+  get lastItems(): unknown[] | undefined {
     const { plan, scope } = this.planned;
     const { name, adapter } = scope.agent;
     const newest = plan.branch.findLast(
       ({ run, whole }) => whole && run.native && run.agent === name && run.output?.framework === adapter?.framework,
     );
-    return newest?.run.native ?? plan.window?.native;
+    const native = newest?.run.native ?? plan.window?.native;
+    return native ? (parseItems(native) as NativeOutput).items : undefined;
   }
 
   get isCut(): boolean {
@@ -75,10 +79,11 @@ export class ModelHistory {
   }
 
   /** What later runs need to know. `accepted` says that the provider took the history in the end. */
-  toStore(accepted: boolean): Pick<RunOutput, 'window' | 'oversized' | 'plainHistory'> {
+  toStore(accepted: boolean): Pick<RunOutput, 'window' | 'oversized' | 'withheld' | 'plainHistory'> {
     return {
       window: this.newCut,
       oversized: this.oversized,
+      withheld: this.withheld,
       plainHistory: (accepted && this.plainHistory) || undefined,
     };
   }
@@ -112,6 +117,10 @@ export class ModelHistory {
     if (this.neverFits) return false;
     await this.cut(prompt, count, summarise);
     return true;
+  }
+
+  withhold(messageId: string): void {
+    (this.withheld ??= []).push(messageId);
   }
 
   /** After a refusal: gives up native items and links. False if there are none. */
@@ -156,8 +165,9 @@ export class ModelHistory {
   private windowAt(count: number, summary: string | undefined): HistoryWindow {
     const { scope, input, plan } = this.planned;
     const first = this.segments.at(count);
+    const lastItems = scope.agent.adapter?.keepsState ? this.lastItems : undefined;
     return {
-      native: scope.agent.adapter?.keepsState ? this.lastNative : undefined,
+      native: lastItems && stateColumn(lastItems),
       key: windowKey(scope.agent.name, scope.agent.history),
       from: first?.run.seq ?? (plan.head?.seq ?? 0) + 1,
       messageId: (first?.messages ?? input.messages).find(({ role }) => role === 'user')!.id,

@@ -38,11 +38,7 @@ export class InputDraft {
 
   /** What a thread that has no title yet takes as one. */
   get title(): string | undefined {
-    const start = userText(this.newMessages)
-      .trimStart()
-      .slice(0, 4 * TITLE_LENGTH);
-    const words = start.replace(/[\s\p{Cc}]+/gu, ' ').trim();
-    return words.slice(0, TITLE_LENGTH).replace(/\p{Cs}/gu, '') || undefined;
+    return titleOf(this.newMessages);
   }
 
   toStored(): RunInput {
@@ -92,6 +88,14 @@ export class InputDraft {
   private noteOriginal(message: UserMessage): void {
     this.originalDigests = { [message.id]: textDigest(message), ...this.originalDigests };
   }
+}
+
+export function titleOf(messages: Message[]): string | undefined {
+  const start = userText(messages)
+    .trimStart()
+    .slice(0, 4 * TITLE_LENGTH);
+  const words = start.replace(/[\s\p{Cc}]+/gu, ' ').trim();
+  return words.slice(0, TITLE_LENGTH).replace(/\p{Cs}/gu, '') || undefined;
 }
 
 export function userText(messages: Message[]): string {

@@ -8,7 +8,7 @@ import { withRevisedInput } from '../../history/thread-tree.js';
 import { resultEvent } from '../../protocol/call-status.js';
 import { runFailure, safeError } from '../../protocol/errors.js';
 import { largeLength } from '../../protocol/message-values.js';
-import type { Revision } from '../../protocol/revisions.js';
+import { revised, type Revision } from '../../protocol/revisions.js';
 import { errorEvent, startedEvent } from '../../protocol/run-events.js';
 import { FRAME_BUDGET, messagesSnapshot } from '../../protocol/snapshot.js';
 import { StateDocument } from '../../protocol/state-document.js';
@@ -19,6 +19,7 @@ import type { ActiveRun } from '../active/active-run.js';
 import { abortedEvent, APPROVED_CALL_GRACE_MS } from '../command/run-control.js';
 import type { AgentRunner } from './agent-runner.js';
 import { resumedCalls, type PlannedRun } from './planned-run.js';
+import { titleOf } from './run-input.js';
 
 /** How long interceptors get to pass on the closing event of an aborted run. */
 const INTERCEPTOR_GRACE_MS = 500;
@@ -149,20 +150,25 @@ export class RunRecorder implements Observer<AGUIEvent> {
 
   /** Brings the stored input, the journal and the live screen into line with what the framework kept. */
   private revise(revision: Revision): void {
-    const { input } = this.planned;
-    if (revision.of === 'input') {
-      const { title } = input;
-      if (input.revise(revision))
-        this.run.writer.reviseInput(
-          input.toStored(),
-          title === undefined ? undefined : { from: title, to: input.title },
-        );
-      else if (this.planned.tree.message(revision.messageId)?.message.role === 'user')
-        this.revisedInput = { ...this.revisedInput, [revision.messageId]: revision.content };
-      else return;
-    }
+    if (revision.of === 'input' && !this.reviseInput(revision)) return;
     this.run.scrub(revision);
     this.sendSnapshot();
+  }
+
+  /** False if the thread has no such user message. A title that was made of the message changes with it. */
+  private reviseInput(revision: Revision & { of: 'input' }): boolean {
+    const { input, tree } = this.planned;
+    let before = input.newMessages;
+    if (!input.revise(revision)) {
+      const earlier = tree.message(revision.messageId);
+      if (earlier?.message.role !== 'user') return false;
+      this.revisedInput = { ...this.revisedInput, [revision.messageId]: revision.content };
+      before = earlier.run.input.messages;
+    }
+    const from = titleOf(before);
+    const title = from === undefined ? undefined : { from, to: titleOf(revised(before, revision)) };
+    this.run.writer.reviseInput(input.toStored(), title);
+    return true;
   }
 
   private sendSnapshot(added: Message[] = [...this.planned.input.messages, ...this.rules.log.messages]): void {

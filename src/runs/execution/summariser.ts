@@ -103,6 +103,7 @@ async function ask(
     clientContext: false,
     records: NO_RECORDS,
     keep: () => undefined,
+    withholdInput: () => undefined,
     beforeAbort: () => undefined,
     addUsage: (usage) => parent.addUsage(usage),
     requestApproval: refuse,

@@ -1,6 +1,6 @@
 import type { AgentCapabilities, Message, ToolCall, ToolMessage } from '@ag-ui/core';
 import { resultsAfterCalls, type ItemRole } from '../../adapter/history.js';
-import { parseItems } from '../../adapter/native-items.js';
+import { parseItems, stringifyItems } from '../../adapter/native-items.js';
 import type { Segment } from '../../history/thread-tree.js';
 import type { HistoryEntry, HistoryMessage } from '../../interfaces/adapter.js';
 import { digest } from '../../protocol/json.js';
@@ -12,6 +12,13 @@ export interface NativeOutput {
   /** Results of calls that the module ran before the adapter started, as the model saw them. */
   results?: ToolMessage[];
   items: unknown[];
+  /** The items hold the agent's state, and not what the run said. */
+  onlyState?: true;
+}
+
+/** A native column with only the last of these items, which is where an adapter keeps its state. */
+export function stateColumn(items: unknown[]): string {
+  return stringifyItems({ items: items.slice(-1), onlyState: true } satisfies NativeOutput);
 }
 
 /** The agent that the history is for. */
@@ -53,17 +60,17 @@ export function modelHistory(branch: Segment[], added: Message[], reader: Histor
 function stretchesOf({ run, messages, whole }: Segment, reader: HistoryReader): Stretch[] {
   const { agent, native, output } = run;
   // Another agent's native items may be of a provider or a graph that this one cannot read.
-  if (!whole || !native || agent !== reader.agent || !output || output.framework !== reader.framework) {
-    return [{ agent, messages: messages.filter(isTopLevel) }];
-  }
-  const { results = [], items } = parseItems(native) as NativeOutput;
+  const isOwn = whole && native && agent === reader.agent && output?.framework === reader.framework;
+  const kept = isOwn ? (parseItems(native) as NativeOutput) : undefined;
+  if (!kept || kept.onlyState) return [{ agent, messages: messages.filter(isTopLevel) }];
+  const { results = [], items } = kept;
   const isSettled = (message: Message): boolean =>
     message.role === 'tool' && results.some(({ toolCallId }) => toolCallId === message.toolCallId);
   const inputCount = run.input.messages.length;
   const written = messages.slice(inputCount).filter((message) => isTopLevel(message) && !isSettled(message));
   return [
     { agent, messages: [...messages.slice(0, inputCount), ...results].filter(isTopLevel) },
-    { agent, messages: written, items, aliases: output.aliases },
+    { agent, messages: written, items, aliases: output?.aliases },
   ];
 }
 

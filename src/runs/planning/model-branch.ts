@@ -4,13 +4,16 @@ import { withRevisedInput, type Segment } from '../../history/thread-tree.js';
 import { partsOf } from '../../protocol/attachments.js';
 
 const OVERSIZED = '[Left out: this was too long for the model.]';
+const WITHHELD = '[This message was answered without the model.]';
 
 /**
  * The branch with what later runs learnt of it: what guardrails kept, and what was too long for the model. It comes
  * before the blobs are read, so that what no model gets is not read, and takes no room from the rest.
  */
 export function branchForModel(branch: Segment[]): Segment[] {
-  return mapOversized(withRevisedInput(branch), (segment, ids) => ({
+  const withheld = branch.flatMap(({ run, whole }) => (whole && run.output?.withheld) || []);
+  const revised = withRevisedInput(branch, Object.fromEntries(withheld.map((id) => [id, WITHHELD])));
+  return mapOversized(revised, (segment, ids) => ({
     ...segment,
     messages: segment.messages.map((each) => (ids.has(each.id) ? leftOut(each) : each)),
   }));
