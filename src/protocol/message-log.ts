@@ -13,6 +13,8 @@ import { placeResults } from './transcript.js';
 
 /** Folds one run's well-formed events into the messages that the AG-UI client builds from them. */
 export class MessageLog {
+  /** The texts that were taken back. */
+  readonly withdrawn: string[] = [];
   private readonly byId = new Map<string, Message>();
   private readonly calls = new Map<string, ToolCall>();
 
@@ -28,6 +30,7 @@ export class MessageLog {
   withdraw(id: string): boolean {
     const message = this.byId.get(id);
     if (!message?.content) return false;
+    if (message.role === 'assistant') this.withdrawn.push(message.content);
     const rest = withoutText(message);
     if (rest) this.byId.set(id, rest);
     else this.byId.delete(id);

@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import { EventType, type AGUIEvent, type CustomEvent, type Message, type UserMessage } from '@ag-ui/core';
 import { UserMessageSchema } from '@ag-ui/core/schemas';
-import { isRecord } from './json.js';
+import { isRecord, parseArguments } from './json.js';
 
 // Both travel as custom events, so that they keep their place in the stream through any interceptor.
 const WITHDRAW_TEXT = 'nestjs-agui.withdraw_text';
@@ -50,6 +51,17 @@ export function revised(messages: Message[], revision: Revision): Message[] {
     if (revision.of === 'output') return withoutText(message) ?? [];
     return message.role === 'user' ? { ...message, content: revision.content } : message;
   });
+}
+
+/**
+ * Frameworks read a typed result from the model's text before a guardrail masks that text. If the text was taken back,
+ * the result is read from the answer that took its place, and there is none unless that is a JSON object too.
+ */
+export function keptResult(result: unknown, withdrawn: string[], messages: Message[]): unknown {
+  const source = withdrawn.findLast((text) => isDeepStrictEqual(parseArguments(text), result));
+  if (result === undefined || source === undefined) return result;
+  const answers = messages.flatMap((each) => (each.role === 'assistant' && !each.subagentRunId && each.content) || []);
+  return answers.some((text) => text.includes(source)) ? result : parseArguments(answers.at(-1));
 }
 
 /** An event that was sent before the revision, as a replay may show it. It keeps its place, so that no id changes. */

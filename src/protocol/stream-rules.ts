@@ -16,7 +16,7 @@ import { runFailure } from './errors.js';
 import { MessageLog } from './message-log.js';
 import { MessageRules } from './message-rules.js';
 import { ProgressRules } from './progress-rules.js';
-import { revisionIn, type Revision } from './revisions.js';
+import { keptResult, revisionIn, type Revision } from './revisions.js';
 import { waitingOutcome } from './run-events.js';
 import { IdSpace, owned } from './spans.js';
 import type { StateDocument } from './state-document.js';
@@ -217,6 +217,7 @@ export class StreamRules {
     const pending = forFrontend.map(({ id }) => id);
     this.progress.close(interrupts.length || pending.length ? 'suspended' : 'success');
     event.outcome = waitingOutcome(interrupts, pending);
+    if (this.log.withdrawn.length) event.result = keptResult(event.result, this.log.withdrawn, this.log.messages);
     this.setup.close(this.named(event), pending);
   }
 

@@ -9,6 +9,7 @@ import {
   modelFallbackMiddleware,
   modelRetryMiddleware,
   piiMiddleware,
+  providerStrategy,
   summarizationMiddleware,
   tool,
   toolCallLimitMiddleware,
@@ -224,4 +225,13 @@ describe('a truncated reply', () => {
     const run = await bench.chat(oneNode(answer).addConditionalEdges('answer', again).compile()).say('Go');
     expect(run.of(EventType.RUN_FINISHED)).toHaveLength(1);
   });
+});
+
+test('a typed answer that middleware masks is masked in the result too', async () => {
+  bench.replies(JSON.stringify({ to: address }));
+  const responseFormat = providerStrategy(z.object({ to: z.string() }));
+  const middleware = [piiMiddleware('email', { strategy: 'redact', applyToOutput: true })];
+  const chat = bench.chat(createAgent({ model, responseFormat, middleware }));
+  expect((await chat.say('Whom do I ask?')).finished().result).toEqual({ to: '[REDACTED_EMAIL]' });
+  expect(JSON.stringify(await chat.stored())).not.toContain(address);
 });

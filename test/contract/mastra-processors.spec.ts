@@ -1,6 +1,7 @@
 import { EventType } from '@ag-ui/core';
 import { createTool } from '@mastra/core/tools';
 import { MastraAdapter } from 'nestjs-agui/mastra';
+import { z } from 'zod';
 import { until } from '../../libs/testing/src/contract/case.js';
 import type { Chat } from '../../libs/testing/src/contract/chat.js';
 import { mastraAgent, register } from './fixtures/mastra.js';
@@ -106,6 +107,14 @@ describe('output', () => {
     await chat.say('Whom do I ask?');
     expect(answers((await chat.stored()).messages)).toEqual(['Hello.', 'Is it [hidden]?', 'Use [hidden]']);
     await expectForgotten(chat);
+  });
+
+  test('that a processor masks is masked in the typed result too', async () => {
+    bench.replies(JSON.stringify({ to: ADDRESS }));
+    const structuredOutput = { schema: z.object({ to: z.string() }) };
+    const chat = bench.chat(agentWith({ outputProcessors: [maskResult] }), { structuredOutput });
+    expect((await chat.say('Whom do I ask?')).finished().result).toEqual({ to: '[hidden]' });
+    expect(hasAddress(await chat.stored())).toBe(false);
   });
 
   test('that a stop keeps from its processor is withdrawn', async () => {

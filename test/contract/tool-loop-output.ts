@@ -57,6 +57,15 @@ export function toolLoopOutputCases(bench: Workbench, { agent, delegate, ...opti
     expect((await chat.say('When?')).error.code).toBe('agent_error');
   });
 
+  test.each([
+    ['length', 'output_truncated'],
+    ['content_filter', 'content_filtered'],
+  ] as const)('a typed answer that ends early (%s) fails as %s', async (finish, code) => {
+    bench.replies({ text: '{"year":', finish });
+    const chat = bench.chat(await agent('openai-chat'), options.typed(z.object({ year: z.number() })));
+    expect((await chat.say('When?')).error.code).toBe(code);
+  });
+
   test('a typed agent can pause, and gives its result after the answer', async () => {
     bench.replies(calls('pay'), '{"paid":true}');
     const payer = await agent('openai-chat', { pay: { approval: true, execute: () => 'paid' } });

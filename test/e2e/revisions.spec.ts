@@ -78,6 +78,22 @@ test('a second withdrawal also reaches the snapshot of the first', async () => {
   await expectNoTrace();
 });
 
+const typed = JSON.stringify({ password: SECRET });
+test.each([
+  ['masked', '{"password":"***"}', { password: '***' }],
+  ['replaced by prose', 'I cannot say.', undefined],
+  ['only added to', `${typed} Keep it safe.`, { password: SECRET }],
+])('a result follows the text that it was read from, when that is %s', async (_how, kept, result) => {
+  agent.script = () => [
+    ...saying('m', typed),
+    withdrawText('m'),
+    ...saying('m', kept),
+    { type: 'RUN_FINISHED', threadId: chat.threadId, runId: 'r', result: { password: SECRET } },
+  ];
+  await ask('password?');
+  expect([(await chat.replay('r')).at(-1).result, (await chat.read()).turns[0].result]).toEqual([result, result]);
+});
+
 test('a blocked message is gone from the thread, its title and later prompts', async () => {
   agent.script = function* () {
     yield reviseInput('u');

@@ -1,6 +1,6 @@
 import type { ChunkType } from '@mastra/core/stream';
 import { adapterError, checkEnding } from '../../adapter/src/index.js';
-import { emptyReplyEnding, stepReason, STRUCTURING } from './internals.js';
+import { endingBehind, stepReason, STRUCTURING } from './internals.js';
 
 /** The error that a chunk ends its agent's run with, if any. */
 export function failureIn(chunk: ChunkType): unknown {
@@ -31,7 +31,7 @@ function check(chunk: ChunkType): void {
   if (chunk.type === 'step-finish') checkEnding(chunk.payload.stepResult.reason, chunk.payload.stepResult.rawReason);
   if (chunk.type !== 'error') return;
   const { error } = chunk.payload;
-  const ending = emptyReplyEnding(error);
+  const ending = endingBehind(error);
   if (ending) checkEnding(ending.reason, ending.rawReason);
   throw (error as Error | undefined)?.name === 'MastraTimeoutError' ? adapterError('agent_timeout', error) : error;
 }

@@ -124,10 +124,10 @@ export function originalError(error: Error & { id?: string }): unknown {
   return error?.id === 'TOOL_EXECUTION_FAILED' ? (error.cause ?? error) : error;
 }
 
-/** The ending of a model call, if the error is only Mastra's complaint that the call gave no answer. */
-export function emptyReplyEnding(error: unknown): { reason: string; rawReason?: string } | undefined {
+/** The ending of a model call, if the error is only Mastra's complaint that the call gave no answer, or half an object. */
+export function endingBehind(error: unknown): { reason: string; rawReason?: string } | undefined {
   const { id, details } = (error ?? {}) as { id?: string; details?: Record<string, string | undefined> };
-  if (id !== 'AGENT_STREAM_ERROR') return undefined;
+  if (id !== 'AGENT_STREAM_ERROR' && id !== 'STRUCTURED_OUTPUT_TRUNCATED') return undefined;
   return { reason: details?.finishReason ?? 'other', rawReason: details?.rawFinishReason };
 }
 
