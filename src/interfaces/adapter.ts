@@ -58,6 +58,8 @@ export interface AdapterContext<TItem = unknown, TOptions = unknown> {
   keep(items: TItem[]): void;
   /** Keeps a user message from every model on later turns, though the thread still shows it. */
   withholdInput(messageId: string): void;
+  /** On later turns, every model gets `masked` in place of a tool's result with this text. The thread keeps the text. */
+  maskResult(text: string, masked: string): void;
   /** Counts one model call. Report each as it ends, so that a stopped run keeps its usage. */
   addUsage(usage: TokenUsage): void;
   /** Defers a call to one of the framework's own tools until a person approves it; see `runApproved`. */

@@ -109,6 +109,8 @@ export interface RunOutput {
   oversized?: string[];
   /** User messages that the agent answered without a model, perhaps to refuse them. Later prompts have a line for each. */
   withheld?: string[];
+  /** What a guardrail let the model see of tool results, by message id. Later prompts have it in their place. */
+  maskedResults?: Record<string, string>;
   /** The provider took the history before this run only without native items and links. */
   plainHistory?: true;
   /** The typed value of RUN_FINISHED. */

@@ -101,6 +101,23 @@ describe('piiMiddleware', () => {
     expect((await chat.say('Thanks')).text).toBe('Welcome.');
     expect(JSON.stringify(bench.provider.requests.map(({ body }) => body))).not.toContain('wren');
   });
+
+  test.each([
+    ['redact', 'It is [REDACTED_EMAIL]'],
+    ['block', '[This result was blocked.]'],
+  ] as const)("with %s keeps a result from another agent's model, and in the thread", async (strategy, masked) => {
+    const chat = chatWith(piiMiddleware('email', { strategy, applyToToolResults: true }));
+    bench.provider.script = ({ text, results }) =>
+      text === 'Who?' && !results.length ? { calls: [{ name: 'contact' }] } : 'Done.';
+    await chat.say('Who?');
+    bench.agent = createAgent({ model });
+    chat.agent = 'other';
+    (await chat.say('Thanks')).finished();
+    // The history that an adapter of any other framework would get.
+    const history = bench.context.history.flatMap(({ messages }) => messages);
+    expect(history.find(({ role }) => role === 'tool')!.content).toBe(masked);
+    expect(JSON.stringify((await chat.stored()).messages)).toContain(address);
+  });
 });
 
 describe("the app's own guardrail", () => {

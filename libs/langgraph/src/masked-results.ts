@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { ToolMessage, type BaseMessage } from '@langchain/core/messages';
 import type { ThreadRecords } from '../../adapter/src/index.js';
+import type { LangGraphContext } from './types.js';
 
 // The thread holds a result as its tool gave it. A run that fails or is stopped keeps no checkpoint, so what a node
 // made of the result is stored at once. Otherwise the next run would give the model the original.
@@ -9,8 +10,10 @@ const PREFIX = 'masked/';
 
 const hashOf = (text: string): string => createHash('sha256').update(text).digest('base64');
 
-export function saveMasks(records: ThreadRecords, masks: [original: string, masked: string][]): Promise<void> {
-  return records.put(
+export function saveMasks(context: LangGraphContext, masks: [original: string, masked: string][]): Promise<void> {
+  // The module masks the result for other agents and for summaries, but only once the run has ended.
+  for (const [original, masked] of masks) context.maskResult(original, masked);
+  return context.records.put(
     masks.map(([original, masked]) => [PREFIX + randomUUID(), JSON.stringify([hashOf(original), masked])]),
   );
 }

@@ -1,11 +1,12 @@
 import type { UserMessage } from '@ag-ui/core';
 import { AIMessage, HumanMessage, RemoveMessage, ToolMessage, type BaseMessage } from '@langchain/core/messages';
-import type { AgentWriter, HistoryMessage, ThreadRecords } from '../../adapter/src/index.js';
+import type { AgentWriter, HistoryMessage } from '../../adapter/src/index.js';
 import { isGraphSummary } from './internals.js';
 import { saveMasks } from './masked-results.js';
 import { toLangChain } from './messages.js';
 import { textOf } from './replies/blocks.js';
 import type { ReplyReader } from './replies/reply-reader.js';
+import type { LangGraphContext } from './types.js';
 
 const BLOCKED_RESULT = '[This result was blocked.]';
 
@@ -17,7 +18,7 @@ export class Rewrites {
 
   constructor(
     private readonly writer: AgentWriter,
-    private readonly records: ThreadRecords,
+    private readonly context: LangGraphContext,
     news: HistoryMessage[],
   ) {
     for (const message of news) {
@@ -45,7 +46,7 @@ export class Rewrites {
     }
     const removed = removedByGuardrail(given, returned);
     if (removed) await this.block([removed]);
-    if (masks.length > 0) await saveMasks(this.records, masks);
+    if (masks.length > 0) await saveMasks(this.context, masks);
   }
 
   async block(messages: BaseMessage[]): Promise<void> {
@@ -57,7 +58,7 @@ export class Rewrites {
     const results = messages.filter((message) => ToolMessage.isInstance(message));
     if (results.length === 0) return;
     await saveMasks(
-      this.records,
+      this.context,
       results.map(({ text }) => [text, BLOCKED_RESULT]),
     );
   }

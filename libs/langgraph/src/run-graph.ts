@@ -57,7 +57,7 @@ class GraphRun {
     for (const [id, name] of branch.last?.openCalls ?? []) writer.continueCall(id, name);
     this.tools = new RunTools(context, writer);
     this.runnable = runnableOf(agent, this.tools, completePausedTurn);
-    this.outputs = new NodeOutputs(this.tools, new Rewrites(writer, context.records, branch.news));
+    this.outputs = new NodeOutputs(this.tools, new Rewrites(writer, context, branch.news));
     this.observer = new GraphObserver(writer, this.tools, this.outputs, branch.userIds);
     this.state = new StateSync(context.options?.stateKeys ?? [], this.runnable.graph, context.run.state);
   }

@@ -89,6 +89,8 @@ export class AgentInvocation implements AdapterContext {
 
   readonly withholdInput: AdapterContext['withholdInput'] = (messageId) => this.modelHistory.withhold(messageId);
 
+  readonly maskResult: AdapterContext['maskResult'] = (text, masked) => this.modelHistory.mask(text, masked);
+
   readonly addUsage: AdapterContext['addUsage'] = (usage) => {
     if (isRecord(usage)) this.usage.push(cleanUsage(usage));
   };

@@ -1,4 +1,4 @@
-import { EventType, type AGUIEvent, type Message, type UserMessage } from '@ag-ui/core';
+import { contentToText, EventType, type AGUIEvent, type Message, type UserMessage } from '@ag-ui/core';
 import { parseItems } from '../../adapter/native-items.js';
 import { editsOf, withEditNote } from '../../approvals/decision-view.js';
 import type { Segment } from '../../history/thread-tree.js';
@@ -35,6 +35,7 @@ export class ModelHistory {
   private plainHistory?: true;
   private oversized?: string[];
   private withheld?: string[];
+  private masks?: [text: string, masked: string][];
   private built?: Segment[];
 
   constructor(readonly planned: PlannedRun) {
@@ -121,6 +122,25 @@ export class ModelHistory {
 
   withhold(messageId: string): void {
     (this.withheld ??= []).push(messageId);
+  }
+
+  mask(text: string, masked: string): void {
+    (this.masks ??= []).push([text, masked]);
+  }
+
+  /** By message id, what later prompts have of the results that were masked. `written` is the run's own output. */
+  maskedResults(written: Message[]): RunOutput['maskedResults'] {
+    const { masks } = this;
+    if (!masks) return undefined;
+    const messages = [...this.segments.flatMap((each) => each.messages), ...this.planned.input.messages, ...written];
+    const changed = messages.flatMap((message) => {
+      if (message.role !== 'tool') return [];
+      const original = contentToText(message.content);
+      // Each of several guardrails masks what the one before has left.
+      const kept = masks.reduce((left, [text, masked]) => (left === text ? masked : left), original);
+      return kept === original ? [] : [[message.id, kept] as const];
+    });
+    return Object.fromEntries(changed);
   }
 
   /** After a refusal: gives up native items and links. False if there are none. */

@@ -38,6 +38,7 @@ export function endingOf(planned: PlannedRun, run: ActiveRun, agent: AgentRunner
     aliases,
     revisedInput,
     ...agent.history.toStore(isComplete),
+    maskedResults: agent.history.maskedResults(messages),
     pendingToolCallIds: isComplete ? nonEmpty(recording.pendingToolCallIds) : input.pendingToolCallIds,
     stateDigest: stateChanged ? state?.digest : input.stateDigest,
     framework: native && planned.scope.agent.adapter?.framework,

@@ -104,6 +104,7 @@ async function ask(
     records: NO_RECORDS,
     keep: () => undefined,
     withholdInput: () => undefined,
+    maskResult: () => undefined,
     beforeAbort: () => undefined,
     addUsage: (usage) => parent.addUsage(usage),
     requestApproval: refuse,

@@ -12,7 +12,8 @@ const WITHHELD = '[This message was answered without the model.]';
  */
 export function branchForModel(branch: Segment[]): Segment[] {
   const withheld = branch.flatMap(({ run, whole }) => (whole && run.output?.withheld) || []);
-  const revised = withRevisedInput(branch, Object.fromEntries(withheld.map((id) => [id, WITHHELD])));
+  const masked = branch.flatMap(({ run }) => Object.entries(run.output?.maskedResults ?? {}));
+  const revised = withRevisedInput(branch, Object.fromEntries([...withheld.map((id) => [id, WITHHELD]), ...masked]));
   return mapOversized(revised, (segment, ids) => ({
     ...segment,
     messages: segment.messages.map((each) => (ids.has(each.id) ? leftOut(each) : each)),
