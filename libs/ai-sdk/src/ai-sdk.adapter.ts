@@ -1,3 +1,4 @@
+import type { AgentCapabilities } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { FrameworkAdapter, frameworkCapabilities, type LoopItem } from '../../adapter/src/index.js';
 import type { AiSdkAgent, AiSdkOptions } from './types.js';
@@ -6,7 +7,7 @@ import type { AiSdkAgent, AiSdkOptions } from './types.js';
 @Injectable()
 export class AiSdkAdapter extends FrameworkAdapter<AiSdkAgent, LoopItem, AiSdkOptions> {
   readonly framework = 'ai-sdk';
-  readonly capabilities = frameworkCapabilities({
+  readonly capabilities: AgentCapabilities = frameworkCapabilities({
     multiAgent: { handoffs: false },
     multimodal: { input: { image: true, pdf: true } },
   });

@@ -1,3 +1,4 @@
+import type { AgentCapabilities } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { FrameworkAdapter, frameworkCapabilities } from '../../adapter/src/index.js';
 import type { AdkItem, GoogleAdkAgent, GoogleAdkOptions } from './types.js';
@@ -6,7 +7,7 @@ import type { AdkItem, GoogleAdkAgent, GoogleAdkOptions } from './types.js';
 @Injectable()
 export class GoogleAdkAdapter extends FrameworkAdapter<GoogleAdkAgent, AdkItem, GoogleAdkOptions> {
   readonly framework = 'google-adk';
-  readonly capabilities = frameworkCapabilities({
+  readonly capabilities: AgentCapabilities = frameworkCapabilities({
     multimodal: { input: { image: true, pdf: true, file: true, audio: true, video: true } },
     custom: { streamedArguments: false, nativeEdits: false, nestedEdits: false },
   });

@@ -1,3 +1,4 @@
+import type { AgentCapabilities } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { FrameworkAdapter, frameworkCapabilities } from '../../adapter/src/index.js';
 import type { LangGraphAgent, LangGraphItem, LangGraphOptions } from './types.js';
@@ -6,7 +7,7 @@ import type { LangGraphAgent, LangGraphItem, LangGraphOptions } from './types.js
 @Injectable()
 export class LangGraphAdapter extends FrameworkAdapter<LangGraphAgent, LangGraphItem, LangGraphOptions> {
   readonly framework = 'langgraph';
-  readonly capabilities = frameworkCapabilities();
+  readonly capabilities: AgentCapabilities = frameworkCapabilities();
   readonly keepsState = true;
   protected readonly packages = ['@langchain/core', '@langchain/langgraph', '@langchain/langgraph-checkpoint'];
   protected readonly load = () => import('./run-graph.js');

@@ -1,3 +1,4 @@
+import type { AgentCapabilities } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { FrameworkAdapter, frameworkCapabilities, type LoopItem } from '../../adapter/src/index.js';
 import type { MastraAgent, MastraOptions } from './types.js';
@@ -6,7 +7,7 @@ import type { MastraAgent, MastraOptions } from './types.js';
 @Injectable()
 export class MastraAdapter extends FrameworkAdapter<MastraAgent, LoopItem, MastraOptions> {
   readonly framework = 'mastra';
-  readonly capabilities = frameworkCapabilities({
+  readonly capabilities: AgentCapabilities = frameworkCapabilities({
     multiAgent: { handoffs: false },
     multimodal: { input: { image: true, pdf: true } },
     custom: { nestedEdits: false },

@@ -1,3 +1,4 @@
+import type { AgentCapabilities } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { FrameworkAdapter, frameworkCapabilities } from '../../adapter/src/index.js';
 import type { AnyAgent, KeptItem, OpenAiAgentsOptions } from './types.js';
@@ -6,7 +7,10 @@ import type { AnyAgent, KeptItem, OpenAiAgentsOptions } from './types.js';
 @Injectable()
 export class OpenAiAgentsAdapter extends FrameworkAdapter<AnyAgent, KeptItem, OpenAiAgentsOptions> {
   readonly framework = 'openai-agents';
-  readonly capabilities = frameworkCapabilities({ output: { structuredOutput: true }, custom: { nestedEdits: false } });
+  readonly capabilities: AgentCapabilities = frameworkCapabilities({
+    output: { structuredOutput: true },
+    custom: { nestedEdits: false },
+  });
   readonly keepsState = true;
   protected readonly packages = ['@openai/agents'];
   protected readonly load = () => import('./agent-run.js');
