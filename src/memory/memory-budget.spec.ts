@@ -28,11 +28,14 @@ test("a user waits at their share, in order, while others and the user's small w
 });
 
 test('when the process is full, room goes to the user who holds least', async () => {
-  const [full] = [ask('a', 80), ask('b', 10), ask('b', 15), ask('c', 85)];
+  const [full, , , least] = [ask('a', 80), ask('b', 10), ask('b', 15), ask('c', 85)];
   await setImmediate();
   full.release();
   await setImmediate();
   expect(admitted).toEqual(['a80', 'b10', 'c85']);
+  least.release();
+  await setImmediate();
+  expect(admitted.at(-1)).toBe('b15');
 });
 
 test('accounts that hold something and ask for more do not wait for each other', async () => {

@@ -1,8 +1,11 @@
+import assert from 'node:assert';
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 
 /** Runs a program and returns what it printed. A failure carries all of its output. */
 export async function run(cwd: string, [program, ...args]: string[], env: NodeJS.ProcessEnv = {}): Promise<string> {
+  // After a failed set-up there is no folder, and npm would install into the checkout.
+  assert(cwd);
   try {
     return (await promisify(execFile)(program, args, { cwd, env: environment(env), maxBuffer: Infinity })).stdout;
   } catch (error) {

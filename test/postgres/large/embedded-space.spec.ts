@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { startApp } from '../support/app.js';
-import { freshDatabase } from '../support/database.js';
-import { scriptedAgent } from '../support/scripted-agent.js';
+import { startApp } from '../../support/app.js';
+import { freshDatabase } from '../../support/database.js';
+import { scriptedAgent } from '../../support/scripted-agent.js';
 
 const MB = 2 ** 20;
 
