@@ -1,4 +1,5 @@
 import 'reflect-metadata';
+import { text } from 'node:stream/consumers';
 import { NestFactory } from '@nestjs/core';
 import { AguiModule } from 'nestjs-agui';
 import { SessionRepository, type RunRef } from 'nestjs-agui/store';
@@ -23,6 +24,11 @@ export async function readThread(store: SessionRepository, { user, threadId }: T
   const runs = await Promise.all(
     loaded.runs.map(async (run) => {
       const { startedAt, finishedAt } = summaries.find(({ seq }) => seq === run.seq)!;
+      // A long reply is stored as a blob, with an excerpt in its row.
+      for (const message of run.output?.messages ?? []) {
+        const [value] = (message as { blobs?: { blob: string }[] }).blobs ?? [];
+        if (value) message.content = await text(store.blobBytes.get(value.blob));
+      }
       return {
         ...run,
         startedAt,
