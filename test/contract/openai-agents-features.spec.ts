@@ -173,7 +173,15 @@ test('structured output is the result, and usage names the model and its details
   expect((await chat.say('Go')).finished()).toMatchObject({
     result: { n: 1 },
     usage: [
-      { model: 'mock', inputTokens: 10, outputTokens: 8, totalTokens: 18, cachedInputTokens: 4, reasoningTokens: 3 },
+      {
+        provider: 'openai',
+        model: 'mock',
+        inputTokens: 10,
+        outputTokens: 8,
+        totalTokens: 18,
+        cachedInputTokens: 4,
+        reasoningTokens: 3,
+      },
     ],
   });
 });

@@ -12,6 +12,8 @@ export class ProviderEvents {
   private finish?: string;
   private usage: TokenUsage = {};
   private model?: string;
+  /** Unknown for a model of the app's own, or one that wraps another framework's. */
+  private provider?: string;
   /** By item id on Responses, by index on Chat Completions. */
   private readonly calls = new Map<string | number, { id: string; name: string }>();
 
@@ -20,6 +22,7 @@ export class ProviderEvents {
   }
 
   read(source: unknown, event: unknown): void {
+    if (source === 'openai-responses' || source === 'openai-chat-completions') this.provider = 'openai';
     if (source === 'openai-responses') this.readResponses(event as ResponsesEvent);
     else if (source === 'openai-chat-completions') this.readChat(event as ChatChunk);
   }
@@ -27,7 +30,10 @@ export class ProviderEvents {
   /** `usage` is the SDK's count, which it gives only for a response that it takes as complete. */
   ending(usage?: TokenUsage): ModelCallEnd {
     const word = this.finish ?? (usage && 'completed');
-    return { reason: finishReason(word), usage: { ...(usage ?? this.usage), model: this.model } };
+    return {
+      reason: finishReason(word),
+      usage: { ...(usage ?? this.usage), provider: this.provider, model: this.model },
+    };
   }
 
   private readResponses(event: ResponsesEvent): void {
