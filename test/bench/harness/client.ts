@@ -80,7 +80,7 @@ export class Thread {
   }
 }
 
-/** Reads a stream to its end. It must hold this many events, not counting a framework's steps, and end with RUN_FINISHED. */
+/** Reads a stream to its end. It must hold this many events, not counting steps and cuts, and end with RUN_FINISHED. */
 export async function readRun(response: IncomingMessage, expected: number) {
   let text = '';
   let firstTokenAt = 0;
@@ -89,7 +89,7 @@ export async function readRun(response: IncomingMessage, expected: number) {
     text += chunk;
   });
   await once(response, 'end');
-  const events = text.match(/^data: (?!\{"type":"STEP_)/gm)?.length;
+  const events = text.match(/^data: (?!\{"type":"(STEP_|CUSTOM","name":"nestjs-agui.history_cut))/gm)?.length;
   const closing = JSON.parse(text.slice(text.lastIndexOf('data: {') + 'data: '.length));
   assert.deepEqual({ events, last: closing.type }, { events: expected, last: 'RUN_FINISHED' }, text.slice(-400));
   return { closing, firstTokenAt };
