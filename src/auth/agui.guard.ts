@@ -13,10 +13,13 @@ import type { ThreadOwner } from '../sessions/stored.js';
 import { ownerOf, toUser } from './caller.js';
 import { runGuards } from './guards.js';
 import { ProviderResolver, type Locator } from './provider-resolver.js';
-import type { AguiAuthoriser, AguiCaller, AguiUserLike } from '../interfaces/user.js';
+import type { AguiAuthoriser, AguiCaller, AguiUser, AguiUserLike } from '../interfaces/user.js';
 
-/** Not a property of the request, because each one added to an Express request costs a hidden class. */
-const callers = new WeakMap<object, AguiCaller>();
+/**
+ * Not a property of the request, because each one added to an Express request costs a hidden class. A value must not
+ * lead back to its request: V8 would then keep every request until a full garbage collection.
+ */
+const users = new WeakMap<object, AguiUser>();
 
 interface Request {
   headers: IncomingHttpHeaders;
@@ -59,7 +62,7 @@ export class AguiGuard implements CanActivate, OnModuleInit {
     }
     // Where the guards of agents and tools look for the user.
     request.user ??= user;
-    callers.set(request, { user, request, response });
+    users.set(request, user);
     return true;
   }
 
@@ -71,8 +74,8 @@ export class AguiGuard implements CanActivate, OnModuleInit {
 
 /** Whose request this is, once it has passed the guard. */
 export function ownerOfRequest(request: object): ThreadOwner | undefined {
-  const caller = callers.get(request);
-  return caller && ownerOf(caller.user);
+  const user = users.get(request);
+  return user && ownerOf(user);
 }
 
 /** Puts a controller behind the same guard as the module's own routes. */
@@ -81,6 +84,10 @@ export function AguiGuarded(): ClassDecorator {
 }
 
 /** The `AguiCaller` of a request to an `@AguiGuarded()` controller. */
-export const Caller: () => ParameterDecorator = createParamDecorator((_: unknown, context: ExecutionContext) =>
-  callers.get(context.getArgByIndex<Request>(0)),
+export const Caller: () => ParameterDecorator = createParamDecorator(
+  (_: unknown, context: ExecutionContext): AguiCaller | undefined => {
+    const [request, response] = context.getArgs<[Request, Response]>();
+    const user = users.get(request);
+    return user && { user, request, response };
+  },
 );

@@ -106,6 +106,8 @@ class ReplyInterceptor implements NestInterceptor {
       },
     });
     subscription.add(handled);
+    // The reader leads back to its request, so the entry would keep both until a full garbage collection.
+    subscription.add(() => readers.delete(request));
     // The response's close, not the request's, which only means that the body was read.
     if (raw.destroyed) subscription.unsubscribe();
     else raw.on('close', () => subscription.unsubscribe());

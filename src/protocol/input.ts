@@ -18,7 +18,7 @@ const pruneUserMessage = prunerFor(UserMessageSchema);
 const LISTS = { messages: MessageSchema, tools: ToolSchema, context: ContextSchema, resume: ResumeEntrySchema };
 const LONG_LIST = 2000;
 /** Makes zod 4.6 stop at the first problem of a list, at any depth. */
-const FIRST_PROBLEM: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
+const FIRST_PROBLEM: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true, async: false };
 const IGNORED = { id: '', role: 'system', content: '' };
 
 /** Control characters and lone surrogates, which neither a URL nor a text column gives back as they came. */
