@@ -1,27 +1,23 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { chmodSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { jest } from '@jest/globals';
 import { Logger } from '@nestjs/common';
 import { migrateCommand } from '../../../src/cli/migrate-command.js';
 import { StoreUnavailableError } from '../../../src/sessions/errors.js';
-import { startPostgres } from '../../chaos/private-postgres.js';
+import { PrivatePostgres } from '../../chaos/private-postgres.js';
 import { begin, complete, firstRun, openStore, until, type TestStore } from '../../store/support.js';
-import { query } from '../../support/database.js';
 
 // These change roles, databases and the server itself, so they have a Postgres of their own.
 
-let server: Awaited<ReturnType<typeof startPostgres>>;
+let server: PrivatePostgres;
 let cwd: string;
-const admin = (text: string) => query({ url: server.url }, text);
+const admin = (text: string) => server.query(text);
 beforeAll(async () => {
-  server = await startPostgres();
+  server = await PrivatePostgres.create();
   [{ data_directory: cwd }] = await admin('SHOW data_directory');
 });
-afterAll(async () => {
-  await server.stop('immediate');
-  rmSync(dirname(cwd), { recursive: true });
-});
+afterAll(() => server.discard());
 
 test('a database that is not UTF8 stops the boot and the command', async () => {
   await admin("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0");
