@@ -11,7 +11,7 @@ import { BlobEnvelopes } from './blob-envelopes.js';
 
 type Location = Omit<StoredBlob, 'size'>;
 
-const keyOf = ({ id, bytesKey }: Location): string => bytesKey ?? id;
+export const keyOf = ({ id, bytesKey }: Location): string => bytesKey ?? id;
 
 /** The one place where a blob's bytes enter and leave a store, and where its content is digested and encrypted. */
 @Injectable()

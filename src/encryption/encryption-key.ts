@@ -24,7 +24,7 @@ export class EncryptionKey {
   private readonly secret: KeyObject;
   private readonly bySalt = new LRUCache<string, KeyObject>({
     max: 1000,
-    memoMethod: (salt) => this.derive('value', [salt]),
+    memoMethod: (salt) => createSecretKey(this.hmac('value', [salt])),
   });
   private salt = '';
   private encrypted = 0;
@@ -35,10 +35,6 @@ export class EncryptionKey {
   ) {
     this.secret = createSecretKey(base64, 'base64');
     this.label = `${id}.${this.hmac('fingerprint', []).toString('base64url', 0, 6)}`;
-  }
-
-  derive(purpose: 'value' | 'blob', context: Context): KeyObject {
-    return createSecretKey(this.hmac(purpose, context));
   }
 
   /** A digest that nobody can compute without the key. */

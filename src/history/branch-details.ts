@@ -2,7 +2,7 @@ import type { Message } from '@ag-ui/core';
 import { decisionOf } from '../approvals/decision-view.js';
 import { isApproval, notRunText } from '../approvals/decisions.js';
 import { resultStatus } from '../protocol/call-status.js';
-import { openCalls } from '../protocol/transcript.js';
+import { openCalls, toolCallsOf } from '../protocol/transcript.js';
 import type { CallStatus, CallView, TurnView } from '../protocol/views.js';
 import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
 import type { StoredRun } from '../sessions/stored.js';
@@ -52,7 +52,7 @@ export function callsOf(
 ): CallView[] {
   const held = new Map(interrupts.map((entry) => [entry.interrupt.toolCallId, entry]));
   const approvals = new Map(interrupts.filter(isApproval).map((entry) => [entry.interrupt.toolCallId, entry]));
-  const calls = messages.flatMap((message) => (message.role === 'assistant' ? (message.toolCalls ?? []) : []));
+  const calls = messages.flatMap(toolCallsOf);
   const requested = new Map(calls.map((call) => [call.id, call.function.arguments]));
   const view = (toolCallId: string, status: CallStatus): CallView => {
     const approval = approvals.get(toolCallId);

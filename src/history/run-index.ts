@@ -1,5 +1,6 @@
 import type { Message, ToolMessage } from '@ag-ui/core';
 import { messagesOf, type StoredRun } from '../sessions/stored.js';
+import { toolCallsOf } from '../protocol/transcript.js';
 
 /** A stored message: the `index`th of its run. */
 export interface Located<T extends Message = Message> {
@@ -30,7 +31,7 @@ export class RunIndex {
       const located = { run, index, message };
       this.messages.set(message.id, located);
       if (message.role === 'tool') this.results.set(message.toolCallId, { run, index, message });
-      if (message.role === 'assistant') for (const call of message.toolCalls ?? []) this.calls.set(call.id, located);
+      for (const call of toolCallsOf(message)) this.calls.set(call.id, located);
     }
   }
 }

@@ -10,40 +10,37 @@ import { AguiException, refusal } from '../protocol/errors.js';
 import { parseBoundedJson } from '../protocol/json-limits.js';
 import { restoreContentType } from './body-gate.js';
 import { markReadsBody } from './own-routes.js';
+import { refuseEncodedBody, type PlatformRequest } from './raw-request.js';
 
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
-type Request = IncomingMessage & { raw?: IncomingMessage; body?: unknown };
-
 @Injectable()
-class JsonBodyPipe implements PipeTransform<() => Request> {
+class JsonBodyPipe implements PipeTransform<() => PlatformRequest> {
   constructor(
     private readonly settings: AguiSettings,
     private readonly budget: MemoryBudget,
   ) {}
 
-  async transform(getRequest: () => Request): Promise<unknown> {
+  async transform(getRequest: () => PlatformRequest): Promise<unknown> {
     const request = getRequest();
     const memory = this.budget.open(ownerOfRequest(request));
     // What keeps the parsed value, such as a run, counts it from there on.
     return this.parse(request, memory).finally(() => memory.release());
   }
 
-  private async parse(request: Request, memory: MemoryAccount): Promise<unknown> {
+  private async parse(request: PlatformRequest, memory: MemoryAccount): Promise<unknown> {
     const raw = request.raw ?? request;
     restoreContentType(raw);
     const charset = jsonCharset(raw);
     // A serverless host, or a parser of the app's that takes every content type, has read the body already.
-    const body = raw.readableEnded ? (request.body ?? (raw as Request).body) : await this.read(raw, memory);
+    const body = raw.readableEnded ? (request.body ?? (raw as PlatformRequest).body) : await this.read(raw, memory);
     if (typeof body !== 'string' && !Buffer.isBuffer(body)) return body;
     if (!body.length) return undefined;
     return parseBoundedJson(typeof body === 'string' ? body : decode(body, charset), this.settings.limits);
   }
 
   private async read(request: IncomingMessage, memory: MemoryAccount): Promise<Buffer> {
-    if ((request.headers['content-encoding'] ?? 'identity').toLowerCase() !== 'identity') {
-      throw refusal('unsupported_media_type', 'Send the body without a Content-Encoding.');
-    }
+    refuseEncodedBody(request);
     const limit = this.settings.limits.bodyBytes;
     const length = request.headers['content-length'];
     let source: Readable = request;
@@ -95,7 +92,7 @@ function decode(bytes: Buffer, charset: string): string {
 
 // A function, so that the app's global pipes find nothing in it to validate or rewrite.
 const RequestGetter = createParamDecorator(
-  (_: unknown, context: ExecutionContext) => () => context.getArgByIndex<Request>(0),
+  (_: unknown, context: ExecutionContext) => () => context.getArgByIndex<PlatformRequest>(0),
 );
 
 /** The request's JSON body, read after the guards and under the module's limits. `undefined` if it is empty. */

@@ -2,6 +2,7 @@ import { crc32 } from 'node:zlib';
 import type { ContentPart, Message } from '@ag-ui/core';
 import { partsOf } from './attachments.js';
 import { isRecord } from './json.js';
+import { toolCallsOf } from './transcript.js';
 
 export const EXCERPT_LENGTH = 2000;
 /** In characters. A longer value is kept in a blob. Text gets more room, since it compresses and is read more often. */
@@ -39,7 +40,7 @@ export function contentValues(message: Message): MessageValue[] {
 /** Those, and an activity's content or the arguments of calls, which count from 1. */
 export function allValues(message: Message): MessageValue[] {
   if (message.role === 'activity') return [{ index: 0, text: JSON.stringify(message.content), ...JSON_TEXT }];
-  const calls = message.role === 'assistant' ? (message.toolCalls ?? []) : [];
+  const calls = toolCallsOf(message);
   const args = calls.map((call, at) => ({ index: at + 1, text: call.function.arguments, ...JSON_TEXT }));
   return [...contentValues(message), ...args];
 }

@@ -11,6 +11,10 @@ export interface PlacedCall {
   message: AssistantMessage;
 }
 
+export function toolCallsOf(message: Message): ToolCall[] {
+  return message.role === 'assistant' ? (message.toolCalls ?? []) : [];
+}
+
 /** Part of the exchange itself, as opposed to instructions, reasoning and activities. */
 export function isConversation({ role }: Message): boolean {
   return role === 'user' || role === 'assistant' || role === 'tool';
@@ -26,7 +30,7 @@ export function placeResults(messages: Message[]): Message[] {
     else {
       const group = [message];
       groups.push(group);
-      if (message.role === 'assistant') for (const { id } of message.toolCalls ?? []) groupOfCall.set(id, group);
+      for (const { id } of toolCallsOf(message)) groupOfCall.set(id, group);
     }
   }
   const placed: Message[] = [];

@@ -1,4 +1,5 @@
 import type { Message } from '@ag-ui/core';
+import { toolCallsOf } from '../protocol/transcript.js';
 
 // A run's row has a short hash of each id that the run holds. A replica that has loaded only part of a thread can
 // then tell whether the rest may hold an id. Two ids with one hash only cost it a larger load.
@@ -17,7 +18,7 @@ export function idHashes(messages: Message[], others: (string | undefined)[]): s
   for (const message of messages) {
     hashes += idHash(message.id);
     if (message.role === 'tool') hashes += idHash(message.toolCallId);
-    if (message.role === 'assistant') for (const { id } of message.toolCalls ?? []) hashes += idHash(id);
+    for (const { id } of toolCallsOf(message)) hashes += idHash(id);
   }
   return hashes;
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { v7 as timeOrderedUuid } from 'uuid';
-import { BlobBytes } from '../../blobs/blob-bytes.js';
+import { BlobBytes, keyOf } from '../../blobs/blob-bytes.js';
 import { WRITE_MS } from '../../blobs/blobs.service.js';
 import type { AguiSettings } from '../../config/options.js';
 import type { BlobContent, StoredBlob } from '../../sessions/blob.catalog.js';
@@ -85,7 +85,7 @@ export class BlobReencryptor {
     await this.repository.blobs.create(blob, spare, { id: randomUUID(), keepMs: WRITE_MS });
     const target = { ...blob, bytesKey: spare.id };
     const content = await this.bytes.write(blob, target, this.bytes.read(blob, blob), () => digest);
-    const oldKey = blob.bytesKey ?? blob.id;
+    const oldKey = keyOf(blob);
     const traded = await sql.queryUnprepared(
       `WITH moved AS (
         UPDATE ${this.blobs} SET bytes_key = $3, digest = $4, envelope = $5

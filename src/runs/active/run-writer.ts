@@ -1,9 +1,9 @@
 import type { RunBlobWriter } from '../../blobs/run-blob-writer.js';
 import type { ThreadRecords } from '../../interfaces/records.js';
 import type { Revision } from '../../protocol/revisions.js';
-import type { EndedRun } from '../../sessions/run.store.js';
 import type { SessionRepository } from '../../sessions/session.repository.js';
 import type { Lease, RunInput } from '../../sessions/stored.js';
+import type { Ending } from './excerpt.js';
 import { Journal, scrubEvents } from './journal.js';
 import type { LeaseKeeper } from './lease-keeper.js';
 
@@ -70,7 +70,7 @@ export class RunWriter {
   }
 
   /** Resolves to true once the run is committed, and to false if the lease is lost. Rejects if the store refuses it. */
-  async commit(run: Omit<EndedRun, 'lease' | 'chunk'>): Promise<boolean> {
+  async commit(run: Ending): Promise<boolean> {
     const chunk = this.refused ? undefined : this.journal.chunk();
     const confirmedEvent = this.journal.written;
     this.keeper.committing = true;

@@ -1,7 +1,7 @@
 import type { Message, ToolMessage, UserMessage } from '@ag-ui/core';
 import type { Located } from '../../history/run-index.js';
 import type { ThreadTree } from '../../history/thread-tree.js';
-import { isConversation } from '../../protocol/transcript.js';
+import { isConversation, toolCallsOf } from '../../protocol/transcript.js';
 import { versionSent } from './message-versions.js';
 
 /** All that the server takes from a client's messages. */
@@ -55,7 +55,7 @@ function lastCallsOf(messages: Message[]): ClientTranscript['lastCalls'] {
   const start = messages.findLastIndex((message) => isConversation(message) && message.role !== 'tool');
   const calls: ClientTranscript['lastCalls'] = new Map();
   for (const message of messages.slice(Math.max(0, start))) {
-    if (message.role === 'assistant') for (const { id } of message.toolCalls ?? []) calls.set(id, undefined);
+    for (const { id } of toolCallsOf(message)) calls.set(id, undefined);
     if (message.role === 'tool') calls.set(message.toolCallId, message);
   }
   return calls;

@@ -4,6 +4,7 @@ import type { Segment } from '../../history/thread-tree.js';
 import { partsOf } from '../../protocol/attachments.js';
 import { isTextFile } from '../../protocol/text-files.js';
 import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
+import { toolCallsOf } from '../../protocol/transcript.js';
 
 const BYTES_PER_TOKEN = 4;
 const TOKENS_PER_ATTACHMENT = 2000;
@@ -34,7 +35,7 @@ export function windowKey(agent: string, { maxTurns, maxTokens }: HistoryOptions
 /** An estimate, since every provider counts in its own way. */
 function tokensOf(message: Message): number {
   if (message.role === 'activity' || message.subagentRunId !== undefined) return 0;
-  const calls = message.role === 'assistant' ? (message.toolCalls ?? []) : [];
+  const calls = toolCallsOf(message);
   const texts = [contentToText(message.content ?? ''), ...calls.map((call) => call.function.arguments)];
   const bytes = sum(texts, (text) => Buffer.byteLength(text)) + sum(partsOf(message), attachmentBytes);
   return Math.ceil(bytes / BYTES_PER_TOKEN);

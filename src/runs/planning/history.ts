@@ -6,6 +6,7 @@ import type { HistoryEntry, HistoryMessage } from '../../interfaces/adapter.js';
 import { digest } from '../../protocol/json.js';
 import { modelMessage, withoutLoneReasoning, type ModelCall } from './model-messages.js';
 import { withoutRefusedInput } from './refused-input.js';
+import { toolCallsOf } from '../../protocol/transcript.js';
 
 /** A run's native column. */
 export interface NativeOutput {
@@ -114,7 +115,7 @@ function modelCalls(stretches: Stretch[], reader: string): Map<string, ModelCall
 
 /** Only native items can give back a call that the provider ran. As a plain call it names a tool that the model lacks. */
 function callsOf(message: Message): ToolCall[] {
-  const made = message.role === 'assistant' ? (message.toolCalls ?? []) : [];
+  const made = toolCallsOf(message);
   return made.filter(({ metadata }) => metadata?.providerExecuted !== true);
 }
 

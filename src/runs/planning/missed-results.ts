@@ -1,6 +1,7 @@
 import type { Message, ToolMessage } from '@ag-ui/core';
 import type { Segment, ThreadTree } from '../../history/thread-tree.js';
 import type { StoredRun } from '../../sessions/stored.js';
+import { toolCallsOf } from '../../protocol/transcript.js';
 
 /**
  * The runs of the branch that settled an interrupt's call or a frontend call without this client learning of it: its
@@ -9,7 +10,7 @@ import type { StoredRun } from '../../sessions/stored.js';
 export function runsWithMissedResults(tree: ThreadTree, branch: Segment[], transcript: Message[]): StoredRun[] {
   const sent = new Map<string, ToolMessage | undefined>();
   for (const message of transcript) {
-    if (message.role === 'assistant') for (const { id } of message.toolCalls ?? []) sent.set(id, undefined);
+    for (const { id } of toolCallsOf(message)) sent.set(id, undefined);
     if (message.role === 'tool') sent.set(message.toolCallId, message);
   }
   if (!sent.size) return [];

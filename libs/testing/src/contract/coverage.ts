@@ -2,7 +2,7 @@ import { anthropic, gemini, openAiChat, openAiResponses } from '../provider/inde
 import { contractExtras, type ContractExtra, type ContractFeature } from './features.js';
 import type { AdapterFixture, WireFormatName } from './fixture.js';
 
-const formats = { 'openai-responses': openAiResponses, 'openai-chat': openAiChat, anthropic, gemini };
+export const formats = { 'openai-responses': openAiResponses, 'openai-chat': openAiChat, anthropic, gemini };
 
 /** Whether the suite checks this for the fixture on a wire format. `absent`: the format itself does not have it. */
 export function coverageOf(

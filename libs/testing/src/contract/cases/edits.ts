@@ -4,6 +4,7 @@ import { assertSame } from '../assert-same.js';
 import { approve, call, required, shownResult, type ContractCase } from '../case.js';
 import type { Chat } from '../chat.js';
 import type { Stage } from '../stage.js';
+import { pauseInSubagent } from './native-approvals.js';
 
 /** Answers the approval of `wire(a)` with an edit, which is applied if the interrupt offers that, and else refused. */
 async function tryEdit(stage: Stage, chat: Chat, interrupts: Interrupt[], capability: string): Promise<void> {
@@ -23,13 +24,6 @@ async function tryEdit(stage: Stage, chat: Chat, interrupts: Interrupt[], capabi
   assert.match(shownResult(required(afterTool, 'wire'), 'wire'), new RegExp(`wire result for ${key}`));
 }
 
-async function pauseInSubagent(stage: Stage): Promise<[Chat, Interrupt[]]> {
-  const delegate = required(stage.fixture.subagent, 'subagent').call('Pay the invoice');
-  stage.replies({ calls: [delegate] }, { calls: [call('wire', 'a')] }, 'Invoice paid.', 'All done.');
-  const chat = stage.chat('subagent');
-  return [chat, (await chat.say('Delegate')).interrupts];
-}
-
 export const editCases: ContractCase[] = [
   {
     name: "applies or refuses an edit on the framework's approval, as its capabilities say",
@@ -44,14 +38,16 @@ export const editCases: ContractCase[] = [
     name: 'applies or refuses an edit on an approval inside a subagent, as its capabilities say',
     needs: ['subagents', 'nestedApprovals'],
     async run(stage) {
-      await tryEdit(stage, ...(await pauseInSubagent(stage)), 'nestedEdits');
+      const chat = stage.chat('subagent');
+      await tryEdit(stage, chat, await pauseInSubagent(stage, chat, 'Invoice paid.', 'All done.'), 'nestedEdits');
     },
   },
   {
     name: "runs nothing on an edit inside a subagent that breaks the tool's schema",
     needs: ['subagents', 'nestedApprovals'],
     async run(stage) {
-      const [chat, [interrupt]] = await pauseInSubagent(stage);
+      const chat = stage.chat('subagent');
+      const [interrupt] = await pauseInSubagent(stage, chat, 'Invoice paid.', 'All done.');
       await chat.refusalOf(interrupt, { approved: true, editedArgs: { key: 7 } });
       assertSame(stage.tools.executions, []);
     },

@@ -9,7 +9,11 @@ import { frontendTool } from '../tools.js';
 import { approvalFlow } from './approval-flow.js';
 
 /** Pauses at `wire` inside the researcher. `replies` are the model's from there on. */
-async function pauseInSubagent(stage: Stage, chat: Chat, ...replies: (ModelReply | string)[]): Promise<Interrupt[]> {
+export async function pauseInSubagent(
+  stage: Stage,
+  chat: Chat,
+  ...replies: (ModelReply | string)[]
+): Promise<Interrupt[]> {
   const delegate = required(stage.fixture.subagent, 'subagent').call('Pay the invoice');
   stage.replies({ calls: [delegate] }, { calls: [call('wire', 'a')] }, ...replies);
   return (await chat.say('Delegate')).interrupts;
