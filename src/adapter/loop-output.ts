@@ -74,8 +74,8 @@ export class LoopOutput {
 
   call(call: LoopCall, args: unknown): void {
     const { toolCallId, toolName, providerExecuted } = call;
-    const json = JSON.stringify(args ?? {});
-    if (!providerExecuted || json !== '{}') return this.writer.reply.endCall(toolCallId, toolName, args, call);
+    if (!providerExecuted || JSON.stringify(args ?? {}) !== '{}')
+      return this.writer.reply.endCall(toolCallId, toolName, args, call);
     this.writer.reply.startCall(toolCallId, toolName, call);
     this.bareCalls.set(toolCallId, toolName);
   }

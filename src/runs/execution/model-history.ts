@@ -183,24 +183,24 @@ export class ModelHistory {
 
   /** The window that leaves out so many segments. */
   private windowAt(count: number, summary: string | undefined): HistoryWindow {
-    const { scope, input, plan } = this.planned;
+    const { scope, input, lease } = this.planned;
     const first = this.segments.at(count);
     const lastItems = scope.agent.adapter?.keepsState ? this.lastItems : undefined;
     return {
       native: lastItems && stateColumn(lastItems),
       key: windowKey(scope.agent.name, scope.agent.history),
-      from: first?.run.seq ?? (plan.head?.seq ?? 0) + 1,
+      from: first?.run.seq ?? lease.seq,
       messageId: (first?.messages ?? input.messages).find(({ role }) => role === 'user')!.id,
       summary,
     };
   }
 
   private prompt(added: Message[]): Prompt {
-    const { plan, tree } = this.planned;
+    const { plan, tree, lease } = this.planned;
     const interrupts = new Map(
       [...tree.interrupts, ...plan.interrupts.changed].map((each) => [each.interrupt.id, each]),
     );
-    return { segments: this.segments, seq: (plan.head?.seq ?? 0) + 1, added, interrupts: [...interrupts.values()] };
+    return { segments: this.segments, seq: lease.seq, added, interrupts: [...interrupts.values()] };
   }
 
   private changed(): void {

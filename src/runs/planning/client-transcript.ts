@@ -53,8 +53,13 @@ export function readTranscript(messages: Message[], tree: ThreadTree): ClientTra
 
 function lastCallsOf(messages: Message[]): ClientTranscript['lastCalls'] {
   const start = messages.findLastIndex((message) => isConversation(message) && message.role !== 'tool');
+  return sentCalls(messages.slice(Math.max(0, start)));
+}
+
+/** The calls of a client's messages by id, each with the result that the client has. */
+export function sentCalls(messages: Message[]): ClientTranscript['lastCalls'] {
   const calls: ClientTranscript['lastCalls'] = new Map();
-  for (const message of messages.slice(Math.max(0, start))) {
+  for (const message of messages) {
     for (const { id } of toolCallsOf(message)) calls.set(id, undefined);
     if (message.role === 'tool') calls.set(message.toolCallId, message);
   }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ToolMessage } from '@ag-ui/core';
-import { isModuleCall, isPending, notRunText } from '../../approvals/decisions.js';
+import { isModuleCall, notRunText } from '../../approvals/decisions.js';
 import type { ThreadTree } from '../../history/thread-tree.js';
 import type { InheritedCall } from '../../protocol/call-rules.js';
 import { statusMetadata } from '../../protocol/call-status.js';
@@ -53,16 +53,15 @@ export function planOtherCalls(
   tree: ThreadTree,
   open: OpenCalls,
   sent: SentResults,
-  run: { agent: string; movesOn: boolean; frontend: FrontendCalls; interrupts: InterruptPlan },
+  run: { agent: string; movesOn: boolean; waits: boolean; frontend: FrontendCalls; interrupts: InterruptPlan },
 ): OtherCalls {
   const calls: OtherCalls = { syntheticResults: [], inheritedCalls: [] };
   if (!open.size) return calls;
-  const { frontend, interrupts } = run;
+  const { waits, frontend, interrupts } = run;
   // Only the agent that paused can continue. When another one resumes, the calls are closed.
   const holding = [...interrupts.held, ...interrupts.resumed.filter(({ agent }) => agent === run.agent)];
   const isHeld = (id: string): boolean => frontend.pendingToolCallIds.includes(id) || holding.some(holds(id));
   const isAnswered = (id: string): boolean => frontend.clientResults.some(({ toolCallId }) => toolCallId === id);
-  const waits = frontend.pendingToolCallIds.length > 0 || interrupts.held.some(isPending);
   // A pause also holds calls that no interrupt names, such as the call to the subagent in which it happened.
   const agentContinues =
     holding.some((entry) => !isModuleCall(entry)) ||

@@ -87,9 +87,9 @@ export function planRun(tree: ThreadTree, command: RunCommand, rules: InputRules
   const waitsForFrontend = pendingToolCallIds.length > 0;
   const interrupts = planInterrupts(tree, command, { branch, openCalls: open, waitsForFrontend, movesOn });
   if (placement.repeatOf && !needsRun(tree, branch, interrupts)) return { kind: 'snapshots', run: tree.head! };
-  const calls = planOtherCalls(tree, open, transcript.results, { agent, movesOn, frontend, interrupts });
-
   const waits = waitsForFrontend || interrupts.held.some(isPending);
+  const calls = planOtherCalls(tree, open, transcript.results, { agent, movesOn, waits, frontend, interrupts });
+
   const waitingCalls = waits ? calls.inheritedCalls.flatMap(({ id }) => callEvents(open.get(id)!)) : [];
   const kept = keptFrom === undefined ? [] : branch.filter(({ run }) => run.seq >= keptFrom);
   const keptCalls = kept.flatMap(({ messages }) => messages.flatMap(callsAndResults));
