@@ -16,8 +16,10 @@ import type {
 import { AguiService } from '../api/agui.service.js';
 import { toEvents } from './events.js';
 import { JsonBody } from './json-body.js';
-import { count, flag, QueryOf, text } from './query.js';
+import { count, flag, QueryOf, text, word } from './query.js';
 import { AguiReply, Reader } from './reply.interceptor.js';
+
+const LIST_QUERY = { agent: text, status: word, search: text, archived: flag, limit: count, cursor: text };
 
 @Injectable()
 export class ThreadsController {
@@ -25,10 +27,7 @@ export class ThreadsController {
 
   @Get('threads')
   @AguiReply()
-  listThreads(
-    @Caller() caller: AguiCaller,
-    @QueryOf({ agent: text, archived: flag, limit: count, cursor: text }) query: ThreadListQuery,
-  ): Promise<ThreadList> {
+  listThreads(@Caller() caller: AguiCaller, @QueryOf(LIST_QUERY) query: ThreadListQuery): Promise<ThreadList> {
     return this.agui.listThreads(caller, query);
   }
 

@@ -26,6 +26,10 @@ export interface ThreadSummary {
 
 export interface ThreadListQuery {
   agent?: string;
+  /** The status of the newest run. */
+  status?: RunStatus;
+  /** Words that the title must all hold, in any order and case. A page can then be short, and still have a cursor. */
+  search?: string;
   /** Archived threads are left out by default. `true` lists only those, `all` both kinds. */
   archived?: boolean | 'all';
   limit?: number;

@@ -161,6 +161,10 @@ export interface StoredClosing {
   event: ClosingEvent;
 }
 
+export function summaryOf({ head: _head, ...summary }: StoredThread): ThreadSummary {
+  return summary;
+}
+
 export function messagesOf({ input, output }: StoredRun): Message[] {
   return output ? input.messages.concat(output.messages) : input.messages;
 }

@@ -1,3 +1,4 @@
+import type { RunStatus } from '../protocol/views.js';
 import type { StoredInterrupt } from './stored-interrupt.js';
 import type { Lease, StoredThread, ThreadKey, ThreadOwner, ThreadRef } from './stored.js';
 
@@ -7,11 +8,19 @@ export interface OwnerFilter {
   userId?: string;
 }
 
+export interface ListPosition {
+  updatedAt: string;
+  threadPk: string;
+}
+
 export interface ThreadFilter {
   agent?: string;
+  status?: RunStatus;
+  /** In capitals. A hint: a store may leave out a thread whose title is plain ASCII and lacks one of them. */
+  titleWords?: string[];
   archived: boolean[];
   limit: number;
-  before?: { updatedAt: string; threadPk: string };
+  before?: ListPosition;
 }
 
 /** Threads, and what belongs to a whole thread: its interrupts, its states and its adapters' records. */

@@ -13,10 +13,9 @@ import { AguiException, refusal } from '../protocol/errors.js';
 import type { DataSubject, ExportedThread } from '../protocol/views.js';
 import { RunsService } from '../runs/runs.service.js';
 import { SessionRepository } from '../sessions/session.repository.js';
-import { latestOf, messagesOf, type ThreadKey } from '../sessions/stored.js';
+import { latestOf, messagesOf, summaryOf, type ThreadKey } from '../sessions/stored.js';
 import type { OwnerFilter } from '../sessions/thread.store.js';
 import { DataSubjectDto } from './thread.dto.js';
-import { summaryOf } from './threads.service.js';
 
 /** What an operator owes a user or a tenant. No route leads here: the app decides who may ask. */
 @Injectable()

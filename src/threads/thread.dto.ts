@@ -12,7 +12,9 @@ import {
   MaxLength,
   Min,
 } from 'class-validator';
-import type { ThreadChanges, ThreadListQuery, ThreadQuery, UsageQuery } from '../protocol/views.js';
+import type { RunStatus, ThreadChanges, ThreadListQuery, ThreadQuery, UsageQuery } from '../protocol/views.js';
+
+const STATUSES = ['queued', 'running', 'completed', 'interrupted', 'cancelled', 'failed'];
 
 const Printable = (): PropertyDecorator =>
   Matches(/^[^\p{Cc}\p{Cs}]*$/u, { message: '$property must be text without control characters' });
@@ -21,6 +23,8 @@ const Cursor = (pattern: RegExp): PropertyDecorator =>
 
 export class ThreadListDto implements ThreadListQuery {
   @IsOptional() @Printable() agent?: string;
+  @IsOptional() @IsIn(STATUSES) status?: RunStatus;
+  @IsOptional() @MaxLength(256) @IsString() search?: string;
   @IsIn([true, false, 'all']) archived: boolean | 'all' = false;
   @Max(200) @Min(1) @IsInt() limit: number = 50;
   @IsOptional() @Cursor(/^\d{1,14}-[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/) cursor?: string;

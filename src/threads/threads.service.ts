@@ -13,7 +13,15 @@ import { threadUrl } from '../protocol/message-values.js';
 import type { RunSummary, ThreadList, ThreadSummary, ThreadView } from '../protocol/views.js';
 import { RunsService } from '../runs/runs.service.js';
 import { SessionRepository } from '../sessions/session.repository.js';
-import { keyText, latestOf, type StoredThread, type ThreadKey, type ThreadOwner } from '../sessions/stored.js';
+import {
+  keyText,
+  latestOf,
+  summaryOf,
+  type StoredThread,
+  type ThreadKey,
+  type ThreadOwner,
+} from '../sessions/stored.js';
+import { listThreads } from './thread-list.js';
 import type { ThreadChangesDto, ThreadListDto, ThreadQueryDto } from './thread.dto.js';
 
 /** Reads and changes a user's threads. Every query goes by the owner's key, so no other user's can be met. */
@@ -29,19 +37,8 @@ export class ThreadsService {
     private readonly settings: AguiSettings,
   ) {}
 
-  async list(owner: ThreadOwner, { agent, archived, limit, cursor }: ThreadListDto): Promise<ThreadList> {
-    const [, time, threadPk] = /^(\d+)-(.*)/.exec(cursor ?? '') ?? [];
-    const found = await this.repository.threads.list(owner, {
-      agent,
-      archived: archived === 'all' ? [false, true] : [archived],
-      limit: limit + 1,
-      before: cursor ? { updatedAt: new Date(Number(time)).toISOString(), threadPk } : undefined,
-    });
-    const last = found.length > limit ? found[limit - 1] : undefined;
-    return {
-      threads: found.slice(0, limit).map(summaryOf),
-      nextCursor: last && `${Date.parse(last.updatedAt)}-${last.head.threadPk}`,
-    };
+  list(owner: ThreadOwner, query: ThreadListDto): Promise<ThreadList> {
+    return listThreads(this.repository.threads, owner, query);
   }
 
   async get(
@@ -120,8 +117,4 @@ export class ThreadsService {
       isStored = await runs.begin({ key, lease, headUid: head.uid, agent, parent, input, state, interrupts: [] });
     }
   }
-}
-
-export function summaryOf({ head: _head, ...summary }: StoredThread): ThreadSummary {
-  return summary;
 }

@@ -37,7 +37,7 @@ export function route(parts: TemplateStringsArray, ...ids: (string | number)[]):
 }
 
 export function routeUrl(base: string, path: string, query: object = {}): string {
-  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== undefined)).toString();
+  const search = new URLSearchParams(Object.entries(query).filter(([, value]) => (value ?? null) !== null)).toString();
   return `${base.replace(/\/$/, '')}/${path}${search && `?${search}`}`;
 }
 

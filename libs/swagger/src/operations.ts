@@ -3,6 +3,7 @@ import {
   CAPABILITIES,
   openApi,
   RUN_INPUT,
+  RUN_STATUS,
   RUNS,
   THREAD,
   THREAD_CHANGES,
@@ -44,7 +45,7 @@ export const OPERATIONS: Record<string, Operation> = {
   },
   listThreads: {
     summary: "The user's threads, newest first",
-    query: { agent: text, archived: oneOf('false', 'true', 'all'), ...page },
+    query: { agent: text, status: RUN_STATUS, search: text, archived: oneOf('false', 'true', 'all'), ...page },
     content: json(THREAD_LIST),
   },
   getThread: {

@@ -66,6 +66,7 @@ const summary = {
 } satisfies Fields<ThreadSummary>;
 
 export const RUN_INPUT = openApi(RunAgentInputSchema);
+export const RUN_STATUS = openApi(status);
 export const CAPABILITIES = openApi(AgentCapabilitiesSchema);
 export const REFUSAL = openApi(z.object({ statusCode: z.int(), error: text, message: text, code: text }));
 export const THREAD_SUMMARY = openApi(z.object(summary));

@@ -6,12 +6,16 @@ import type { StoredInterrupt } from '../stored-interrupt.js';
 import { ownerOf, type Lease, type StoredThread, type ThreadKey, type ThreadOwner, type ThreadRef } from '../stored.js';
 import type { OwnerFilter, ThreadFilter, ThreadStore } from '../thread.store.js';
 import type { Database } from './database.js';
-import { InterruptEntity, RunEntity, ThreadEntity, type ThreadRow } from './entities.js';
+import { InterruptEntity, ThreadEntity, type ThreadRow } from './entities.js';
 import { ownedBy, toInterrupt } from './rows.js';
 import { ThreadDeleter } from './thread-deleter.js';
 import { ThreadEntries } from './thread-entries.js';
 
 const KEYS_PER_PAGE = 100;
+/** Only plain ASCII is judged here. How other letters fold depends on the database's locale, and ciphertext has a tag. */
+const MAY_HAVE_WORDS = `("thread"."title" COLLATE "C" ~ '[^ -~]' OR NOT EXISTS (
+  SELECT FROM unnest(CAST(:titleWords AS text[])) word
+  WHERE strpos(upper(coalesce("thread"."title", '') COLLATE "C"), word) = 0))`;
 
 function newestFirst(a: StoredThread, b: StoredThread): number {
   return a.updatedAt + a.head.threadPk < b.updatedAt + b.head.threadPk ? 1 : -1;
@@ -35,11 +39,13 @@ export class PostgresThreadStore implements ThreadStore {
   }
 
   async list({ tenant, userId }: ThreadOwner, filter: ThreadFilter): Promise<StoredThread[]> {
-    const { agent, limit, before } = filter;
+    const { agent, status, titleWords = [], limit, before } = filter;
     // The index is in order only within one value of `archived`, so each value has its own query.
     const pages = await Promise.all(
       filter.archived.map((archived) => {
         const query = this.threads().where({ tenant, userId, archived, ...(agent !== undefined && { agent }) });
+        if (status) query.andWhere(`${this.statusSql()} = :status`, { status });
+        if (titleWords.length) query.andWhere(MAY_HAVE_WORDS, { titleWords });
         if (before) query.andWhere('(thread.updatedAt, thread.id) < (:updatedAt, :threadPk)', before);
         return this.summaries(query.orderBy({ 'thread.updatedAt': 'DESC', 'thread.id': 'DESC' }).limit(limit), 'blank');
       }),
@@ -114,17 +120,17 @@ export class PostgresThreadStore implements ThreadStore {
     return this.database.entities.createQueryBuilder(ThreadEntity, 'thread');
   }
 
+  /** The status of the thread's newest run, for both the summary and the filter. */
+  private statusSql(): string {
+    return `coalesce((SELECT status FROM ${this.database.sql.prefix}agui_runs
+      WHERE thread = "thread"."id" AND run_id IS NOT NULL ORDER BY seq DESC LIMIT 1), 'completed')`;
+  }
+
   /** A list shows a thread with a damaged title too, so that one row does not cost its owner the whole list. */
   private async summaries(query: SelectQueryBuilder<ThreadRow>, ifDamaged: 'fail' | 'blank'): Promise<StoredThread[]> {
-    const newestStatus = this.database.entities
-      .createQueryBuilder(RunEntity, 'run')
-      .select('run.status')
-      .where('run.thread = "thread"."id" AND run.runId IS NOT NULL')
-      .orderBy('run.seq', 'DESC')
-      .limit(1);
     const { entities, raw } = await query
-      .addSelect(`(${newestStatus.getQuery()})`, 'status')
-      .getRawAndEntities<{ status: RunStatus | null }>();
+      .addSelect(this.statusSql(), 'status')
+      .getRawAndEntities<{ status: RunStatus }>();
     const titleOf = (row: ThreadRow): string => {
       try {
         return this.codec.decode(row.title, { threadPk: row.id, owner: row }, 'title') ?? '';
@@ -138,7 +144,7 @@ export class PostgresThreadStore implements ThreadStore {
       threadId: row.threadId,
       title: titleOf(row),
       agent: row.agent,
-      status: raw[index].status ?? 'completed',
+      status: raw[index].status,
       archived: row.archived,
       createdAt: row.createdAt.toISOString(),
       updatedAt: row.updatedAt.toISOString(),
