@@ -222,6 +222,16 @@ export class ThreadTree {
     return (position.cut === undefined ? latestOf(run) : run.input).stateDigest;
   }
 
+  /** Whether the thread's state was cleared on request after this position, and has stayed empty. */
+  isStateClearedSince(position: Position): boolean {
+    for (let seq = this.size; seq > position.seq; seq--) {
+      const run = this.run(seq);
+      if (latestOf(run).stateDigest !== undefined) return false;
+      if (run.runId === undefined) return true;
+    }
+    return false;
+  }
+
   private mayOmit(id: string): boolean {
     return this.omittedIds !== '' && this.omittedIds.includes(idHash(id));
   }

@@ -22,10 +22,11 @@ export function messagesSnapshot(
   all: Message[],
   basePath: string,
   threadId: string,
-  details?: BranchDetails,
+  allDetails?: BranchDetails,
   isPartial: boolean = false,
 ): MessagesSnapshotEvent {
   const messages = [...all];
+  const details = allDetails && withNewestProgress(allDetails);
   const smallestFirst = cuttableValues(all).sort((a, b) => a.value.text.length - b.value.text.length);
   const cutLargest = (): MessageValue => {
     const { at, value } = smallestFirst.pop()!;
@@ -51,6 +52,15 @@ export function messagesSnapshot(
     messages: hasOlderMessages ? [{ ...NOTICE }, ...messages.slice(omitted)] : messages,
     ...(metadata && { metadata }),
   };
+}
+
+/** Progress must not crowd out messages, so that of older turns is left to the thread route once it is large. */
+function withNewestProgress(details: BranchDetails): BranchDetails {
+  let room = FRAME_BUDGET / 8;
+  const newestFirst = details.turns
+    .toReversed()
+    .map((turn) => (!turn.progress || (room -= bytesOf(turn.progress)) >= 0 ? turn : { ...turn, progress: undefined }));
+  return { ...details, turns: newestFirst.reverse() };
 }
 
 /** The arguments of an open call stay whole, since the frontend may have to run it. */

@@ -1,4 +1,14 @@
-import type { Interrupt, Message, TokenUsage } from '@ag-ui/core';
+import type {
+  CustomEvent,
+  Interrupt,
+  Message,
+  StepFinishedEvent,
+  StepStartedEvent,
+  SubagentErrorEvent,
+  SubagentFinishedEvent,
+  SubagentStartedEvent,
+  TokenUsage,
+} from '@ag-ui/core';
 
 // What the routes and the service answer. Types only, so that browser code can import them.
 
@@ -67,6 +77,25 @@ export interface TurnView extends RunEnding {
   result?: unknown;
   /** The versions of this turn, oldest first, if it has several. Pass a `runId` to a thread read to get that branch. */
   branches?: { runId: string; current: boolean }[];
+  /** The turn's steps, subagents and custom events, in order, if it had any. */
+  progress?: ProgressEntry[];
+}
+
+export type ProgressEvent =
+  | StepStartedEvent
+  | StepFinishedEvent
+  | SubagentStartedEvent
+  | SubagentFinishedEvent
+  | SubagentErrorEvent
+  | CustomEvent;
+
+/** An event that leaves no message, with its place among those that do. */
+export interface ProgressEntry {
+  /** The id of the message or tool call that it follows. */
+  after?: string;
+  /** Milliseconds since its run began. */
+  ms?: number;
+  event: ProgressEvent;
 }
 
 export interface Decision {
@@ -131,7 +160,7 @@ export interface ExportedThread extends ThreadSummary {
   /** The state at the end of the newest branch. */
   state: unknown;
   /** Every branch: each run has the messages that it added, and `state` if it left another than it found. */
-  runs: (RunSummary & { messages: Message[]; state?: unknown })[];
+  runs: (RunSummary & { messages: Message[]; progress?: ProgressEntry[]; state?: unknown })[];
   /** Every approval and question, on any branch. */
   interrupts: ExportedInterrupt[];
 }

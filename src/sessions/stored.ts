@@ -1,6 +1,6 @@
 import type { Message } from '@ag-ui/core';
 import type { ClosingEvent } from '../protocol/stream-rules.js';
-import type { RunEnding, RunStatus, ThreadSummary } from '../protocol/views.js';
+import type { ProgressEntry, RunEnding, RunStatus, ThreadSummary } from '../protocol/views.js';
 
 export interface ThreadOwner {
   /** Empty for a user without a tenant. */
@@ -93,6 +93,7 @@ export type Reserve = (bytes: number) => Promise<void>;
 /** Written when a run ends. */
 export interface RunOutput {
   messages: Message[];
+  progress?: ProgressEntry[];
   pendingToolCallIds?: string[];
   stateDigest?: string;
   /** The agent's own ids of calls that were renamed. */

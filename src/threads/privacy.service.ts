@@ -73,6 +73,7 @@ export class PrivacyService {
       exported.push({
         ...summary,
         messages: withEdits(await loadForClient(this.blobs, key, messagesOf(run), '', Infinity), edits),
+        progress: run.output?.progress,
         ...(changed && { state: await state(left) }),
       });
     }

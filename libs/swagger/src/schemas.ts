@@ -10,6 +10,7 @@ import { z } from 'zod/v4';
 import type {
   CallView,
   Decision,
+  ProgressEntry,
   RunEnding,
   TurnView,
   RunSummary,
@@ -42,6 +43,15 @@ const turn = {
   ...ending,
   result: z.unknown().optional(),
   branches: z.array(z.object({ runId: text, current: z.boolean() })).optional(),
+  progress: z
+    .array(
+      z.object({
+        after: text.optional(),
+        ms: z.int().optional(),
+        event: z.looseObject({ type: text }),
+      } satisfies Fields<ProgressEntry>),
+    )
+    .optional(),
 } satisfies Fields<TurnView>;
 const decision = {
   status: z.enum(['pending', 'approved', 'denied', 'answered', 'cancelled', 'expired', 'superseded']),

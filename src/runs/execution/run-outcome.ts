@@ -35,6 +35,7 @@ export function endingOf(planned: PlannedRun, run: ActiveRun, agent: AgentRunner
   const state = stateChanged ? storedState(stateJson) : undefined;
   const output = {
     messages,
+    progress: recording.progress,
     aliases,
     revisedInput,
     ...agent.history.toStore(isComplete),

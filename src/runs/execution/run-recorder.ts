@@ -8,6 +8,7 @@ import { withRevisedInput } from '../../history/thread-tree.js';
 import { resultEvent } from '../../protocol/call-status.js';
 import { runFailure, safeError } from '../../protocol/errors.js';
 import { largeLength } from '../../protocol/message-values.js';
+import { ProgressLog } from '../../protocol/progress-log.js';
 import { revised, type Revision } from '../../protocol/revisions.js';
 import { errorEvent, startedEvent } from '../../protocol/run-events.js';
 import { FRAME_BUDGET, messagesSnapshot } from '../../protocol/snapshot.js';
@@ -25,7 +26,7 @@ import { titleOf } from './run-input.js';
 const INTERCEPTOR_GRACE_MS = 500;
 
 /** What a run's stream amounts to. */
-export interface Recording extends Pick<RunOutput, 'messages' | 'aliases' | 'revisedInput'> {
+export interface Recording extends Pick<RunOutput, 'messages' | 'progress' | 'aliases' | 'revisedInput'> {
   closing: ClosingEvent;
   /** The calls that wait for the frontend. */
   pendingToolCallIds: string[];
@@ -41,6 +42,7 @@ export interface Recording extends Pick<RunOutput, 'messages' | 'aliases' | 'rev
 export class RunRecorder implements Observer<AGUIEvent> {
   readonly recording: Promise<Recording>;
   private readonly rules: StreamRules;
+  private readonly progress = new ProgressLog(performance.now());
   private revisedInput?: RunOutput['revisedInput'];
   private graceTimer?: NodeJS.Timeout;
   /** The messages before the cut of the model's history, which only a snapshot needs. */
@@ -75,7 +77,10 @@ export class RunRecorder implements Observer<AGUIEvent> {
       maxIdLength: limits.idLength,
       isStoredId: (id) => inputIds.has(id) || tree.has(id),
       isFrontendTool: (name, id) => agent.tools.isFrontendTool(name) || plan.pendingToolCallIds.includes(id),
-      emit: (event) => run.publish(event),
+      emit: (event) => {
+        this.progress.apply(event);
+        run.publish(event);
+      },
       revise: (revision) => this.revise(revision),
       dropped: (type, problem) => this.warn(`${type}, ${problem}`),
       close: (closing, pendingToolCallIds) => {
@@ -88,6 +93,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
           closing,
           pendingToolCallIds,
           messages: log.messages,
+          progress: this.progress.entries,
           stateJson: state.json,
           aliases,
           repaired,
@@ -152,6 +158,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
   private revise(revision: Revision): void {
     if (revision.of === 'input' && !this.reviseInput(revision)) return;
     this.run.scrub(revision);
+    this.progress.dropValues();
     this.sendSnapshot();
   }
 

@@ -8,6 +8,7 @@ import { resultEvent } from '../../protocol/call-status.js';
 import { runFailure } from '../../protocol/errors.js';
 import type { AguiFrame } from '../../protocol/frame.js';
 import { MessageLog } from '../../protocol/message-log.js';
+import { ProgressLog } from '../../protocol/progress-log.js';
 import { errorEvent, startedEvent } from '../../protocol/run-events.js';
 import { StateDocument } from '../../protocol/state-document.js';
 import { MISSING_RESULTS, openCalls } from '../../protocol/transcript.js';
@@ -63,6 +64,7 @@ export class RecoveryService {
   private async fromJournal(run: AbandonedRun): Promise<EndedRun> {
     const { lease, input } = run;
     const log = new MessageLog();
+    const progress = new ProgressLog();
     const before = await readState(this.repository.threads, lease, input.stateDigest);
     const document = new StateDocument(before, Infinity);
     // A run of release 0.1.0 had no limit on its output.
@@ -70,6 +72,7 @@ export class RecoveryService {
     for await (const { event, json } of this.frames(lease, 1 + (input.resentEvents ?? 0))) {
       if (isOutput(event) && (room -= json.length) < 0) break;
       log.apply(event);
+      progress.apply(event);
       if (event.type === EventType.STATE_SNAPSHOT) document.replace(event.snapshot);
       if (event.type === EventType.STATE_DELTA) document.patch(event.delta);
     }
@@ -80,7 +83,7 @@ export class RecoveryService {
     for (const event of results) log.apply(event);
     const ended = lostRun(run, results);
     const state = storedState(document.json);
-    const output = { ...ended.output, messages: log.messages, stateDigest: state?.digest };
+    const output = { ...ended.output, messages: log.messages, progress: progress.entries, stateDigest: state?.digest };
     return { ...ended, output, state: document.json === before ? undefined : state };
   }
 

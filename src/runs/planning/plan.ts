@@ -47,7 +47,7 @@ export interface RunPlan {
   resentEvents: AGUIEvent[];
   /** The client has missed an answer or its result, which only a snapshot can put in its place. */
   needsSnapshot: boolean;
-  /** The digest of the state that is stored at `parent`. */
+  /** The digest of the stored state that applies at `parent`. */
   stateDigest: string | undefined;
   /** The client's state, unless the stored one applies. */
   state: StoredState | undefined;
@@ -112,13 +112,19 @@ export function planRun(tree: ThreadTree, command: RunCommand, rules: InputRules
       ...calls.syntheticResults.flatMap(messageEvents),
     ],
     needsSnapshot: placement.catchesUp ?? missed.some((run) => keptFrom === undefined || run.seq < keptFrom),
-    // What a kept call did to the state is kept with it.
-    stateDigest: tree.stateAt(keptFrom === undefined ? parent : { seq: parent!.seq }),
+    stateDigest: storedState(tree, placement),
     state:
       command.state && !isStale(command.state, branch, placement, transcript, missed, enqueued)
         ? command.state
         : undefined,
   };
+}
+
+/** No request can send an empty state, so one that was cleared must not come back with an edit or a regeneration. */
+function storedState(tree: ThreadTree, { parent, keptFrom }: Placement): string | undefined {
+  // What a kept call did to the state is kept with it.
+  const digest = tree.stateAt(keptFrom === undefined ? parent : { seq: parent!.seq });
+  return digest !== undefined && tree.isStateClearedSince(parent!) ? undefined : digest;
 }
 
 /** A repeated answer runs the agent only to finish the thread's newest turn, if that failed or was stopped. */
