@@ -39,6 +39,8 @@ export class AguiHttpAgent extends HttpAgent {
   private config: AguiHttpAgentConfig;
   /** Tool messages that came from the server, so that they need not be sent back. */
   private storedResultIds = new Set<string>();
+  /** The last load failed, so `messages` may lack the history. */
+  private isHistoryMissing = false;
 
   constructor(config: AguiHttpAgentConfig) {
     const headers = typeof config.headers === 'function' ? {} : config.headers;
@@ -86,15 +88,18 @@ export class AguiHttpAgent extends HttpAgent {
     const clone = super.clone() as AguiHttpAgent;
     clone.config = this.config;
     clone.storedResultIds = new Set(this.storedResultIds);
+    clone.isHistoryMissing = this.isHistoryMissing;
     // The clone follows no stream, whatever the original is doing.
     clone.isRunning = false;
     return clone;
   }
 
   protected override connect({ threadId }: RunAgentInput): Observable<BaseEvent> {
+    this.isHistoryMissing = true;
     return this.follow(threadId, { path: route`threads/${threadId}/events` }).pipe(
       catchError((error: unknown) => {
         const isNewThread = error instanceof AguiHttpError && error.code === 'thread_not_found';
+        if (isNewThread) this.isHistoryMissing = false;
         return isNewThread ? EMPTY : throwError(() => error);
       }),
     );
@@ -113,7 +118,8 @@ export class AguiHttpAgent extends HttpAgent {
   }
 
   private post(input: RunAgentInput, messages: Message[]): Observable<AGUIEvent> {
-    const transcript = messages.length === input.messages.length ? this.config.transcript : undefined;
+    const isWhole = messages.length === input.messages.length && !this.isHistoryMissing;
+    const transcript = isWhole ? this.config.transcript : undefined;
     const opening: RouteCall = {
       method: 'POST',
       path: route`${this.config.agent}`,
@@ -134,6 +140,7 @@ export class AguiHttpAgent extends HttpAgent {
     if (event.type === EventType.RUN_STARTED) this.pendingInterrupts = [];
     if (event.type === EventType.TOOL_CALL_RESULT) this.storedResultIds.add(event.messageId);
     if (event.type === EventType.MESSAGES_SNAPSHOT) {
+      this.isHistoryMissing = false;
       this.storedResultIds = new Set(event.messages.filter(({ role }) => role === 'tool').map(({ id }) => id));
     }
   }
@@ -148,12 +155,12 @@ export class AguiHttpAgent extends HttpAgent {
   }
 
   private connection(): AguiClientConfig {
-    const { url, credentials, headers } = this.config;
+    const { url, credentials, headers, timeoutMs } = this.config;
     // `this.headers` is read late, because frameworks assign to it.
     const current = async (): Promise<Record<string, string>> => ({
       ...this.headers,
       ...(typeof headers === 'function' && (await headers())),
     });
-    return { url, credentials, headers: current, fetch: this.fetch };
+    return { url, credentials, timeoutMs, headers: current, fetch: this.fetch };
   }
 }

@@ -14,7 +14,9 @@ export class AguiHttpError extends Error {
 
   static async from(response: Response): Promise<AguiHttpError> {
     const payload = (await response.json().catch(() => undefined)) as { message?: unknown; code?: unknown } | undefined;
-    const message = typeof payload?.message === 'string' ? payload.message : `HTTP ${response.status}`;
+    // Nest's ValidationPipe answers with a list of messages.
+    const sentences = [payload?.message].flat().filter((each) => typeof each === 'string');
+    const message = sentences.join('; ') || `HTTP ${response.status}`;
     const code = typeof payload?.code === 'string' ? payload.code : undefined;
     return new AguiHttpError(message, response.status, code, payload);
   }

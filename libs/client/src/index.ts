@@ -4,3 +4,7 @@ export { AguiHttpAgent, type AguiHttpAgentConfig } from './agui-http-agent.js';
 export { AguiHttpError } from './http-error.js';
 export type { RejoinOptions } from './rejoining-stream.js';
 export type { AguiClientConfig, AguiHeaders } from './transport.js';
+export { AguiConversation } from './conversation/agui-conversation.js';
+export type { FrontendTool } from './conversation/frontend-tools.js';
+export type { AguiConversationConfig, ConversationSnapshot } from './conversation/types.js';
+export { runToolOnce, type RunToolOptions, type ToolOutcome } from './run-tool-once.js';

@@ -11,6 +11,8 @@ export interface AguiClientConfig {
   /** `include` sends cookies to another origin. */
   credentials?: RequestCredentials;
   fetch?: HttpAgentFetchFn;
+  /** How long a request may wait for the start of its answer, unless it is a stream or an upload. Default 30,000. */
+  timeoutMs?: number;
 }
 
 export interface RouteCall {
@@ -45,24 +47,42 @@ async function resolveHeaders(headers: AguiHeaders = {}): Promise<Record<string,
   return typeof headers === 'function' ? headers() : headers;
 }
 
+/** Of two names that differ only in case, the later one counts. */
+function headersOf(values: Record<string, string>): Headers {
+  const headers = new Headers();
+  for (const [name, value] of Object.entries(values)) {
+    try {
+      headers.set(name, value);
+    } catch {
+      // The platform's own error would show the value, which is often a token.
+      throw new SyntaxError(`The ${name} header has a character that HTTP does not allow.`);
+    }
+  }
+  return headers;
+}
+
 /** Calls a route, and throws an `AguiHttpError` unless the answer is the one asked for. */
 export async function send(config: AguiClientConfig, call: RouteCall): Promise<Response> {
   const { path, method, query, body, accept, signal } = call;
-  const { credentials, fetch = globalThis.fetch } = config;
-  const headers = new Headers({ ...(await resolveHeaders(config.headers)), ...call.headers });
+  const { credentials, fetch = globalThis.fetch, timeoutMs = 30_000 } = config;
+  const headers = headersOf({ ...(await resolveHeaders(config.headers)), ...call.headers });
   if (accept) headers.set('accept', accept);
   if (body instanceof Blob) headers.set('content-type', body.type || 'application/octet-stream');
   else if (body !== undefined) headers.set('content-type', 'application/json');
 
   const url = routeUrl(config.url, path, query);
+  const hang = new AbortController();
+  const giveUp = (): void => hang.abort(new DOMException('The server did not answer in time.', 'TimeoutError'));
+  // A stream has its own limits, and an upload takes as long as its size needs.
+  const timer = signal || body instanceof Blob ? undefined : setTimeout(giveUp, timeoutMs);
   const response = await fetch(url, {
     method,
     // A plain object, because wrappers around fetch tend to spread it.
     headers: Object.fromEntries(headers as unknown as Iterable<[string, string]>),
     body: body instanceof Blob ? body : JSON.stringify(body),
     credentials,
-    signal,
-  });
+    signal: signal ?? hang.signal,
+  }).finally(() => clearTimeout(timer));
   if (!response.ok) throw await AguiHttpError.from(response);
 
   const type = response.headers.get('content-type');

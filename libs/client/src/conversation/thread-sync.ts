@@ -1,0 +1,167 @@
+import type { AgentSubscriber, Message, ResumeEntry } from '@ag-ui/client';
+import type { ThreadView } from '../../../../src/protocol/views.js';
+import { AguiHttpAgent } from '../agui-http-agent.js';
+import { FrontendTools } from './frontend-tools.js';
+import type { AguiConversationConfig, ConversationSnapshot } from './types.js';
+
+export interface RunRequest {
+  messages: Message[];
+  resume?: ResumeEntry[];
+}
+
+/**
+ * Keeps a page equal to a stored thread: what it shows is always the last read, or a live run on top of that.
+ * It does one thing at a time, so its caller must wait for each call.
+ */
+export class ThreadSync {
+  readonly agent: AguiHttpAgent;
+  /** The last read. A new thread has none. */
+  thread?: ThreadView;
+  private readonly tools: FrontendTools;
+  private isStored: boolean;
+  /** A stream has changed the screen since the last read. */
+  private isDirty = false;
+  /** The run that ends the shown branch, while that is not the newest one. */
+  private olderBranch?: string;
+  private stopping = new AbortController();
+  private leaving = new AbortController();
+  private hasStreamStarted = false;
+  /** The user stopped this call's tool, so it is not started again. */
+  private stoppedCallId?: string;
+
+  constructor(
+    private readonly config: AguiConversationConfig,
+    private readonly publish: (changes: Partial<ConversationSnapshot>) => void,
+  ) {
+    const onChange = (reconnecting: boolean): void => {
+      publish({ reconnecting });
+      config.rejoin?.onChange?.(reconnecting);
+    };
+    this.agent = new AguiHttpAgent({ ...config, rejoin: { ...config.rejoin, onChange } });
+    this.tools = new FrontendTools(config.tools);
+    this.isStored = config.threadId !== undefined;
+  }
+
+  /** Aborted by the next stop. */
+  get stopSignal(): AbortSignal {
+    return this.stopping.signal;
+  }
+
+  stop(): void {
+    this.stopping.abort();
+    this.stopping = new AbortController();
+  }
+
+  enter(): void {
+    if (this.leaving.signal.aborted) this.leaving = new AbortController();
+  }
+
+  /** A request that the server has not yet accepted is left only once it has, or its message would be lost. */
+  leave(): void {
+    this.leaving.abort();
+    if (this.hasStreamStarted) void this.agent.detachActiveRun();
+  }
+
+  /** Reads the thread, follows its live run and answers its frontend calls, until it waits for the user. */
+  async catchUp(): Promise<void> {
+    while (this.isStored && !this.leaving.signal.aborted) {
+      const thread = await this.read();
+      if (this.olderBranch || this.leaving.signal.aborted) return;
+      if (thread.activeRunId) {
+        await this.follow((subscriber) => this.agent.connectAgent({ abortController: this.stopping }, subscriber));
+      } else if (!(await this.answerNextCall(thread))) return;
+    }
+  }
+
+  /** Shows the request at once, and takes it back unless the server accepts it. */
+  async run({ messages, resume }: RunRequest, onStarted?: () => void): Promise<void> {
+    const { agent, thread, config } = this;
+    const parameters = { ...config.parameters?.(), tools: this.tools.declarations, resume };
+    agent.messages = messages;
+    // An empty state leaves the stored one in force, which for an edit is that of the branch's start.
+    agent.state = this.isStored ? {} : (config.initialState ?? {});
+    this.publish({ messages });
+    let isAccepted = false;
+    const accept = (): void => {
+      isAccepted = true;
+      this.olderBranch = undefined;
+      onStarted?.();
+    };
+    try {
+      await this.follow(
+        (subscriber) => agent.runAgent({ ...parameters, abortController: this.stopping }, subscriber),
+        accept,
+      );
+    } finally {
+      if (!isAccepted) this.publish({ messages: thread?.messages ?? [] });
+    }
+  }
+
+  async showBranch(runId: string): Promise<void> {
+    const newest = await this.agent.client.getThread(this.agent.threadId, { limit: 1 });
+    this.olderBranch = newest.turns.at(-1)?.runId === runId ? undefined : runId;
+    this.isDirty = true;
+  }
+
+  /** The newest message is enough to tell whether the last read still holds. */
+  private async read(): Promise<ThreadView> {
+    const { client, threadId } = this.agent;
+    const known = this.isDirty ? undefined : this.thread;
+    if (
+      known &&
+      versionOf(known) === versionOf(await client.getThread(threadId, { runId: this.olderBranch, limit: 1 }))
+    )
+      return known;
+
+    this.thread = await client.getThread(threadId, { runId: this.olderBranch });
+    this.isDirty = false;
+    const { messages, state, interrupts, turns, calls, historyStartsAt } = this.thread;
+    this.publish({ stored: true, messages, state, interrupts, turns, calls, historyStartsAt });
+    return this.thread;
+  }
+
+  /** Resolves to false if no call waits for this page. */
+  private async answerNextCall(thread: ThreadView): Promise<boolean> {
+    const call = this.tools.nextCall(thread);
+    if (!call || call.id === this.stoppedCallId) return false;
+    this.publish({ status: 'running' });
+    const { stopSignal } = this;
+    const signal = AbortSignal.any([stopSignal, this.leaving.signal]);
+    const result = await this.tools.answer(thread, call, signal).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
+    // Another tab may have answered while this one waited for the call's lock.
+    const isStillDue = result && (await this.read()) === thread;
+    if (stopSignal.aborted) this.stoppedCallId = call.id;
+    else if (isStillDue) await this.run({ messages: [...thread.messages, result] });
+    return true;
+  }
+
+  private async follow(open: (subscriber: AgentSubscriber) => Promise<unknown>, onStarted?: () => void): Promise<void> {
+    let failure: Error | undefined;
+    this.isDirty = true;
+    this.publish({ status: 'running' });
+    await open({
+      onRunStartedEvent: () => {
+        this.isStored = this.hasStreamStarted = true;
+        onStarted?.();
+        this.publish({ stored: true, interrupts: [] });
+        if (this.leaving.signal.aborted) this.leave();
+      },
+      onMessagesChanged: ({ messages }) => this.publish({ messages: [...messages] }),
+      onStateChanged: ({ state }) => this.publish({ state }),
+      onRunFailed: ({ error }) => {
+        failure = error;
+        // The snapshot carries it, so the agent need not log it.
+        return { messages: undefined, stopPropagation: true };
+      },
+    });
+    this.hasStreamStarted = false;
+    this.publish({ reconnecting: false });
+    if (failure) throw failure;
+  }
+}
+
+function versionOf({ updatedAt, status, turns, interrupts }: ThreadView): string {
+  return [updatedAt, status, turns.at(-1)?.runId, interrupts.length].join();
+}
