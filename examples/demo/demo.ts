@@ -16,6 +16,8 @@ export interface DemoOptions {
   /** The scripted model's pause between words. */
   delayMs?: number;
   logger?: LogLevel[] | false;
+  /** Called before the app listens, for example to serve a frontend's files. */
+  configure?: (app: INestApplication) => void;
 }
 
 export interface Demo {
@@ -47,6 +49,7 @@ export async function startDemo(options: DemoOptions = {}): Promise<Demo> {
     : `${modelName} at ${baseURL || 'OpenAI'}`;
 
   const app = await NestFactory.create(DemoModule.with(model, database), { logger });
+  options.configure?.(app);
   await app.listen(port, '127.0.0.1');
   const origin = await app.getUrl();
   // Also on a signal: the process ends only when nothing listens any more.

@@ -4,9 +4,13 @@ import { RETURN_POLICY } from './support.agent.js';
 
 const HELP =
   'I am a scripted model, so I know only a few requests: "Show my orders", "Where is order 1001?", ' +
-  '"Refund order 1002", "Reschedule order 1001", "Cancel order 1003", "What is the return policy?" and "What time is it?"';
+  '"Refund order 1002", "Reschedule order 1001", "Cancel order 1003", "What is the return policy?" and "Fail halfway". ' +
+  'If your page has the tool, also "What time is it?" or "Set the title to Orders".';
+
+type Call = NonNullable<ModelReply['calls']>[number];
 
 const intents: [pattern: RegExp, tool: string][] = [
+  [/title/i, 'set_title'],
   [/policy/i, 'ask_policy'],
   [/refund/i, 'refund_order'],
   [/reschedule/i, 'reschedule_delivery'],
@@ -20,30 +24,46 @@ const intents: [pattern: RegExp, tool: string][] = [
 export function scriptedReply({ instructions, text, results, tools }: ModelRequest): ModelReply {
   if (instructions.includes(RETURN_POLICY)) return { text: RETURN_POLICY };
   const offered = (name: string): boolean => tools.some((tool) => tool.name === name);
-  const orderId = /\d{4}/.exec(text)?.[0] ?? '1001';
 
   const last = results.at(-1);
   if (last?.name === 'confirm_action') {
     const declined = /false|\bno\b|declin|denied|not answered/i.test(last.text);
-    return declined ? { text: 'I left the order as it is.' } : call('cancel_order', { orderId });
+    if (declined) return { text: 'I left the order as it is.' };
+    return reply([{ name: 'cancel_order', args: { orderId: orderIdIn(text) } }]);
   }
-  if (last) return { text: describe(last.name, last.text) };
+  if (last) {
+    const answers = results.filter(({ name }) => name !== 'confirm_action');
+    return { text: answers.map((result) => describe(result.name, result.text)).join('\n\n') };
+  }
+  if (/^fail\b/i.test(text)) return { text: 'Let me look into', end: 'overloaded' };
 
-  const name = intents.find(([pattern, tool]) => pattern.test(text) && offered(tool))?.[1];
-  if (!name) return { text: HELP };
-  if (name === 'cancel_order' && offered('confirm_action'))
-    return call('confirm_action', { question: `Cancel order ${orderId}?` });
-  if (name === 'ask_policy') return call(name, { input: text });
-  return call(name, name === 'list_orders' || name === 'get_local_time' ? {} : { orderId });
+  // "Set the title to Refunds and refund order 1002" makes two calls at once.
+  const calls = text.split(/\s+and\s+/i).flatMap((request) => callFor(request, offered) ?? []);
+  return calls.length ? reply(calls) : { text: HELP };
 }
 
-function call(name: string, args: object): ModelReply {
-  return { reasoning: { text: `This calls for ${name}.` }, calls: [{ name, args }] };
+function callFor(request: string, offered: (name: string) => boolean): Call | undefined {
+  const name = intents.find(([pattern, tool]) => pattern.test(request) && offered(tool))?.[1];
+  const orderId = orderIdIn(request);
+  if (!name) return undefined;
+  if (name === 'set_title') return { name, args: { title: /title to (.+)/i.exec(request)?.[1] ?? 'Orders' } };
+  if (name === 'cancel_order' && offered('confirm_action'))
+    return { name: 'confirm_action', args: { question: `Cancel order ${orderId}?` } };
+  if (name === 'ask_policy') return { name, args: { input: request } };
+  return { name, args: name === 'list_orders' || name === 'get_local_time' ? {} : { orderId } };
+}
+
+function orderIdIn(text: string): string {
+  return /\d{4}/.exec(text)?.[0] ?? '1001';
+}
+
+function reply(calls: Call[]): ModelReply {
+  return { reasoning: { text: `This calls for ${calls.map(({ name }) => name).join(' and ')}.` }, calls };
 }
 
 function describe(tool: string, result: string): string {
   if (tool === 'get_local_time') return `Your browser says: ${result}`;
-  if (tool === 'list_orders') {
+  if (tool === 'list_orders' && result.startsWith('[')) {
     const rows = (JSON.parse(result) as Order[]).map(
       ({ id, item, total, status }) => `| ${id} | ${item} | €${total} | ${status} |`,
     );

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chromium, type Browser, type BrowserContextOptions, type Page } from 'playwright-core';
+import { chromium, type Browser, type BrowserContext, type BrowserContextOptions, type Page } from 'playwright-core';
 
 export interface WatchedPage {
   page: Page;
@@ -25,14 +25,19 @@ export function launchBrowser(): Promise<Browser> {
 /** Opens a page with storage of its own. Closing the page discards that storage. */
 export async function openPage(browser: Browser, options?: BrowserContextOptions): Promise<WatchedPage> {
   const page = await browser.newPage(options);
+  return { page, problems: watchProblems(page.context()) };
+}
+
+/** Collects the `problems` of every tab of a context. */
+export function watchProblems(context: BrowserContext): string[] {
   const problems: string[] = [];
-  page.on('console', (message) => {
+  context.on('console', (message) => {
     if (message.type() === 'error') problems.push(`console: ${message.text()}`);
   });
-  page.on('pageerror', (error) => problems.push(`uncaught: ${error.message}`));
-  page.on('request', (request) => {
+  context.on('weberror', (error) => problems.push(`uncaught: ${error.error().message}`));
+  context.on('request', (request) => {
     const { protocol, hostname } = new URL(request.url());
     if (protocol.startsWith('http') && hostname !== '127.0.0.1') problems.push(`outside request: ${request.url()}`);
   });
-  return { page, problems };
+  return problems;
 }
