@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { createBlobTables, dropBlobTables } from './schema-2-blobs.js';
 import { conversionFunctions, dropConversionFunctions, moveInterrupts } from './schema-2-data.js';
+import { extendUsage, reduceUsage } from './schema-2-usage.js';
 import { SqlMigration } from './sql-migration.js';
 
 const OF_RUN = ['agui_events', 'agui_states', 'agui_records'];
@@ -82,6 +83,7 @@ export class UpgradeAguiTables1798848000000 extends SqlMigration {
   CONSTRAINT agui_keys_pk PRIMARY KEY (label)
 )`,
       ...createBlobTables(s),
+      ...extendUsage(s),
       ...OF_RUN.map((table) => unlinkFromRun(s, table)),
       `DROP INDEX ${s}agui_runs_running`,
       // Without the key to its thread, a run can be purged after the thread is deleted.
@@ -137,6 +139,7 @@ export class UpgradeAguiTables1798848000000 extends SqlMigration {
 END $empty$`,
       `DROP TABLE ${s}agui_interrupts, ${s}agui_deletions, ${s}agui_keys`,
       dropBlobTables(s),
+      ...reduceUsage(s),
       `TRUNCATE ${['agui_runs', ...OF_RUN].map((table) => s + table).join(', ')}`,
       ...OF_RUN.map((table) => unlinkFromRun(s, table)),
       `DROP INDEX ${s}agui_runs_running, ${s}agui_runs_forks`,

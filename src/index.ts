@@ -8,6 +8,7 @@ export type {
   InterceptedCall,
   ValueSource,
 } from './interfaces/interceptor.js';
+export type { ModelCallInfo, ModelCallMeter, ModelCallRequest, OpenModelCall } from './interfaces/model-call.js';
 export { redact } from './agents/redaction.js';
 export type { AguiOutput, AguiQuestion, AguiRun, AguiState, AguiSummariser, ToolOutcome } from './interfaces/run.js';
 export { AguiModule, type AguiModuleAsyncOptions, type AguiModuleOptions } from './agui.module.js';

@@ -66,6 +66,7 @@ async function* askModel(
     function: { name, description, parameters },
   }));
   const request = { model, messages, tools, stream_options: { include_usage: true } };
+  await context.beforeModelCall({ model, prompt: request });
   const stream = client.chat.completions.stream(request, { signal: context.run.signal });
   for await (const chunk of stream) yield chunk.choices[0]?.delta.content ?? '';
   const { choices, usage } = await stream.finalChatCompletion();

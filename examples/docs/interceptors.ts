@@ -2,7 +2,6 @@ import type { AGUIEvent } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import {
   AguiException,
-  AguiService,
   redact,
   type AguiHandler,
   type AguiInterceptor,
@@ -11,21 +10,14 @@ import {
 } from 'nestjs-agui';
 import type { Observable } from 'rxjs';
 
-const DAILY_TOKENS = 1_000_000;
-
 @Injectable()
-export class TokenQuota implements AguiInterceptor {
-  constructor(private readonly agui: AguiService) {}
-
-  async intercept({ user }: AguiRun, next: AguiHandler): Promise<Observable<AGUIEvent>> {
-    const from = new Date(Date.now() - 24 * 3_600_000);
-    const [{ totalTokens }] = await this.agui.usage({ tenant: user.tenant, userId: user.id, from });
-    if (totalTokens >= DAILY_TOKENS)
-      throw new AguiException(429, 'quota_exceeded', 'You have used your tokens for today.');
+export class ShortMessages implements AguiInterceptor {
+  intercept(run: AguiRun, next: AguiHandler): Observable<AGUIEvent> {
+    if (run.text.length > 10_000) throw new AguiException(400, 'message_too_long', 'Please write less.');
     return next.handle();
   }
 }
 
 export const options: AguiOptions = {
-  interceptors: [redact({ patterns: [/\b\d{16}\b/, /sk-[\w-]{20,}/], maxLength: 32 }), TokenQuota],
+  interceptors: [redact({ patterns: [/\b\d{16}\b/, /sk-[\w-]{20,}/], maxLength: 32 }), ShortMessages],
 };

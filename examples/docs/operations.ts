@@ -39,6 +39,6 @@ export class Accounts {
   }
 
   bill(tenant: string, from: Date, to: Date): Promise<UsageRow[]> {
-    return this.agui.usage({ tenant, from, to, groupBy: ['agent'], period: 'day' });
+    return this.agui.usage({ tenant, from, to, groupBy: ['model'], period: 'day' });
   }
 }

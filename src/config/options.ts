@@ -46,8 +46,10 @@ const Names = (): PropertyDecorator => all(IsOptional(), IsArray(), IsString({ e
 const Group = (): PropertyDecorator => all(IsObject(), ValidateNested());
 const isFunction = (value: unknown): boolean => typeof value === 'function';
 // A class passes as it is, since its method may be a field of the instance.
-const hasMethod = (name: string) => (value: unknown) =>
-  isFunction(value) || isFunction((Object(value) as Record<string, unknown>)[name]);
+const hasMethod =
+  (...names: string[]) =>
+  (value: unknown) =>
+    isFunction(value) || names.some((name) => isFunction((Object(value) as Record<string, unknown>)[name]));
 
 export class FeatureOptions {
   @IsBoolean() enabled: boolean = false;
@@ -154,7 +156,11 @@ export class AguiSettings {
   user?: (request: any) => AguiUserLike | Promise<AguiUserLike>;
   /** Outermost first. */
   @IsArray()
-  @satisfies('classes or objects with an intercept method', hasMethod('intercept'), true)
+  @satisfies(
+    'classes or objects with an intercept or beforeModelCall method',
+    hasMethod('intercept', 'beforeModelCall'),
+    true,
+  )
   interceptors: (Type<AguiInterceptor> | AguiInterceptor)[] = [];
   @Names() agents?: string[];
   @Group() state: FeatureOptions = new FeatureOptions();

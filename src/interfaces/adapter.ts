@@ -1,12 +1,6 @@
-import type {
-  AgentCapabilities,
-  AssistantMessage,
-  ReasoningMessage,
-  TokenUsage,
-  ToolMessage,
-  UserMessage,
-} from '@ag-ui/core';
+import type { AgentCapabilities, AssistantMessage, ReasoningMessage, ToolMessage, UserMessage } from '@ag-ui/core';
 import type { JsonSchema } from '../protocol/json-schema.js';
+import type { ModelCallMeter } from './model-call.js';
 import type { ThreadRecords } from './records.js';
 import type { AguiOutput, AguiRun, ToolOutcome } from './run.js';
 
@@ -34,7 +28,7 @@ export interface AguiAdapter<TAgent = unknown, TItem = unknown, TOptions = unkno
   runApproved?(agent: TAgent, call: FrameworkCall, context: AdapterContext<TItem, TOptions>): Promise<unknown>;
 }
 
-export interface AdapterContext<TItem = unknown, TOptions = unknown> {
+export interface AdapterContext<TItem = unknown, TOptions = unknown> extends ModelCallMeter {
   readonly run: AguiRun;
   /** The `options` of `@AguiAgent`: the framework's run options. */
   readonly options: TOptions | undefined;
@@ -60,8 +54,6 @@ export interface AdapterContext<TItem = unknown, TOptions = unknown> {
   withholdInput(messageId: string): void;
   /** On later turns, every model gets `masked` in place of a tool's result with this text. The thread keeps the text. */
   maskResult(text: string, masked: string): void;
-  /** Counts one model call. Report each as it ends, so that a stopped run keeps its usage. */
-  addUsage(usage: TokenUsage): void;
   /** Defers a call to one of the framework's own tools until a person approves it; see `runApproved`. */
   requestApproval(call: FrameworkCall & { message?: string; parameters?: JsonSchema }): void;
   /** Logs an error that a framework's own tool threw, and returns the text that model and client may see. */

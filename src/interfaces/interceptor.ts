@@ -1,5 +1,6 @@
 import type { AGUIEvent, Message } from '@ag-ui/core';
 import type { Observable } from 'rxjs';
+import type { ModelCallInfo } from './model-call.js';
 import type { AguiRun } from './run.js';
 import type { AguiUser } from './user.js';
 
@@ -33,7 +34,12 @@ export interface ValueSource {
  * An `HttpException` thrown before `next.handle()` is the HTTP answer, and nothing is stored.
  */
 export interface AguiInterceptor {
-  intercept(run: AguiRun, next: AguiHandler): Observable<AGUIEvent> | Promise<Observable<AGUIEvent>>;
+  intercept?(run: AguiRun, next: AguiHandler): Observable<AGUIEvent> | Promise<Observable<AGUIEvent>>;
+  /**
+   * Called before each model call, once the run's usage so far is stored. A throw ends the run, with the code and the
+   * message of an `HttpException` below 500 or an `AguiRunError`. The run's input and decisions are already stored.
+   */
+  beforeModelCall?(run: AguiRun, call: ModelCallInfo): void | Promise<void>;
   /** Wraps each execution of an `@AguiTool`, after its guards and approval. A throw becomes the call's error. */
   interceptTool?(run: AguiRun, call: InterceptedCall, next: () => Promise<unknown>): Promise<unknown>;
   /**

@@ -1,6 +1,7 @@
 import type { AGUIEvent, Context, Message, ResumeEntry } from '@ag-ui/core';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { Observable } from 'rxjs';
+import type { ModelCallMeter } from './model-call.js';
 import type { AguiUser } from './user.js';
 import type { JsonSchema } from '../protocol/json-schema.js';
 
@@ -53,4 +54,8 @@ export interface AguiRun {
 }
 
 /** Folds the turns that leave the model's history into the `summary` so far, and returns the new one. */
-export type AguiSummariser = (cut: { messages: Message[]; summary?: string }, run: AguiRun) => string | Promise<string>;
+export type AguiSummariser = (
+  cut: { messages: Message[]; summary?: string },
+  run: AguiRun,
+  meter: ModelCallMeter,
+) => string | Promise<string>;

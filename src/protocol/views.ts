@@ -9,6 +9,7 @@ import type {
   SubagentStartedEvent,
   TokenUsage,
 } from '@ag-ui/core';
+import type { TokenCounts, USAGE_GROUPS } from './token-counts.js';
 
 // What the routes and the service answer. Types only, so that browser code can import them.
 
@@ -178,25 +179,27 @@ export interface UsageQuery {
   /** Without `tenant`, the user who has none. */
   userId?: string;
   agent?: string;
+  model?: string;
   from?: Date;
   /** Exclusive. */
   to?: Date;
-  groupBy?: ('tenant' | 'userId' | 'agent')[];
+  groupBy?: (typeof USAGE_GROUPS)[number][];
   /** Also groups by this period, in UTC. */
   period?: 'hour' | 'day' | 'month';
 }
 
-/** Has the fields that the query groups by. Those of an erased user or tenant are empty. */
-export interface UsageRow {
+/** Has the fields that the query groups by. Those of an erased user or tenant are empty, as is an unknown model. */
+export interface UsageRow extends TokenCounts {
   tenant?: string;
   userId?: string;
   agent?: string;
+  provider?: string;
+  model?: string;
   periodStart?: string;
-  /** The runs that reported usage. */
+  /** The runs that used these tokens. */
   runs: number;
-  inputTokens: number;
-  outputTokens: number;
-  totalTokens: number;
+  /** The part of `totalTokens` that no provider has reported: calls that are under way, or were cut off. */
+  estimatedTokens: number;
 }
 
 export interface RunSummary extends RunEnding {

@@ -1,4 +1,5 @@
 import type { JournalChunk, Lease, Reserve, RunRef, StoredClosing } from './stored.js';
+import type { UsageRecord } from './usage.store.js';
 
 export interface JournalRead {
   /** In order, starting after the cursor, and bounded in number and size. Empty when there are no more for now. */
@@ -9,8 +10,11 @@ export interface JournalRead {
 
 /** The events of runs, for replays and for followers on other replicas. */
 export interface JournalStore {
-  /** Also false if the events before the chunk are missing, since a journal with a gap would splice its replays. */
-  append(lease: Lease, chunk: JournalChunk): Promise<boolean>;
+  /**
+   * Stores the chunk and the usage, all or nothing. Also false if the events before the chunk are missing, since a
+   * journal with a gap would splice its replays.
+   */
+  append(lease: Lease, chunk: JournalChunk, usage?: UsageRecord[]): Promise<boolean>;
   /** Overwrites the stored chunk that ends with the same event, to take withdrawn text out of it. */
   replace(lease: Lease, chunk: JournalChunk): Promise<boolean>;
   /** Undefined if the run is gone. Asks the run's replica to wake this one on its writes. */

@@ -16,6 +16,7 @@ import type {
   ThreadRef,
 } from './stored.js';
 import type { OwnerFilter } from './thread.store.js';
+import type { UsageRecord } from './usage.store.js';
 
 export interface NewRun {
   key: ThreadKey;
@@ -43,8 +44,10 @@ export interface EndedRun {
   cancelReason?: CancelReason;
   output: RunOutput;
   native?: string;
-  /** A failed run's `error` is read from this event, and its usage is counted from it. */
+  /** A failed run's `error` is read from this event. */
   closing: StoredClosing;
+  /** The records that are not known to be written. */
+  usage?: UsageRecord[];
   /** The events before the closing one that are not known to be written. */
   chunk?: JournalChunk;
   /** The last event that the store has confirmed. If the store no longer has it, the lease counts as lost. */

@@ -12,6 +12,7 @@ import {
   MaxLength,
   Min,
 } from 'class-validator';
+import { USAGE_GROUPS } from '../protocol/token-counts.js';
 import type { RunStatus, ThreadChanges, ThreadListQuery, ThreadQuery, UsageQuery } from '../protocol/views.js';
 
 const STATUSES = ['queued', 'running', 'completed', 'interrupted', 'cancelled', 'failed'];
@@ -49,8 +50,9 @@ export class DataSubjectDto {
 
 export class UsageQueryDto extends DataSubjectDto implements UsageQuery {
   @IsOptional() @Printable() agent?: string;
+  @IsOptional() @Printable() model?: string;
   @IsOptional() @IsDate() from?: Date;
   @IsOptional() @IsDate() to?: Date;
-  @IsOptional() @IsIn(['tenant', 'userId', 'agent'], { each: true }) @IsArray() groupBy?: UsageQuery['groupBy'];
+  @IsOptional() @IsIn(USAGE_GROUPS, { each: true }) @IsArray() groupBy?: UsageQuery['groupBy'];
   @IsOptional() @IsIn(['hour', 'day', 'month']) period?: UsageQuery['period'];
 }

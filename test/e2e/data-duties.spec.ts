@@ -103,9 +103,11 @@ test('usage outlives a deleted thread, of which no other row is left', async () 
   await app.fetch('/threads/GONE', { method: 'DELETE', user: 'shop/bo' });
   expect(JSON.stringify(await dump(app))).not.toContain('GONE');
   const hour = 3_600_000;
-  expect(await app.nest.get(Accounts).bill('shop', new Date(Date.now() - hour), new Date(Date.now() + hour))).toEqual([
+  expect(
+    await app.nest.get(Accounts).bill('shop', new Date(Date.now() - hour), new Date(Date.now() + hour)),
+  ).toMatchObject([
     {
-      agent: 'agent',
+      model: '',
       periodStart: expect.stringMatching(/T00:00:00.000Z$/),
       runs: 1,
       inputTokens: 10,

@@ -29,7 +29,7 @@ import { AguiSwagger } from 'nestjs-agui/swagger';
 import pg from 'pg';
 import { map, timeout } from 'rxjs';
 import { DataSource } from 'typeorm';
-import { TokenQuota } from '../../examples/docs/interceptors.js';
+import { TokenQuota } from '../../examples/docs/usage.js';
 import { ReadinessController, ReadinessModule } from '../../examples/docs/operations.js';
 import { apiAt, startApp, userMessage, type TestApp } from '../support/app.js';
 import { approve } from '../support/bank.js';
@@ -80,7 +80,8 @@ class Clerk {
     return this.info.describe();
   }
 
-  async *run(run, { addUsage }) {
+  async *run(run, { beforeModelCall, addUsage }) {
+    await beforeModelCall();
     addUsage({ provider: 'p', model: 'm', inputTokens: run.text === 'expensive' ? 1e6 : 3, outputTokens: 4 });
     await pause(run);
     const last = run.messages.at(-1);
@@ -215,12 +216,15 @@ describe.each(['express', 'fastify'])('in an %s app with opinions', (platform) =
     expect(await frames(rejoined)).toEqual(original);
   });
 
-  test("refusals go through the app's filter: no token, the throttler and the quota", async () => {
+  test("refusals go through the app's filter: no token and the throttler", async () => {
     expect(await api.json('/agents', { user: null })).toEqual({ problem: 'unauthorized' });
     expect((await api.fetch('/agents', await as('alice', 'acme', 'flood'))).status).toBe(429);
+  });
+
+  test("the quota is counted for the app's own user", async () => {
     const spender = await as('spender', 'acme');
     await api.run('clerk', { messages: [userMessage('expensive')] }, spender);
-    expect(await (await api.post('clerk', {}, spender)).json()).toEqual({ problem: 'quota_exceeded' });
+    expect((await api.run('clerk', { messages: [userMessage('more')] }, spender)).at(-1).code).toBe('quota_exceeded');
   });
 
   test('200 overlapping runs of different tenants each see only their own request, and shared writes see none', async () => {

@@ -3,7 +3,7 @@ import { DataSource, DefaultNamingStrategy, EntitySchema } from 'typeorm';
 import { aguiMigrations } from '../../migrations/index.js';
 import { aguiEntities } from '../../src/sessions/postgres/entities.js';
 import { MIGRATIONS, Migrator } from '../../src/sessions/postgres/migrator.js';
-import { approval, closing, complete, firstRun, openStore } from '../store/support.js';
+import { approval, used, complete, firstRun, openStore } from '../store/support.js';
 import { freshDatabase, query, type TestDatabase } from '../support/database.js';
 
 let database: TestDatabase;
@@ -19,7 +19,7 @@ function connect(options = {}) {
 
 async function expectWorkingStore(options: TestDatabase = {}) {
   const store = await openStore({ dataSource, ...options });
-  const end = { raised: [approval('i')], closing: closing({ usage: [{ totalTokens: 7 }] }) };
+  const end = { raised: [approval('i')], usage: [used(7)] };
   const { key, lease } = await complete(store, firstRun(), end);
   const time = expect.stringMatching(/^\d{4}-.*Z$/);
   expect(await store.threads.find(key)).toMatchObject({ archived: false, updatedAt: time, head: { seq: 1 } });

@@ -17,6 +17,7 @@ import {
   rowsOf,
   runAfter,
   said,
+  used,
   type TestStore,
 } from './support.js';
 
@@ -35,9 +36,10 @@ describe.each([...(postgresUrl ? ['Postgres'] : []), 'embedded', 'encrypted'])('
       store.journal.append(lease, chunk(1, 'a')),
       store.journal.replace(lease, chunk(1, 'b')),
       store.threads.putRecords(lease, [['key', 'value']]),
+      store.usage.record(lease, [used(1)]),
       store.runs.finish(ending({ lease })),
     ]);
-  const ALL_REFUSED = Array(6).fill(false);
+  const ALL_REFUSED = Array(7).fill(false);
 
   /** A thread with a row in every table, whose second run is running. */
   async function fullThread(key = newKey()) {
@@ -162,13 +164,11 @@ describe.each([...(postgresUrl ? ['Postgres'] : []), 'embedded', 'encrypted'])('
     test('a finish can be repeated, and counts once', async () => {
       const run = await begin(store);
       const end = ending(run, {
-        closing: closing({ usage: [{ inputTokens: 2, outputTokens: 3 }] }),
+        usage: [used(5)],
         raised: [approval('i')],
       });
       expect([await store.runs.finish(end), await store.runs.finish(end)]).toEqual([true, true]);
-      expect(await store.usage.query({ tenant: run.key.tenant })).toEqual([
-        { runs: 1, inputTokens: 2, outputTokens: 3, totalTokens: 5 },
-      ]);
+      expect(await store.usage.query({ tenant: run.key.tenant })).toMatchObject([{ runs: 1, totalTokens: 5 }]);
       expect(await store.runs.renew(run.lease)).toBe(false);
     });
 
@@ -436,11 +436,28 @@ describe.each([...(postgresUrl ? ['Postgres'] : []), 'embedded', 'encrypted'])('
     });
   });
 
+  test('usage is counted once across the leases of a run, and only an estimate is replaced', async () => {
+    const { key, lease } = await begin(store, firstRun({ key: newKey({ tenant: randomUUID() }) }));
+    const [first, cut] = [used(10, { model: 'a' }), used(300, { model: 'a', estimated: true })];
+    const early = { ...first, totalTokens: 4, estimated: true };
+    await store.usage.record(lease, [early]);
+    await store.journal.append(lease, chunk(1, 'a'), [first, cut]);
+    await store.usage.record(lease, [early]);
+    await store.sql("UPDATE $agui_runs SET lease_expires_at = now() - interval '1s' WHERE uid = $1", [lease.uid]);
+    const next = (await store.runs.claimAbandoned()).find((run) => run.lease.uid === lease.uid)!;
+    await store.journal.append(lease, chunk(2, 'b'), [used(5000)]);
+    expect(await store.usage.reported(next.lease)).toEqual([{ model: 'a', inputTokens: 10, totalTokens: 10 }]);
+    await store.runs.finish(ending(next, { usage: [used(20, { model: 'b' })] }));
+    expect(await store.usage.query({ tenant: key.tenant })).toMatchObject([
+      { runs: 1, totalTokens: 330, estimatedTokens: 300 },
+    ]);
+  });
+
   test('usage is grouped, outlives its thread, and loses its names', async () => {
     const [tenant, agent] = [randomUUID(), randomUUID()];
     for (const userId of ['bob', 'ann', 'ann']) {
       await complete(store, firstRun({ key: newKey({ tenant, userId }), agent }), {
-        closing: closing({ usage: [{ totalTokens: 7 }] }),
+        usage: [used(7)],
       });
     }
     await store.sql("UPDATE $agui_usage SET created_at = '2027-03-04T05:06Z' WHERE agent = $1", [agent]);

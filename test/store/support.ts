@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { AguiSettings, DatabaseOptions } from '../../src/config/options.js';
 import { Database } from '../../src/sessions/postgres/database.js';
 import { PostgresRepository } from '../../src/sessions/postgres/postgres.repository.js';
+import type { UsageRecord } from '../../src/sessions/usage.store.js';
 import type { EndedRun, NewRun } from '../../src/sessions/run.store.js';
 import type { SessionRepository } from '../../src/sessions/session.repository.js';
 import { ownerOf } from '../../src/sessions/stored.js';
@@ -74,6 +75,12 @@ export function ending({ lease }: Pick<NewRun, 'lease'>, changes: Partial<EndedR
     raised: [],
     ...changes,
   };
+}
+
+export function used(totalTokens: number, changes: Partial<UsageRecord> = {}): UsageRecord {
+  const parts = { outputTokens: 0, cachedInputTokens: 0, cacheWriteInputTokens: 0, reasoningTokens: 0 };
+  const names = { provider: '', model: '' };
+  return { id: randomUUID(), estimated: false, ...names, inputTokens: totalTokens, totalTokens, ...parts, ...changes };
 }
 
 export function closing(fields = {}): EndedRun['closing'] {

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { PostgresJournalStore, PostgresRepository, PostgresRunStore } from 'nestjs-agui/store';
-import type { EndedRun, JournalChunk, Lease, NewRun } from 'nestjs-agui/store';
+import type { EndedRun, JournalChunk, Lease, NewRun, UsageRecord } from 'nestjs-agui/store';
 
 /** When the next run of a thread dies, once its input is committed: before it does anything, or after its work. */
 export const crashes = new Map<string, 'before' | 'after' | undefined>();
@@ -27,8 +27,8 @@ class CrashingRunStore extends PostgresRunStore {
 }
 
 class CrashingJournalStore extends PostgresJournalStore {
-  override async append(lease: Lease, chunk: JournalChunk) {
-    return !dead.has(lease.token) && super.append(lease, chunk);
+  override async append(lease: Lease, chunk: JournalChunk, usage?: UsageRecord[]) {
+    return !dead.has(lease.token) && super.append(lease, chunk, usage);
   }
 }
 

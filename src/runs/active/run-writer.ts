@@ -6,6 +6,7 @@ import type { Lease, RunInput } from '../../sessions/stored.js';
 import type { Ending } from './excerpt.js';
 import { Journal, scrubEvents } from './journal.js';
 import type { LeaseKeeper } from './lease-keeper.js';
+import { UsageLog } from './usage-log.js';
 
 /** Keeps a statement well inside any time limit, unless a single event is larger. */
 const CHUNK_SIZE = 4 * 2 ** 20;
@@ -13,6 +14,7 @@ const CHUNK_SIZE = 4 * 2 ** 20;
 /** A run's writes, one at a time and in order. A slow store gets fewer and larger ones. */
 export class RunWriter {
   readonly journal = new Journal();
+  readonly usage = new UsageLog();
   /** The store has refused a write, so the journal stops short of the run's end. */
   refused = false;
   private readonly lease: Lease;
@@ -28,9 +30,9 @@ export class RunWriter {
     this.lease = keeper.lease;
   }
 
-  /** Starts to write the new events, unless a write is under way. */
+  /** Starts to write the new events and usage, unless a write is under way. */
   flushIfIdle(): void {
-    if (!this.writing && this.journal.unwrittenSize > 0) void this.flush();
+    if (!this.writing && (this.journal.unwrittenSize > 0 || this.usage.hasUnwritten)) void this.flush();
   }
 
   /** Lets an agent that outruns a working store wait for it. During an outage, tokens keep flowing instead. */
@@ -38,10 +40,13 @@ export class RunWriter {
     return this.journal.unwrittenSize > 2 * CHUNK_SIZE && !this.keeper.lastError ? this.flush() : undefined;
   }
 
-  /** Resolves once the events so far are written, or cannot be. */
+  /** Resolves once the events and the usage so far are written, or cannot be. */
   flush(): Promise<void> {
     const target = this.journal.lastEvent;
-    return this.enqueue(() => this.appendWhile(() => this.journal.written < target));
+    return this.enqueue(async () => {
+      if (this.journal.written < target) await this.appendWhile(() => this.journal.written < target);
+      else if (this.usage.hasUnwritten) await this.keeper.write(() => this.recordUsage());
+    });
   }
 
   /** Takes revised text out of the events so far, so that no replay shows it. */
@@ -73,8 +78,10 @@ export class RunWriter {
   async commit(run: Ending): Promise<boolean> {
     const chunk = this.refused ? undefined : this.journal.chunk();
     const confirmedEvent = this.journal.written;
+    this.usage.reportAdded(run.closing.event.usage);
+    const ended = { lease: this.lease, chunk, confirmedEvent, usage: this.usage.toWrite(), ...run };
     this.keeper.committing = true;
-    return this.keeper.write(() => this.repository.runs.finish({ lease: this.lease, chunk, confirmedEvent, ...run }));
+    return this.keeper.write(() => this.repository.runs.finish(ended));
   }
 
   records(framework: string | undefined): ThreadRecords {
@@ -114,11 +121,20 @@ export class RunWriter {
   private async appendWhile(isBehind: () => boolean): Promise<void> {
     const append = async (): Promise<boolean> => {
       const chunk = this.journal.chunk(CHUNK_SIZE)!;
-      const held = await this.repository.journal.append(this.lease, chunk);
-      if (held) this.journal.confirm(chunk);
-      return held;
+      const usage = this.usage.toWrite();
+      if (!(await this.repository.journal.append(this.lease, chunk, usage))) return false;
+      this.journal.confirm(chunk);
+      this.usage.confirm(usage);
+      return true;
     };
     while (!this.refused && isBehind() && (await this.keeper.write(append)));
+  }
+
+  private async recordUsage(): Promise<boolean> {
+    const usage = this.usage.toWrite();
+    const held = await this.repository.usage.record(this.lease, usage);
+    if (held) this.usage.confirm(usage);
+    return held;
   }
 
   private async scrubStored(revision: Revision, until: number): Promise<boolean> {

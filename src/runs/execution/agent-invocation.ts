@@ -1,4 +1,4 @@
-import type { Message, TokenUsage, ToolMessage } from '@ag-ui/core';
+import type { Message, ToolMessage } from '@ag-ui/core';
 import { ToolFailure } from '../../adapter/errors.js';
 import { stringifyItems } from '../../adapter/native-items.js';
 import { providerError } from '../../adapter/provider-errors.js';
@@ -7,9 +7,8 @@ import type { InterruptCollector } from '../../approvals/interrupt-collector.js'
 import type { AdapterContext, AdapterTool, FrameworkCall, HistoryEntry } from '../../interfaces/adapter.js';
 import type { ThreadRecords } from '../../interfaces/records.js';
 import type { AguiRun } from '../../interfaces/run.js';
-import { cleanUsage } from '../../protocol/clean-event.js';
 import { safeError } from '../../protocol/errors.js';
-import { isRecord, jsonCopy } from '../../protocol/json.js';
+import { jsonCopy } from '../../protocol/json.js';
 import { toolResultText } from '../../tools/tool-result.js';
 import type { CallResult, ToolRunner } from '../../tools/tool-runner.js';
 import { modelHistory, stateColumn, type NativeOutput } from '../planning/history.js';
@@ -18,11 +17,11 @@ import type { ModelHistory } from './model-history.js';
 import type { PlannedRun } from './planned-run.js';
 import { readOutput, type Sink } from './read-output.js';
 import { summariserOf } from './summariser.js';
+import type { UsageMeter } from './usage-meter.js';
 
 /** Calls the agent, through its adapter if it has one, and is the context that the adapter gets. */
 export class AgentInvocation implements AdapterContext {
   readonly calls = new CallLog();
-  readonly usage: TokenUsage[] = [];
   readonly abortListeners: (() => void)[] = [];
   private items?: unknown[];
   private created?: Promise<unknown>;
@@ -40,6 +39,7 @@ export class AgentInvocation implements AdapterContext {
     private readonly results: readonly ToolMessage[],
     private readonly runner: ToolRunner,
     private readonly interrupts: InterruptCollector,
+    readonly meter: UsageMeter,
   ) {}
 
   get options(): unknown {
@@ -91,9 +91,9 @@ export class AgentInvocation implements AdapterContext {
 
   readonly maskResult: AdapterContext['maskResult'] = (text, masked) => this.modelHistory.mask(text, masked);
 
-  readonly addUsage: AdapterContext['addUsage'] = (usage) => {
-    if (isRecord(usage)) this.usage.push(cleanUsage(usage));
-  };
+  readonly addUsage: AdapterContext['addUsage'] = (usage) => this.meter.add(usage);
+
+  readonly beforeModelCall: AdapterContext['beforeModelCall'] = (request) => this.meter.begin(request);
 
   readonly describeToolError: AdapterContext['describeToolError'] = (error) => this.runner.describeError(error);
 
@@ -115,6 +115,7 @@ export class AgentInvocation implements AdapterContext {
       try {
         return await this.streamOnce(sink);
       } catch (error) {
+        this.meter.endOpenCalls();
         const { code, metadata } = (!sink.closed && safeError(error)) || {};
         // No other history helps with a bad key or an empty account.
         if ((code !== 'context_overflow' && code !== 'provider_refused') || metadata?.reason === 'account') throw error;

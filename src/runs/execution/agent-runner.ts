@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import {
-  aggregateTokenUsage,
   EventType,
   type AGUIEvent,
   type RunFinishedEvent,
@@ -27,6 +26,7 @@ import { resumedCalls, type PlannedRun, type ResumedCall } from './planned-run.j
 import type { Sink } from './read-output.js';
 import { RunHandle } from './run-handle.js';
 import { SharedState } from './shared-state.js';
+import { UsageMeter } from './usage-meter.js';
 
 /**
  * The agent's side of a run, inside the interceptors. It runs the approved calls, then the agent, and ends its events
@@ -84,7 +84,8 @@ export class AgentRunner implements Sink {
   start(events: Observer<AGUIEvent>, writer: RunWriter): void {
     const { planned, run, results, tools, interrupts } = this;
     const records = writer.records(planned.scope.agent.adapter?.framework);
-    const invocation = new AgentInvocation(run, records, planned, this.history, results, tools, interrupts);
+    const meter = new UsageMeter(planned, run, writer);
+    const invocation = new AgentInvocation(run, records, planned, this.history, results, tools, interrupts, meter);
     this.started = { events, writer, invocation };
     if (planned.input.stateJson !== (planned.command.state?.json ?? EMPTY_STATE))
       this.send({ type: EventType.STATE_SNAPSHOT, snapshot: JSON.parse(this.state.json) });
@@ -174,6 +175,7 @@ export class AgentRunner implements Sink {
     if (isClosing(event)) return this.close(event);
     if (type === undefined) return;
     this.started?.invocation.calls.observe(event);
+    this.started?.invocation.meter.observe(event);
     if (event.type === EventType.TOOL_CALL_RESULT) this.report(event);
     else this.send(event);
   }
@@ -242,7 +244,8 @@ export class AgentRunner implements Sink {
     this.closed = true;
     const { events, invocation } = this.started!;
     if (cutEvent) events.next(cutEvent);
-    events.next(invocation.usage.length ? { ...event, usage: aggregateTokenUsage(invocation.usage) } : event);
+    const usage = invocation.meter.close();
+    events.next(usage ? { ...event, usage } : event);
     events.complete();
     this.stopReading?.();
   }

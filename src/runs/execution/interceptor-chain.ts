@@ -60,7 +60,7 @@ export class InterceptorChain {
       handle: (changes) => {
         try {
           this.change(changes);
-          const result = interceptor.intercept(this.run, next);
+          const result = interceptor.intercept ? interceptor.intercept(this.run, next) : next.handle();
           return isObservable(result) ? result : from(result).pipe(mergeAll());
         } catch (error) {
           return throwError(() => error);

@@ -26,7 +26,7 @@ export function summariserOf({ scope, control }: PlannedRun, context: AdapterCon
   if (!summarise) return undefined;
   const call = async (messages: Message[], summary: string | undefined, signal: AbortSignal): Promise<string> =>
     typeof summarise === 'function'
-      ? summarise({ messages, summary }, context.run)
+      ? summarise({ messages, summary }, context.run, context)
       : ask(agent.summariser!, caller.request, requestFor(messages, summary), context, signal);
   const late = (): Error => new Error(`history.summarise took longer than history.summaryMs (${summaryMs}).`);
 
@@ -106,6 +106,7 @@ async function ask(
     withholdInput: () => undefined,
     maskResult: () => undefined,
     beforeAbort: () => undefined,
+    beforeModelCall: (call) => parent.beforeModelCall({ prompt: message, ...call }),
     addUsage: (usage) => parent.addUsage(usage),
     requestApproval: refuse,
     describeToolError: (error) => parent.describeToolError(error),

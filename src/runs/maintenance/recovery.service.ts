@@ -1,4 +1,4 @@
-import { EventType, type AGUIEvent } from '@ag-ui/core';
+import { EventType, type AGUIEvent, type TokenUsage } from '@ag-ui/core';
 import { Injectable, Logger } from '@nestjs/common';
 import { AguiSettings } from '../../config/options.js';
 import { MissingKeyError } from '../../encryption/errors.js';
@@ -47,9 +47,10 @@ export class RecoveryService {
     const ids = JSON.stringify({ run: run.runId, thread: run.threadId });
     const tries = isLarge(run) ? await runs.countRecovery(run.lease, 1) : 1;
     if (tries === undefined) return;
+    const reported = await this.repository.usage.reported(run.lease);
     try {
       if (tries > MAX_TRIES) throw new Error(`${MAX_TRIES} earlier tries did not finish.`);
-      await runs.finish(await this.fromJournal(run));
+      await runs.finish(await this.fromJournal(run, reported));
       this.logger.warn(`Ended a run whose replica went away ${ids}`);
     } catch (error) {
       // A replica without the key has not really tried.
@@ -57,11 +58,11 @@ export class RecoveryService {
       if (mayPass(error)) throw error;
       // Trying the same again would leave the thread busy for good.
       this.logger.error(`Ending a run without its output, which cannot be recovered ${ids}`, stackOf(error));
-      await runs.finish(lostRun(run, []));
+      await runs.finish(lostRun(run, [], reported));
     }
   }
 
-  private async fromJournal(run: AbandonedRun): Promise<EndedRun> {
+  private async fromJournal(run: AbandonedRun, usage: TokenUsage[]): Promise<EndedRun> {
     const { lease, input } = run;
     const log = new MessageLog();
     const progress = new ProgressLog();
@@ -81,7 +82,7 @@ export class RecoveryService {
       resultEvent(id, MISSING_RESULTS.unknown, message.subagentRunId, 'unknown'),
     );
     for (const event of results) log.apply(event);
-    const ended = lostRun(run, results);
+    const ended = lostRun(run, results, usage);
     const state = storedState(document.json);
     const output = { ...ended.output, messages: log.messages, progress: progress.entries, stateDigest: state?.digest };
     return { ...ended, output, state: document.json === before ? undefined : state };
@@ -105,16 +106,17 @@ export class RecoveryService {
 }
 
 /** The run as failed, with no output, and with the `added` events behind those in its journal. */
-function lostRun(run: AbandonedRun, added: AGUIEvent[]): EndedRun {
+function lostRun(run: AbandonedRun, added: AGUIEvent[], usage: TokenUsage[]): EndedRun {
   const { pendingToolCallIds, stateDigest } = run.input;
   const events = (run.lastEvent ? added : [startedEvent(run)]).map((event) => JSON.stringify(event));
   const lastEvent = run.lastEvent + events.length;
+  const event = { ...errorEvent(runFailure('run_lost')), ...(usage.length > 0 && { usage }) };
   return {
     lease: run.lease,
     status: 'failed',
     output: { messages: [], pendingToolCallIds, stateDigest },
     chunk: events.length ? { lastEvent, events } : undefined,
-    closing: { event: errorEvent(runFailure('run_lost')), lastEvent: lastEvent + 1 },
+    closing: { event, lastEvent: lastEvent + 1 },
     raised: [],
   };
 }

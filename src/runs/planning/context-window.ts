@@ -3,11 +3,10 @@ import type { HistoryOptions } from '../../config/options.js';
 import type { Segment } from '../../history/thread-tree.js';
 import { partsOf } from '../../protocol/attachments.js';
 import { isTextFile } from '../../protocol/text-files.js';
+import { BYTES_PER_TOKEN, TOKENS_PER_ATTACHMENT } from '../../protocol/token-counts.js';
 import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 import { toolCallsOf } from '../../protocol/transcript.js';
 
-const BYTES_PER_TOKEN = 4;
-const TOKENS_PER_ATTACHMENT = 2000;
 /** Bounds what a run loads when no budget and no model does: 32 MB of text. */
 const MAX_TOKENS = 8 * 2 ** 20;
 /** A shorter message is never the reason that a prompt does not fit. */

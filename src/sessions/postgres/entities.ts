@@ -1,3 +1,4 @@
+import type { TokenCounts } from '../../protocol/token-counts.js';
 import type { EntitySchema, EntitySchemaOptions } from 'typeorm';
 import type { InterruptStatus, RunStatus } from '../../protocol/views.js';
 import type { StopReason } from '../run.store.js';
@@ -94,12 +95,14 @@ interface DeletionRow extends ThreadOwner {
   thread: string;
 }
 
-interface UsageRecord extends ThreadOwner {
+interface ModelCallRow extends ThreadOwner, Record<keyof TokenCounts, string> {
   id: string;
+  /** The `uid` of the run. */
+  run: string;
   agent: string;
-  inputTokens: string;
-  outputTokens: string;
-  totalTokens: string;
+  provider: string;
+  model: string;
+  estimated: boolean;
   createdAt: Date;
 }
 
@@ -198,15 +201,22 @@ export const StateEntity = keyedByThread('agui_states');
 
 export const DeletionEntity = table<DeletionRow>('agui_deletions', { thread: primary(uuid), ...owner });
 
-export const UsageEntity = table<UsageRecord>(
+export const UsageEntity = table<ModelCallRow>(
   'agui_usage',
   {
-    id: primary({ ...bigint, generated: 'increment' }),
+    id: primary(uuid),
+    run: uuid,
     ...owner,
     agent: text,
+    provider: { ...text, default: '' },
+    model: { ...text, default: '' },
     inputTokens: bigint,
     outputTokens: bigint,
     totalTokens: bigint,
+    cachedInputTokens: { ...bigint, default: 0 },
+    cacheWriteInputTokens: { ...bigint, default: 0 },
+    reasoningTokens: { ...bigint, default: 0 },
+    estimated: flag,
     createdAt: now,
   },
   { indices: [{ name: 'agui_usage_owner', columns: ['tenant', 'userId', 'createdAt'] }] },

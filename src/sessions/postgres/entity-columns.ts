@@ -15,6 +15,10 @@ export const primary = (column: Column): Column => ({ ...column, primary: true }
 
 export const owner = { tenant: key, userId: key };
 
+export function columnName(field: string): string {
+  return field.replace(/[A-Z]/g, '_$&').toLowerCase();
+}
+
 export function table<Row>(
   name: string,
   columns: Record<keyof Row, Column>,
@@ -25,7 +29,7 @@ export function table<Row>(
     field,
     {
       ...column,
-      name: field.replace(/[A-Z]/g, '_$&').toLowerCase(),
+      name: columnName(field),
       primaryKeyConstraintName: column.primary ? `${name}_pk` : undefined,
     },
   ]);

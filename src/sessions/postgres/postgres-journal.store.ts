@@ -2,10 +2,12 @@ import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { JournalRead, JournalStore } from '../journal.store.js';
 import type { PayloadCodec } from '../payload-codec.js';
 import type { JournalChunk, Lease, Reserve, RunRef } from '../stored.js';
+import type { UsageRecord } from '../usage.store.js';
 import { BatchSize } from './batch-size.js';
 import { Batch, type Columns } from './batch.js';
 import type { Database } from './database.js';
 import { announceWrite, chunkColumns, heldRuns, insertChunks, journalIsWhole, LEASE, type Held } from './leases.js';
+import { insertUsage, USAGE } from './usage-statement.js';
 
 const CHUNKS_PER_READ = 64;
 /** What one reader may take of a statement that it shares with others. */
@@ -18,7 +20,7 @@ const RUN: Columns<RunRef> = {
   uid: ['uuid', (run) => run.uid],
 };
 
-type Write = { lease: Lease; chunk: JournalChunk };
+type Write = { lease: Lease; chunk: JournalChunk; usage?: UsageRecord[] };
 type Read = RunRef & { after: number; bytes: number };
 
 interface JournalRow {
@@ -51,11 +53,12 @@ export class PostgresJournalStore implements JournalStore {
         {
           ...LEASE,
           ...chunkColumns(codec),
+          ...USAGE,
           confirmed_event: ['integer', ({ chunk }) => chunk.lastEvent - chunk.events.length],
         },
         `, ${heldRuns(s, 'SHARE', journalIsWhole(s))}, ${step} SELECT n, watched FROM held`,
       );
-    this.appends = write(insertChunks(s));
+    this.appends = write(`${insertChunks(s)}, ${insertUsage(s)}`);
     this.replacements = write(`replaced AS (
       UPDATE ${s}agui_events e SET events = g.events
       FROM held g WHERE e.thread = g.thread AND e.seq = g.seq AND e.last_event = g.chunk_end)`);
@@ -94,8 +97,8 @@ export class PostgresJournalStore implements JournalStore {
     );
   }
 
-  async append(lease: Lease, chunk: JournalChunk): Promise<boolean> {
-    return announceWrite(this.database.wakeups, lease, await this.appends.run({ lease, chunk }));
+  async append(lease: Lease, chunk: JournalChunk, usage?: UsageRecord[]): Promise<boolean> {
+    return announceWrite(this.database.wakeups, lease, await this.appends.run({ lease, chunk, usage }));
   }
 
   async replace(lease: Lease, chunk: JournalChunk): Promise<boolean> {

@@ -1,4 +1,3 @@
-import type { TokenUsage } from '@ag-ui/core';
 import { EntryCodec } from '../entry-codec.js';
 import { idHashes } from '../id-hashes.js';
 import type { PayloadCodec } from '../payload-codec.js';
@@ -7,6 +6,7 @@ import type { Lease, StoredState } from '../stored.js';
 import { Batch, type Columns } from './batch.js';
 import { chunkColumns, heldRuns, insertChunks, journalIsWhole, LEASE, type Held } from './leases.js';
 import type { Sql } from './sql.js';
+import { insertUsage, USAGE } from './usage-statement.js';
 
 /** More columns for a statement, and the step that stores them. */
 interface Extension<T> {
@@ -15,12 +15,6 @@ interface Extension<T> {
 }
 
 const NOTHING_MORE = { columns: {}, step: '' };
-
-function tokens(count: (usage: TokenUsage) => number | undefined): Columns<EndedRun>[string] {
-  // Capped, so that a remote agent's absurd count cannot make the run impossible to store.
-  const sum = (usage: TokenUsage[]): number => usage.reduce((total, entry) => total + (count(entry) ?? 0), 0);
-  return ['bigint', ({ closing: { event } }) => event.usage && Math.min(sum(event.usage), 2 ** 40)];
-}
 
 /**
  * The statements that begin, renew and finish runs. Each is one round trip and one commit, shared by the runs that
@@ -149,9 +143,7 @@ export class RunStatements {
         native: ['payload', (run) => codec.encode(run.native, run.lease, 'native')],
         closing: ['payload', (run) => codec.encodeJson(run.closing.event, run.lease, 'closing')],
         last_event: ['integer', (run) => run.closing.lastEvent],
-        input_tokens: tokens((usage) => usage.inputTokens),
-        output_tokens: tokens((usage) => usage.outputTokens),
-        total_tokens: tokens((usage) => usage.totalTokens ?? (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0)),
+        ...USAGE,
         ...state.columns,
         ...more.columns,
       },
@@ -162,13 +154,7 @@ export class RunStatements {
           output = g.output, native = g.native, closing = g.closing, last_event = g.last_event,
           lease_expires_at = NULL, finished_at = now()
         FROM held g WHERE r.thread = g.thread AND r.seq = g.seq
-        RETURNING r.thread, r.agent, g.input_tokens, g.output_tokens, g.total_tokens
-      ), counted AS (
-        INSERT INTO ${s}agui_usage (tenant, user_id, agent, input_tokens, output_tokens, total_tokens)
-        SELECT t.tenant, t.user_id, e.agent, e.input_tokens, e.output_tokens, e.total_tokens FROM ended e,
-          LATERAL (SELECT tenant, user_id FROM ${s}agui_threads WHERE id = e.thread LIMIT 1) t
-        WHERE e.total_tokens IS NOT NULL
-      )${state.step}${more.step}
+      ), ${insertUsage(s)}${state.step}${more.step}
       SELECT n, watched FROM held`,
     );
   }
