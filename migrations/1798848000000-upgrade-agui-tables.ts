@@ -2,6 +2,7 @@ import pg from 'pg';
 import { createBlobTables, dropBlobTables } from './schema-2-blobs.js';
 import { conversionFunctions, dropConversionFunctions, moveInterrupts } from './schema-2-data.js';
 import { extendUsage, reduceUsage } from './schema-2-usage.js';
+import { addThreadMetadata, dropThreadMetadata } from './schema-2-metadata.js';
 import { SqlMigration } from './sql-migration.js';
 
 const OF_RUN = ['agui_events', 'agui_states', 'agui_records'];
@@ -111,6 +112,7 @@ export class UpgradeAguiTables1798848000000 extends SqlMigration {
       `DROP SEQUENCE ${s}agui_threads_id_seq`,
       `UPDATE ${s}agui_threads t SET head_uid = (SELECT uid FROM ${s}agui_runs WHERE thread = t.id AND seq = t.last_seq)`,
       `ALTER TABLE ${s}agui_threads ALTER head_uid SET NOT NULL`,
+      ...addThreadMetadata(s),
       `ALTER TABLE ${s}agui_interrupts ${toUuid('thread')}`,
       `ALTER TABLE ${s}agui_events ${toUuid('thread')}`,
       `ALTER TABLE ${s}agui_states ${toUuid('thread')}, ALTER value TYPE text`,
@@ -140,6 +142,7 @@ END $empty$`,
       `DROP TABLE ${s}agui_interrupts, ${s}agui_deletions, ${s}agui_keys`,
       dropBlobTables(s),
       ...reduceUsage(s),
+      dropThreadMetadata(s),
       `TRUNCATE ${['agui_runs', ...OF_RUN].map((table) => s + table).join(', ')}`,
       ...OF_RUN.map((table) => unlinkFromRun(s, table)),
       `DROP INDEX ${s}agui_runs_running, ${s}agui_runs_forks`,

@@ -3,6 +3,7 @@ import { DiscoveryModule } from '@nestjs/core';
 import { AgentRegistry } from './agents/agent.registry.js';
 import { InterceptorsService } from './agents/interceptors.service.js';
 import { AguiService } from './api/agui.service.js';
+import { Invoker } from './api/invocation.js';
 import { ProviderResolver } from './auth/provider-resolver.js';
 import { BlobBytes } from './blobs/blob-bytes.js';
 import { BlobsService } from './blobs/blobs.service.js';
@@ -24,6 +25,7 @@ import { ActiveRuns } from './runs/active/active-runs.js';
 import { RunQueue } from './runs/active/run-queue.js';
 import { RunRequestValidator } from './runs/command/run-request.validator.js';
 import { RunExecutor } from './runs/execution/run.executor.js';
+import { TitlesService } from './runs/execution/titles.service.js';
 import { MaintenanceService } from './runs/maintenance/maintenance.service.js';
 import { RecoveryService } from './runs/maintenance/recovery.service.js';
 import { RunsService } from './runs/runs.service.js';
@@ -69,6 +71,7 @@ const DATABASE: Provider = {
     BodyGate,
     BranchReader,
     InterceptorsService,
+    Invoker,
     MaintenanceService,
     MemoryBudget,
     OpenStreams,
@@ -83,6 +86,7 @@ const DATABASE: Provider = {
     ThreadCache,
     ThreadsService,
     ThreadStreams,
+    TitlesService,
   ],
   exports: [AguiService, MemoryBudget, OpenStreams, ProviderResolver],
 })

@@ -23,6 +23,8 @@ export { AguiFrame } from './protocol/frame.js';
 export type { RedactionOptions } from './protocol/redactor.js';
 export type * from './protocol/views.js';
 export { AguiService, type AguiHealth } from './api/agui.service.js';
+export { AguiInvokeError, type Invocation, type InvokeOptions } from './api/invocation.js';
+export type { AguiTitleWriter, TitleRequest } from './interfaces/titles.js';
 export type { RunOptions } from './runs/command/run-command.js';
 export { aguiEntities } from './sessions/postgres/entities.js';
 export { AguiTool, type AguiToolCall, type AguiToolOptions, type ApprovalNeed } from './tools/tool.decorator.js';

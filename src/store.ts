@@ -1,4 +1,5 @@
 // The contract
+export { updatedMetadata, type MetadataUpdate } from './protocol/thread-metadata.js';
 export type * from './sessions/blob.catalog.js';
 export { StoreTimeoutError, StoreUnavailableError } from './sessions/errors.js';
 export type * from './sessions/journal.store.js';

@@ -32,6 +32,13 @@ test('a refund waits for approval', async () => {
   expect(calls).toMatchObject([{ name: 'refund', result: 'Refunded 1001 to user-1.' }]);
 });
 
+test('a stranger cannot approve a refund', async () => {
+  const thread = tester.tools('user-1');
+  await thread.callTool('refund', { orderId: '1001' });
+  await expect(thread.as('user-2').answer({ approved: true })).rejects.toMatchObject({ code: 'unknown_interrupt' });
+  expect((await thread.answer({ approved: false })).interrupts).toEqual([]);
+});
+
 test('a trial tenant cannot see the agent', async () => {
   const thread = tester.thread('echo', { id: 'user-2', tenant: 'trial' });
   await expect(thread.send('Hello')).rejects.toMatchObject({ code: 'agent_not_found' });

@@ -15,6 +15,7 @@ import { legacyTranslator, upgradeLegacyInput } from '../protocol/legacy.js';
 import type {
   DataSubject,
   ExportedThread,
+  MetadataChanges,
   RunSummary,
   ThreadChanges,
   ThreadList,
@@ -35,6 +36,7 @@ import { AttachmentsService, type AguiAttachment, type AguiFile } from '../threa
 import { PrivacyService } from '../threads/privacy.service.js';
 import { ThreadChangesDto, ThreadListDto, ThreadQueryDto, UsageQueryDto } from '../threads/thread.dto.js';
 import { ThreadsService } from '../threads/threads.service.js';
+import { Invoker, type Invocation, type InvokeOptions } from './invocation.js';
 
 export interface AguiHealth {
   database: boolean;
@@ -51,6 +53,7 @@ export class AguiService {
   constructor(
     private readonly registry: AgentRegistry,
     private readonly runs: RunsService,
+    private readonly invoker: Invoker,
     private readonly threads: ThreadsService,
     private readonly attachments: AttachmentsService,
     private readonly privacy: PrivacyService,
@@ -84,6 +87,16 @@ export class AguiService {
     return isLegacy ? frames.pipe(forOlderClients()) : frames;
   }
 
+  /** Runs one turn to its end. A run that fails, or a result that does not fit, rejects with an `AguiInvokeError`. */
+  async invoke<Result = unknown>(
+    caller: AguiCaller,
+    agent: string,
+    text: string,
+    options: InvokeOptions<Result> = {},
+  ): Promise<Invocation<Result>> {
+    return this.invoker.invoke(completeCaller(caller), agent, text, options);
+  }
+
   async listThreads(caller: AguiCaller, query: ThreadListQuery = {}): Promise<ThreadList> {
     return this.threads.list(ownerOf(completeCaller(caller).user), validated(new ThreadListDto(), query));
   }
@@ -104,6 +117,11 @@ export class AguiService {
       keyOf(caller, threadId),
       validated(new ThreadChangesDto(), changes),
     );
+  }
+
+  /** Sets metadata as the app. Unlike the keys of `updateThread`, a client cannot change these. */
+  async setThreadMetadata(caller: AguiCaller, threadId: string, changes: MetadataChanges): Promise<ThreadSummary> {
+    return this.threads.setMetadata(keyOf(caller, threadId), changes);
   }
 
   async deleteThread(caller: AguiCaller, threadId: string): Promise<void> {

@@ -18,6 +18,7 @@ import type { DataSource } from 'typeorm';
 import type { AguiBlobStore } from '../interfaces/blob-store.js';
 import type { AguiInterceptor } from '../interfaces/interceptor.js';
 import type { AguiSummariser } from '../interfaces/run.js';
+import type { AguiTitleWriter } from '../interfaces/titles.js';
 import type { AguiAuthoriser, AguiUserLike } from '../interfaces/user.js';
 import { EncryptionOptions } from './encryption-options.js';
 
@@ -167,6 +168,8 @@ export class AguiSettings {
   @Group() clientContext: FeatureOptions = new FeatureOptions();
   @Group() clientTools: FeatureOptions = new FeatureOptions();
   @Group() history: HistoryOptions = new HistoryOptions();
+  /** Writes a thread's title after its first answer. */
+  @IsOptional() @satisfies('a function', isFunction) titles?: AguiTitleWriter;
   @Group() database: DatabaseOptions = new DatabaseOptions();
   @Group() encryption: EncryptionOptions = new EncryptionOptions();
   @IsIn(ON_DISCONNECT) onDisconnect: OnDisconnect = 'cancel';

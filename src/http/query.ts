@@ -1,5 +1,6 @@
 import { createParamDecorator, type ExecutionContext } from '@nestjs/common';
 import { z } from 'zod/v4';
+import { isRecord } from '../protocol/json.js';
 
 type Reader = z.ZodType;
 
@@ -19,5 +20,22 @@ export const QueryOf: (readers: Record<string, Reader>) => ParameterDecorator = 
         values[name] = reader.safeParse(query[name]).data ?? query[name];
     }
     return values;
+  },
+);
+
+/** The parameters `name.key` or `name[key]`, as an object. A bare `name` is passed on as it came. */
+export const QueryGroup: (name: string) => ParameterDecorator = createParamDecorator(
+  (name: string, context: ExecutionContext) => {
+    const { query } = context.getArgByIndex<{ query: Record<string, unknown> }>(0);
+    // Some of the platforms' parsers make an object of the brackets themselves.
+    const parsed = query[name] || {};
+    if (!isRecord(parsed)) return parsed;
+    const members = Object.entries(query).flatMap(([parameter, value]) => {
+      const [, dotted, bracketed] =
+        (parameter.startsWith(name) && /^(?:\.(.*)|\[(.*)\])$/s.exec(parameter.slice(name.length))) || [];
+      const key = dotted ?? bracketed;
+      return key === undefined ? [] : [[key, value] as const];
+    });
+    return { ...parsed, ...Object.fromEntries(members) };
   },
 );

@@ -16,7 +16,7 @@ import type {
 import { AguiService } from '../api/agui.service.js';
 import { toEvents } from './events.js';
 import { JsonBody } from './json-body.js';
-import { count, flag, QueryOf, text, word } from './query.js';
+import { count, flag, QueryGroup, QueryOf, text, word } from './query.js';
 import { AguiReply, Reader } from './reply.interceptor.js';
 
 const LIST_QUERY = { agent: text, status: word, search: text, archived: flag, limit: count, cursor: text };
@@ -27,8 +27,12 @@ export class ThreadsController {
 
   @Get('threads')
   @AguiReply()
-  listThreads(@Caller() caller: AguiCaller, @QueryOf(LIST_QUERY) query: ThreadListQuery): Promise<ThreadList> {
-    return this.agui.listThreads(caller, query);
+  listThreads(
+    @Caller() caller: AguiCaller,
+    @QueryOf(LIST_QUERY) query: ThreadListQuery,
+    @QueryGroup('metadata') metadata: ThreadListQuery['metadata'],
+  ): Promise<ThreadList> {
+    return this.agui.listThreads(caller, { ...query, metadata });
   }
 
   @Get('threads/:threadId')

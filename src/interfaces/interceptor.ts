@@ -22,9 +22,9 @@ export interface InterceptedCall {
   args: unknown;
 }
 
-/** Where a value comes from: the state or the title in a change of a thread, or the answer to an interrupt. */
+/** Where a value comes from: the state, title or metadata in a change of a thread, or the answer to an interrupt. */
 export interface ValueSource {
-  kind: 'state' | 'title' | 'answer';
+  kind: 'state' | 'title' | 'metadata' | 'answer';
   user: AguiUser;
   threadId: string;
 }
@@ -43,8 +43,8 @@ export interface AguiInterceptor {
   /** Wraps each execution of an `@AguiTool`, after its guards and approval. A throw becomes the call's error. */
   interceptTool?(run: AguiRun, call: InterceptedCall, next: () => Promise<unknown>): Promise<unknown>;
   /**
-   * Returns what to use in place of a value that a user wrote outside any message. A state or a title passes here
-   * before it is stored. An answer reaches its tool as it came, and passes here each time that it is shown.
+   * Returns what to use in place of a value that a user wrote outside any message. A state, a title or metadata
+   * passes here before it is stored. An answer reaches its tool as it came, and passes here each time that it is shown.
    */
   interceptValue?(value: unknown, source: ValueSource): unknown;
 }

@@ -2,6 +2,8 @@ import type { AGUIEvent } from '@ag-ui/core';
 
 /** An event with its place in the run. It is serialised at most once, however many readers it has. */
 export class AguiFrame {
+  /** On the RUN_ERROR of a run that this process ran, what was thrown. It is never sent or stored. */
+  declare readonly cause?: unknown;
   private parsed?: AGUIEvent;
   private serialised?: string;
 

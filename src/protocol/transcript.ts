@@ -95,3 +95,10 @@ export function messageEvents(message: Message): AGUIEvent[] {
       return [];
   }
 }
+
+/** What the agent itself has said, without its subagents. */
+export function assistantTexts(messages: Message[]): string[] {
+  return messages.flatMap(
+    (each) => (each.role === 'assistant' && each.subagentRunId === undefined && each.content) || [],
+  );
+}

@@ -23,6 +23,12 @@ export type InterruptStatus = 'pending' | 'approved' | 'denied' | 'answered' | '
 /** `not_run`: denied, expired, replaced or left unanswered. `unknown`: it may have taken effect. */
 export type CallStatus = 'pending' | 'done' | 'failed' | 'not_run' | 'unknown';
 
+/** Ties a thread to the app's own records. */
+export type ThreadMetadata = Record<string, string | number | boolean>;
+
+/** The keys to set. `null` removes one, and the others stay. */
+export type MetadataChanges = Record<string, ThreadMetadata[string] | null | undefined>;
+
 export interface ThreadSummary {
   threadId: string;
   title: string;
@@ -31,6 +37,9 @@ export interface ThreadSummary {
   /** The status of the newest run. */
   status: RunStatus;
   archived: boolean;
+  metadata: ThreadMetadata;
+  /** The keys of `metadata` that the app has set, if any. A client cannot change those, and has written the others. */
+  lockedKeys?: string[];
   createdAt: string;
   updatedAt: string;
 }
@@ -41,6 +50,8 @@ export interface ThreadListQuery {
   status?: RunStatus;
   /** Words that the title must all hold, in any order and case. A page can then be short, and still have a cursor. */
   search?: string;
+  /** Values that the thread's metadata must all have. They are compared as text. */
+  metadata?: ThreadMetadata;
   /** Archived threads are left out by default. `true` lists only those, `all` both kinds. */
   archived?: boolean | 'all';
   limit?: number;
@@ -139,6 +150,7 @@ export interface ThreadView extends ThreadSummary, BranchDetails {
 export interface ThreadChanges {
   title?: string;
   archived?: boolean;
+  metadata?: MetadataChanges;
   /** Replaces the state. Refused while a run is active. */
   state?: unknown;
 }

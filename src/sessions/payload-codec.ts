@@ -15,7 +15,17 @@ export const PAYLOAD_SEPARATOR = '\x1e';
 
 /** What a payload is. The name is part of what is authenticated, so none may ever change. */
 export type PayloadKind =
-  'title' | 'input' | 'output' | 'native' | 'closing' | 'events' | 'request' | 'answer' | 'state' | 'record';
+  | 'title'
+  | 'metadata'
+  | 'input'
+  | 'output'
+  | 'native'
+  | 'closing'
+  | 'events'
+  | 'request'
+  | 'answer'
+  | 'state'
+  | 'record';
 
 export function tagOf(key: EncryptionKey): string {
   return `${ENCRYPTED}${key.label}:`;

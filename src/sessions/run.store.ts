@@ -1,4 +1,4 @@
-import type { CancelReason, RunStatus, RunSummary } from '../protocol/views.js';
+import type { CancelReason, MetadataChanges, RunStatus, RunSummary } from '../protocol/views.js';
 import type { InterruptState, RaisedInterrupt, StoredInterrupt } from './stored-interrupt.js';
 import type {
   JournalChunk,
@@ -30,6 +30,8 @@ export interface NewRun {
   agent: string;
   /** Applies only if the thread has none. */
   title?: string;
+  /** The app's changes. A new thread is never stored without them; another may keep them though the run is refused. */
+  metadata?: MetadataChanges;
   parent?: Position;
   input: RunInput;
   /** The state that `input` names, if it may be new to the thread. */

@@ -1,4 +1,5 @@
-import type { RunStatus } from '../protocol/views.js';
+import type { MetadataUpdate } from '../protocol/thread-metadata.js';
+import type { RunStatus, ThreadMetadata } from '../protocol/views.js';
 import type { StoredInterrupt } from './stored-interrupt.js';
 import type { Lease, StoredThread, ThreadKey, ThreadOwner, ThreadRef } from './stored.js';
 
@@ -16,6 +17,8 @@ export interface ListPosition {
 export interface ThreadFilter {
   agent?: string;
   status?: RunStatus;
+  /** Compared as text. */
+  metadata?: ThreadMetadata;
   /** In capitals. A hint: a store may leave out a thread whose title is plain ASCII and lacks one of them. */
   titleWords?: string[];
   archived: boolean[];
@@ -23,12 +26,21 @@ export interface ThreadFilter {
   before?: ListPosition;
 }
 
+export interface ThreadUpdate {
+  title?: string;
+  archived?: boolean;
+  /** Applied by `updatedMetadata`, so that no concurrent update is lost. If that throws, nothing changes. */
+  metadata?: MetadataUpdate;
+}
+
 /** Threads, and what belongs to a whole thread: its interrupts, its states and its adapters' records. */
 export interface ThreadStore {
   find(key: ThreadKey): Promise<StoredThread | undefined>;
   /** Newest first. */
   list(owner: ThreadOwner, filter: ThreadFilter): Promise<StoredThread[]>;
-  update(key: ThreadKey, changes: { title?: string; archived?: boolean }): Promise<StoredThread | undefined>;
+  update(key: ThreadKey, changes: ThreadUpdate): Promise<StoredThread | undefined>;
+  /** Sets the title, unless `update` has ever set one. */
+  suggestTitle(thread: ThreadRef, title: string): Promise<void>;
   /** A page of these owners' threads, in key order. */
   keys(owners: OwnerFilter, after?: ThreadKey): Promise<ThreadKey[]>;
 

@@ -1,3 +1,4 @@
+import { checkMetadataFilter } from '../protocol/thread-metadata.js';
 import type { ThreadList } from '../protocol/views.js';
 import { summaryOf, type StoredThread, type ThreadOwner } from '../sessions/stored.js';
 import type { ListPosition, ThreadStore } from '../sessions/thread.store.js';
@@ -10,6 +11,7 @@ const TITLES_PER_PAGE = 2000;
 /** One page of a user's threads. Titles are matched here, since the store cannot read an encrypted one. */
 export async function listThreads(store: ThreadStore, owner: ThreadOwner, query: ThreadListDto): Promise<ThreadList> {
   const { agent, status, limit, cursor } = query;
+  const metadata = checkMetadataFilter(query.metadata ?? {});
   const archived = query.archived === 'all' ? [false, true] : [query.archived];
   const titleWords = [...new Set(fold(query.search ?? '').match(/[^\s\p{Cc}]+/gu))];
   const hasWords = ({ title }: StoredThread): boolean => {
@@ -24,7 +26,7 @@ export async function listThreads(store: ThreadStore, owner: ThreadOwner, query:
   });
   let before = cursor ? positionOf(cursor) : undefined;
   for (let size = limit + 1, seen = 0; ; size = TITLES_PER_READ) {
-    const read = await store.list(owner, { agent, status, archived, titleWords, limit: size, before });
+    const read = await store.list(owner, { agent, status, metadata, archived, titleWords, limit: size, before });
     found.push(...read.filter(hasWords));
     if (found.length > limit) return pageUpTo(found[limit - 1]);
     if (read.length < size) return pageUpTo();

@@ -26,6 +26,7 @@ export class ThreadListDto implements ThreadListQuery {
   @IsOptional() @Printable() agent?: string;
   @IsOptional() @IsIn(STATUSES) status?: RunStatus;
   @IsOptional() @MaxLength(256) @IsString() search?: string;
+  @Allow() metadata?: ThreadListQuery['metadata'];
   @IsIn([true, false, 'all']) archived: boolean | 'all' = false;
   @Max(200) @Min(1) @IsInt() limit: number = 50;
   @IsOptional() @Cursor(/^\d{1,14}-[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/) cursor?: string;
@@ -40,6 +41,7 @@ export class ThreadQueryDto implements ThreadQuery {
 export class ThreadChangesDto implements ThreadChanges {
   @IsOptional() @MaxLength(256) @Printable() @IsString() title?: string;
   @IsOptional() @IsBoolean() archived?: boolean;
+  @Allow() metadata?: ThreadChanges['metadata'];
   @Allow() state?: unknown;
 }
 

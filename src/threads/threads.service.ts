@@ -7,9 +7,11 @@ import { AguiSettings } from '../config/options.js';
 import { BranchReader } from '../history/branch-reader.js';
 import { stateOf } from '../history/states.js';
 import { ThreadCache } from '../history/thread-cache.js';
+import type { ValueSource } from '../interfaces/interceptor.js';
 import type { AguiCaller } from '../interfaces/user.js';
 import { refusal, threadNotFound } from '../protocol/errors.js';
 import { threadUrl } from '../protocol/message-values.js';
+import { checkMetadataChanges, updatedMetadata } from '../protocol/thread-metadata.js';
 import type { RunSummary, ThreadList, ThreadSummary, ThreadView } from '../protocol/views.js';
 import { RunsService } from '../runs/runs.service.js';
 import { SessionRepository } from '../sessions/session.repository.js';
@@ -17,10 +19,12 @@ import {
   keyText,
   latestOf,
   summaryOf,
+  type RunOutput,
   type StoredThread,
   type ThreadKey,
   type ThreadOwner,
 } from '../sessions/stored.js';
+import type { ThreadUpdate } from '../sessions/thread.store.js';
 import { listThreads } from './thread-list.js';
 import type { ThreadChangesDto, ThreadListDto, ThreadQueryDto } from './thread.dto.js';
 
@@ -66,16 +70,34 @@ export class ThreadsService {
     };
   }
 
+  /** Applies a client's changes. */
   async update(caller: Required<AguiCaller>, key: ThreadKey, changes: ThreadChangesDto): Promise<ThreadSummary> {
-    const intercepted = async (kind: 'state' | 'title'): Promise<unknown> =>
-      changes[kind] === undefined
-        ? undefined
-        : this.interceptors.interceptValue(caller, key.threadId, kind, changes[kind]);
-    const [state, title] = [await intercepted('state'), (await intercepted('title')) as string | undefined];
-    if (state !== undefined) await this.replaceState(key, state);
-    const thread = await this.repository.threads.update(key, { title, archived: changes.archived });
-    if (!thread) throw threadNotFound();
-    return summaryOf(thread);
+    const intercepted = async <T>(kind: ValueSource['kind'], value: T): Promise<T> =>
+      value === undefined ? value : ((await this.interceptors.interceptValue(caller, key.threadId, kind, value)) as T);
+    const sent = changes.metadata === undefined ? undefined : checkMetadataChanges(changes.metadata);
+    const [state, title] = [await intercepted('state', changes.state), await intercepted('title', changes.title)];
+    const metadata =
+      sent && ({ by: 'client', changes: checkMetadataChanges(await intercepted('metadata', sent)) } as const);
+    if (state !== undefined) {
+      // Metadata that will be refused must not first replace the state.
+      if (metadata) updatedMetadata(await this.find(key), metadata);
+      await this.replaceState(key, state);
+    }
+    return this.store(key, { title, archived: changes.archived, metadata });
+  }
+
+  /** Applies the app's changes, whose keys a client then cannot change. */
+  async setMetadata(key: ThreadKey, changes: unknown): Promise<ThreadSummary> {
+    return this.store(key, { metadata: { by: 'app', changes: checkMetadataChanges(changes) } });
+  }
+
+  /** The assistant messages, whole, and the result of a run that has ended. */
+  async output(key: ThreadKey, runId: string): Promise<Pick<RunOutput, 'messages' | 'result'>> {
+    const ref = await this.runsService.find(key, runId);
+    const [run] = await this.repository.runs.branch(ref, { seq: ref.seq }, 0);
+    if (!run) throw threadNotFound();
+    const said = run.output?.messages.filter(({ role }) => role === 'assistant') ?? [];
+    return { messages: await loadForClient(this.blobs, key, said, '', Infinity), result: run.output?.result };
   }
 
   async delete(key: ThreadKey): Promise<void> {
@@ -92,6 +114,12 @@ export class ThreadsService {
   async runs(key: ThreadKey): Promise<RunSummary[]> {
     const runs = await this.repository.runs.list((await this.find(key)).head);
     return runs.map(({ seq: _seq, ...summary }) => summary);
+  }
+
+  private async store(key: ThreadKey, update: ThreadUpdate): Promise<ThreadSummary> {
+    const thread = await this.repository.threads.update(key, update);
+    if (!thread) throw threadNotFound();
+    return summaryOf(thread);
   }
 
   private async find(key: ThreadKey): Promise<StoredThread> {

@@ -23,8 +23,10 @@ export class AguiClient {
     return this.json({ path: route`agents/${agent}/capabilities` });
   }
 
-  async listThreads(query?: ThreadListQuery): Promise<ThreadList> {
-    return this.json({ path: 'threads', query });
+  async listThreads({ metadata, ...query }: ThreadListQuery = {}): Promise<ThreadList> {
+    // A missing value is sent empty, to be refused. Left out, it would widen the filter to every thread.
+    const pairs = Object.entries(metadata ?? {}).map(([key, value]) => [`metadata.${key}`, value ?? '']);
+    return this.json({ path: 'threads', query: { ...query, ...Object.fromEntries(pairs) } });
   }
 
   async getThread(threadId: string, query?: ThreadQuery): Promise<ThreadView> {

@@ -42,7 +42,14 @@ function decoratorsOf({
 }: Operation): MethodDecorator[] {
   return [
     ApiOperation({ summary }),
-    ...Object.entries(query).map(([name, schema]) => ApiQuery({ name, schema, required: false })),
+    ...Object.entries(query).map(([name, schema]) =>
+      ApiQuery({
+        name,
+        schema,
+        required: false,
+        ...(schema.type === 'object' && { style: 'deepObject', explode: true }),
+      }),
+    ),
     ...(header ? [ApiHeader({ name: header, required: false })] : []),
     ...(consumes ? [ApiConsumes(consumes)] : []),
     ...(body ? [ApiBody({ schema: body })] : []),

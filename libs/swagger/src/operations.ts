@@ -45,7 +45,14 @@ export const OPERATIONS: Record<string, Operation> = {
   },
   listThreads: {
     summary: "The user's threads, newest first",
-    query: { agent: text, status: RUN_STATUS, search: text, archived: oneOf('false', 'true', 'all'), ...page },
+    query: {
+      agent: text,
+      status: RUN_STATUS,
+      search: text,
+      metadata: { type: 'object', additionalProperties: text },
+      archived: oneOf('false', 'true', 'all'),
+      ...page,
+    },
     content: json(THREAD_LIST),
   },
   getThread: {
@@ -54,7 +61,7 @@ export const OPERATIONS: Record<string, Operation> = {
     content: json(THREAD),
   },
   updateThread: {
-    summary: 'Rename or archive a thread, or replace its state',
+    summary: 'Rename or archive a thread, change its metadata, or replace its state',
     body: THREAD_CHANGES,
     content: json(THREAD_SUMMARY),
   },

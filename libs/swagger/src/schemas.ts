@@ -65,12 +65,15 @@ const call = {
   decision: z.object(decision).optional(),
   requestedArguments: text.optional(),
 } satisfies Fields<CallView>;
+const metadataValue = z.union([text, z.number(), z.boolean()]);
 const summary = {
   threadId: text,
   title: text,
   agent: text,
   status,
   archived: z.boolean(),
+  metadata: z.record(text, metadataValue),
+  lockedKeys: z.array(text).optional(),
   createdAt: time,
   updatedAt: time,
 } satisfies Fields<ThreadSummary>;
@@ -84,7 +87,14 @@ export const THREAD_LIST = openApi(
   z.object({ threads: z.array(z.object(summary)), nextCursor: text.optional() } satisfies Fields<ThreadList>),
 );
 export const THREAD_CHANGES = openApi(
-  z.object({ title: text, archived: z.boolean(), state: z.unknown() } satisfies Fields<ThreadChanges>).partial(),
+  z
+    .object({
+      title: text,
+      archived: z.boolean(),
+      metadata: z.record(text, metadataValue.nullable()),
+      state: z.unknown(),
+    } satisfies Fields<ThreadChanges>)
+    .partial(),
 );
 export const THREAD = openApi(
   z.object({

@@ -7,11 +7,18 @@ export interface PayloadTable {
   payloads: Record<string, PayloadKind>;
   /** Set if the `key` column is encoded together with `value`. */
   entries?: 'state' | 'record';
+  /** Set if the `metadata_digests` column is derived from `metadata`. */
+  metadataDigests?: true;
 }
 
 /** Every column that the `PayloadCodec` writes. */
 export const PAYLOAD_TABLES: PayloadTable[] = [
-  { name: 'agui_threads', primaryKey: ['id'], payloads: { title: 'title' } },
+  {
+    name: 'agui_threads',
+    primaryKey: ['id'],
+    payloads: { title: 'title', metadata: 'metadata' },
+    metadataDigests: true,
+  },
   {
     name: 'agui_runs',
     primaryKey: ['thread', 'seq'],

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { EntryCodec } from '../../sessions/entry-codec.js';
 import type { PayloadCodec } from '../../sessions/payload-codec.js';
 import { BatchSize } from '../../sessions/postgres/batch-size.js';
+import { MetadataCodec } from '../../sessions/postgres/metadata-codec.js';
 import { sqlState, type Sql } from '../../sessions/postgres/sql.js';
 import type { ThreadRef } from '../../sessions/stored.js';
 import { isUndecryptable } from '../../encryption/errors.js';
@@ -89,12 +90,18 @@ export class TableReencryptor {
       const entry = entries.decode([stored.key!, stored.value!], thread);
       return { key: entries.encodeName(entry[0], thread), value: entries.encodeValue(entry, thread) };
     }
-    return Object.fromEntries(
+    const values = Object.fromEntries(
       Object.entries(table.payloads).map(([column, kind]) => [
         column,
         codec.encode(codec.decode(stored[column], thread, kind), thread, kind) ?? null,
       ]),
     );
+    if (!table.metadataDigests) return values;
+    const metadata = new MetadataCodec(codec);
+    return {
+      ...values,
+      metadata_digests: metadata.digests(metadata.decode(stored.metadata, thread), thread.owner) ?? null,
+    };
   }
 }
 

@@ -25,6 +25,8 @@ export type Values = Record<string, string | null>;
 export class TableStatements {
   private readonly name: string;
   private readonly columns: string[];
+  /** The type of each column that is written. */
+  private readonly written: [column: string, type: string][];
 
   constructor(
     private readonly sql: Sql,
@@ -33,6 +35,8 @@ export class TableStatements {
   ) {
     this.name = sql.prefix + table.name;
     this.columns = [...Object.keys(table.payloads), ...(table.entries ? ['key'] : [])];
+    this.written = this.columns.map((column) => [column, 'text']);
+    if (table.metadataDigests) this.written.push(['metadata_digests', 'text[]']);
   }
 
   /** The rows after a position, without their content. Those of a deleted thread only wait to be purged. */
@@ -73,7 +77,7 @@ export class TableStatements {
     const written = await this.sql.queryUnprepared(
       `WITH given AS (
         SELECT * FROM json_to_recordset($1)
-          AS g(ctid tid, xmin xid, thread uuid, ${this.columns.map((column) => `${column} text`).join(', ')})
+          AS g(ctid tid, xmin xid, thread uuid, ${this.written.map((column) => column.join(' ')).join(', ')})
       ), locked AS MATERIALIZED (
         SELECT g.*, ${isCopy} AS is_copy FROM given g,
           LATERAL (SELECT id, last_seq FROM ${s}agui_threads WHERE id = g.thread ${skipLocked}) t,
@@ -82,7 +86,7 @@ export class TableStatements {
       ), removed AS (
         DELETE FROM ${this.name} WHERE ctid = ANY(ARRAY(SELECT ctid FROM locked WHERE is_copy))
       ), updated AS (
-        UPDATE ${this.name} r SET ${this.columns.map((column) => `${column} = g.${column}`).join(', ')}
+        UPDATE ${this.name} r SET ${this.written.map(([column]) => `${column} = g.${column}`).join(', ')}
         FROM locked g WHERE r.ctid = g.ctid AND r.ctid = ANY(ARRAY(SELECT ctid FROM locked WHERE NOT is_copy))
       ) SELECT FROM locked`,
       [JSON.stringify(rows)],

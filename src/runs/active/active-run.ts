@@ -96,6 +96,8 @@ export class ActiveRun {
   /** Sends the closing event, which ends every reader's stream. */
   close(event: ClosingEvent): void {
     const frame = new AguiFrame(event, this.writer.journal.lastEvent + 1);
+    // Not enumerable, so that a frame which is serialised or logged does not take it along.
+    if (event.type === EventType.RUN_ERROR) Object.defineProperty(frame, 'cause', { value: this.control.thrown });
     for (const reader of this.readers) {
       reader.next(frame);
       reader.complete();

@@ -5,12 +5,15 @@ import type { AguiCaller } from '../../interfaces/user.js';
 import { digest } from '../../protocol/json.js';
 import { fingerprint, largeValues, withValue } from '../../protocol/message-values.js';
 import { isConversation } from '../../protocol/transcript.js';
+import type { MetadataChanges } from '../../protocol/views.js';
 import type { StoredState, ThreadKey } from '../../sessions/stored.js';
 
 export interface RunOptions {
   onDisconnect?: OnDisconnect;
   /** `full`: the messages are the client's whole transcript, so one that names nothing stored is a new root. */
   transcript?: 'full';
+  /** Set on the thread as the app's, before the run begins. */
+  metadata?: MetadataChanges;
 }
 
 /** What to run, authorised and validated. It is plain JSON, and holds no credentials. */
@@ -24,6 +27,8 @@ export interface RunCommand {
   fullTranscript: boolean;
   /** `input.state`, serialised. Absent where the client asks for the stored state. */
   state?: StoredState;
+  /** The app's changes to the thread's metadata. */
+  metadata?: MetadataChanges;
   /** Equal for a request and its repeat. */
   requestDigest: string;
 }

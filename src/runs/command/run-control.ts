@@ -21,6 +21,8 @@ export function abortedEvent(ids: RunIds, cause: AbortCause): ClosingEvent {
 /** The one way to end a run early, from the moment that it is submitted. The first cause stands. */
 export class RunControl {
   cause?: AbortCause;
+  /** What was thrown, if that failed the run. Only callers in this process get it. */
+  thrown?: unknown;
   /** True from the statement that begins the run. */
   begun = false;
   /** True once the run's stream has closed. Nothing stops a run from then on. */

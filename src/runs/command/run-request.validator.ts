@@ -1,12 +1,13 @@
 import type { Tool } from '@ag-ui/core';
 import { Injectable, Logger } from '@nestjs/common';
-import { IsIn, IsOptional } from 'class-validator';
+import { Allow, IsIn, IsOptional } from 'class-validator';
 import { AgentRegistry, type ServedAgent } from '../../agents/agent.registry.js';
 import { ownerOf } from '../../auth/caller.js';
 import type { AguiCaller } from '../../interfaces/user.js';
 import { AguiSettings, ON_DISCONNECT, type OnDisconnect } from '../../config/options.js';
 import { refusal } from '../../protocol/errors.js';
 import { parseRunInput } from '../../protocol/input.js';
+import { checkMetadataChanges } from '../../protocol/thread-metadata.js';
 import { TOOL_NAME } from '../../tools/server-tool.js';
 import { stateOf } from '../../history/states.js';
 import { validated } from '../../config/validate.js';
@@ -15,6 +16,7 @@ import { requestDigest, type RunCommand, type RunOptions, type RunScope } from '
 class RunOptionsDto implements RunOptions {
   @IsOptional() @IsIn(ON_DISCONNECT) onDisconnect?: OnDisconnect;
   @IsOptional() @IsIn(['full']) transcript?: 'full';
+  @Allow() metadata?: RunOptions['metadata'];
 }
 
 /** Turns a request into a command, after every check that needs no thread. */
@@ -53,6 +55,7 @@ export class RunRequestValidator {
       agent: name,
       input,
       state,
+      metadata: options.metadata ? checkMetadataChanges(options.metadata) : undefined,
       fullTranscript: options.transcript === 'full',
       requestDigest: requestDigest(name, input, state),
     };

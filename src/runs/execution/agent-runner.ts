@@ -227,6 +227,7 @@ export class AgentRunner implements Sink {
   private fail(error: unknown): void {
     if (this.closed) return;
     this.log.error('The run failed', error);
+    this.planned.control.thrown ??= error;
     this.planned.control.abort(safeError(error) ?? runFailure('agent_error'));
   }
 

@@ -91,9 +91,12 @@ export class InputDraft {
 }
 
 export function titleOf(messages: Message[]): string | undefined {
-  const start = userText(messages)
-    .trimStart()
-    .slice(0, 4 * TITLE_LENGTH);
+  return asTitle(userText(messages));
+}
+
+/** The start of the text, on one line. */
+export function asTitle(text: string): string | undefined {
+  const start = text.trimStart().slice(0, 4 * TITLE_LENGTH);
   const words = start.replace(/[\s\p{Cc}]+/gu, ' ').trim();
   return words.slice(0, TITLE_LENGTH).replace(/\p{Cs}/gu, '') || undefined;
 }

@@ -136,6 +136,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
   error(error: unknown): void {
     if (this.closed) return;
     this.run.log.error('The run failed', error);
+    this.planned.control.thrown ??= error;
     this.next(errorEvent(safeError(error) ?? runFailure('agent_error')));
   }
 

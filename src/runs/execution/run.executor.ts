@@ -37,6 +37,7 @@ import { InputDraft } from './run-input.js';
 import { asStored, endingOf, type RunOutcome } from './run-outcome.js';
 import { RunRecorder } from './run-recorder.js';
 import { ThreadClaim, type ClaimServices } from './thread-claim.js';
+import { TitlesService } from './titles.service.js';
 
 /** What to follow: the run that has begun for a command, or what the command repeats. */
 export type Submission = { kind: 'begun'; run: RunRef } | Repeat;
@@ -62,6 +63,7 @@ export class RunExecutor {
     private readonly activeRuns: ActiveRuns,
     private readonly interceptors: InterceptorsService,
     private readonly blobs: BlobsService,
+    private readonly titles: TitlesService,
     follower: RunFollower,
     budget: MemoryBudget,
   ) {
@@ -175,6 +177,7 @@ export class RunExecutor {
         runId: command.input.runId,
         agent: command.agent,
         title: input.title,
+        metadata: command.metadata,
         parent: plan.parent,
         input: storedInput,
         state: input.state,
@@ -208,6 +211,7 @@ export class RunExecutor {
       const stored = asStored(planned, run.lease, planned.blobs.stored(planned.input.toStored()), outcome.committed);
       planned.tree.add([stored.run], stored.interrupts);
       this.cache.keep(run.command.key, planned.tree);
+      this.titles.afterRun(planned, stored.run);
       run.log.debug(`The run is ${stored.run.status} after ${Math.round(performance.now() - run.startedAt)} ms`);
     } else {
       run.log.error('The run lost its lease', run.keeper.lastError ?? outcome.lost.message);

@@ -9,7 +9,7 @@ import { partsOf } from '../../protocol/attachments.js';
 import { excerptOf } from '../../protocol/message-values.js';
 import { StreamRules, type ClosingEvent } from '../../protocol/stream-rules.js';
 import { fileName, fileText, isTextFile } from '../../protocol/text-files.js';
-import { isConversation } from '../../protocol/transcript.js';
+import { assistantTexts, isConversation } from '../../protocol/transcript.js';
 import type { Summarise } from './model-history.js';
 import type { PlannedRun } from './planned-run.js';
 import { readOutput } from './read-output.js';
@@ -138,9 +138,7 @@ async function finalText(output: AguiOutput | string | undefined, { threadId, ru
   });
   await readOutput(output, { closed: false, push: (each) => rules.push(each), onClose: ignore });
   if (closing?.type === EventType.RUN_ERROR) throw new Error(closing.message);
-  return rules.log.messages
-    .flatMap((each) => (each.role === 'assistant' && each.subagentRunId === undefined && each.content) || [])
-    .join('\n');
+  return assistantTexts(rules.log.messages).join('\n');
 }
 
 /** Nothing of such a run is read again. */

@@ -25,6 +25,11 @@ type Payload = string;
 export interface ThreadRow extends ThreadKey {
   id: string;
   title: Payload | null;
+  /** The title was set by hand, so none is written for the thread any more. */
+  renamed: boolean;
+  metadata: Payload | null;
+  /** From the `MetadataCodec`. Only statements read them. */
+  metadataDigests?: string[] | null;
   agent: string;
   archived: boolean;
   lastSeq: number;
@@ -133,6 +138,9 @@ export const ThreadEntity = table<ThreadRow>(
     ...owner,
     threadId: key,
     title: optional(text),
+    renamed: flag,
+    metadata: optional(text),
+    metadataDigests: { ...optional(key), array: true, select: false },
     agent: text,
     archived: flag,
     lastSeq: integer,
@@ -142,7 +150,11 @@ export const ThreadEntity = table<ThreadRow>(
   },
   {
     uniques: [{ name: 'agui_threads_key', columns: ['tenant', 'userId', 'threadId'] }],
-    indices: [{ name: 'agui_threads_listing', columns: ['tenant', 'userId', 'archived', 'updatedAt', 'id'] }],
+    indices: [
+      { name: 'agui_threads_listing', columns: ['tenant', 'userId', 'archived', 'updatedAt', 'id'] },
+      // TypeORM cannot describe a GIN index.
+      { name: 'agui_threads_metadata', columns: ['metadataDigests'], synchronize: false },
+    ],
   },
 );
 

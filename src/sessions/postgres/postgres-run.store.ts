@@ -22,6 +22,7 @@ import { announceWrite, HOLDS_LEASE, leaseValues } from './leases.js';
 import { ownedBy, toEnding } from './rows.js';
 import { RunReader } from './run-reader.js';
 import { RunStatements } from './run-statements.js';
+import { ThreadUpdater } from './thread-updater.js';
 
 const RUNS_PER_CLAIM = 200;
 const BYTES_PER_CLAIM = 8 * 2 ** 20;
@@ -29,6 +30,7 @@ const BYTES_PER_CLAIM = 8 * 2 ** 20;
 export class PostgresRunStore implements RunStore {
   private readonly reader: RunReader;
   private readonly writer: RunStatements;
+  private readonly threads: ThreadUpdater;
 
   constructor(
     private readonly database: Database,
@@ -37,6 +39,7 @@ export class PostgresRunStore implements RunStore {
   ) {
     this.reader = new RunReader(database.sql, codec);
     this.writer = new RunStatements(database.sql, codec, leaseMs);
+    this.threads = new ThreadUpdater(database, codec);
   }
 
   load(key: ThreadKey, known?: Lease, options: LoadOptions = {}): Promise<LoadedThread | undefined> {
@@ -44,6 +47,8 @@ export class PostgresRunStore implements RunStore {
   }
 
   async begin(run: NewRun): Promise<boolean> {
+    if (run.metadata && run.headUid)
+      await this.threads.update(run.lease, { metadata: { by: 'app', changes: run.metadata } });
     const begun = (await this.writer.begin(run)).length > 0;
     this.database.sql.outages.succeeded(begun);
     return begun;

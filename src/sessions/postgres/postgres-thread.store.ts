@@ -1,15 +1,17 @@
 import { Any, type SelectQueryBuilder } from 'typeorm';
 import { UnreadableDataError } from '../../encryption/errors.js';
-import type { RunStatus } from '../../protocol/views.js';
+import type { RunStatus, ThreadMetadata } from '../../protocol/views.js';
 import type { PayloadCodec } from '../payload-codec.js';
 import type { StoredInterrupt } from '../stored-interrupt.js';
 import { ownerOf, type Lease, type StoredThread, type ThreadKey, type ThreadOwner, type ThreadRef } from '../stored.js';
-import type { OwnerFilter, ThreadFilter, ThreadStore } from '../thread.store.js';
+import type { OwnerFilter, ThreadFilter, ThreadStore, ThreadUpdate } from '../thread.store.js';
 import type { Database } from './database.js';
 import { InterruptEntity, ThreadEntity, type ThreadRow } from './entities.js';
+import { MetadataCodec } from './metadata-codec.js';
 import { ownedBy, toInterrupt } from './rows.js';
 import { ThreadDeleter } from './thread-deleter.js';
 import { ThreadEntries } from './thread-entries.js';
+import { ThreadUpdater } from './thread-updater.js';
 
 const KEYS_PER_PAGE = 100;
 /** Only plain ASCII is judged here. How other letters fold depends on the database's locale, and ciphertext has a tag. */
@@ -24,6 +26,8 @@ function newestFirst(a: StoredThread, b: StoredThread): number {
 export class PostgresThreadStore implements ThreadStore {
   private readonly deleter: ThreadDeleter;
   private readonly entries: ThreadEntries;
+  private readonly metadata: MetadataCodec;
+  private readonly updater: ThreadUpdater;
 
   constructor(
     private readonly database: Database,
@@ -31,6 +35,8 @@ export class PostgresThreadStore implements ThreadStore {
   ) {
     this.deleter = new ThreadDeleter(database);
     this.entries = new ThreadEntries(database.sql, codec);
+    this.metadata = new MetadataCodec(codec);
+    this.updater = new ThreadUpdater(database, codec);
   }
 
   async find({ tenant, userId, threadId }: ThreadKey): Promise<StoredThread | undefined> {
@@ -39,12 +45,13 @@ export class PostgresThreadStore implements ThreadStore {
   }
 
   async list({ tenant, userId }: ThreadOwner, filter: ThreadFilter): Promise<StoredThread[]> {
-    const { agent, status, titleWords = [], limit, before } = filter;
+    const { agent, status, metadata = {}, titleWords = [], limit, before } = filter;
     // The index is in order only within one value of `archived`, so each value has its own query.
     const pages = await Promise.all(
       filter.archived.map((archived) => {
         const query = this.threads().where({ tenant, userId, archived, ...(agent !== undefined && { agent }) });
         if (status) query.andWhere(`${this.statusSql()} = :status`, { status });
+        this.filterByMetadata(query, { tenant, userId }, metadata);
         if (titleWords.length) query.andWhere(MAY_HAVE_WORDS, { titleWords });
         if (before) query.andWhere('(thread.updatedAt, thread.id) < (:updatedAt, :threadPk)', before);
         return this.summaries(query.orderBy({ 'thread.updatedAt': 'DESC', 'thread.id': 'DESC' }).limit(limit), 'blank');
@@ -55,14 +62,15 @@ export class PostgresThreadStore implements ThreadStore {
     return [...distinct.values()].sort(newestFirst).slice(0, limit);
   }
 
-  async update(key: ThreadKey, changes: { title?: string; archived?: boolean }): Promise<StoredThread | undefined> {
-    const { title, archived } = changes;
+  async update(key: ThreadKey, changes: ThreadUpdate): Promise<StoredThread | undefined> {
     // Read first, so that a title which this server cannot decrypt is not replaced.
     const thread = await this.find(key);
-    if (!thread || (title === undefined && archived === undefined)) return thread;
-    const values = { title: this.codec.encode(title, thread.head, 'title'), archived };
-    await this.database.entities.update(ThreadEntity, { id: thread.head.threadPk }, values);
-    return this.find(key);
+    if (thread) await this.updater.update(thread.head, changes);
+    return thread && this.find(key);
+  }
+
+  suggestTitle(thread: ThreadRef, title: string): Promise<void> {
+    return this.updater.suggestTitle(thread, title);
   }
 
   async keys(owners: OwnerFilter, after?: ThreadKey): Promise<ThreadKey[]> {
@@ -120,34 +128,49 @@ export class PostgresThreadStore implements ThreadStore {
     return this.database.entities.createQueryBuilder(ThreadEntity, 'thread');
   }
 
+  private filterByMetadata(query: SelectQueryBuilder<ThreadRow>, owner: ThreadOwner, metadata: ThreadMetadata): void {
+    const conditions = Object.entries(metadata).map((pair, index) => {
+      query.setParameter(`digests${index}`, this.metadata.possibleDigests(pair, owner));
+      return `metadata_digests && :digests${index}`;
+    });
+    if (!conditions.length) return;
+    // A query of its own, or Postgres would walk all the owner's threads in order, hoping to fill the page early.
+    const matching = `SELECT id FROM ${this.database.sql.prefix}agui_threads WHERE ${conditions.join(' AND ')}`;
+    query.andWhere(`thread.id = ANY(ARRAY(${matching}))`);
+  }
+
   /** The status of the thread's newest run, for both the summary and the filter. */
   private statusSql(): string {
     return `coalesce((SELECT status FROM ${this.database.sql.prefix}agui_runs
       WHERE thread = "thread"."id" AND run_id IS NOT NULL ORDER BY seq DESC LIMIT 1), 'completed')`;
   }
 
-  /** A list shows a thread with a damaged title too, so that one row does not cost its owner the whole list. */
+  /** A list shows a thread with a damaged title or metadata too, so that one row does not cost its owner the whole list. */
   private async summaries(query: SelectQueryBuilder<ThreadRow>, ifDamaged: 'fail' | 'blank'): Promise<StoredThread[]> {
     const { entities, raw } = await query
       .addSelect(this.statusSql(), 'status')
       .getRawAndEntities<{ status: RunStatus }>();
-    const titleOf = (row: ThreadRow): string => {
+    const read = <T>(decode: () => T, blank: T): T => {
       try {
-        return this.codec.decode(row.title, { threadPk: row.id, owner: row }, 'title') ?? '';
+        return decode();
       } catch (error) {
-        if (ifDamaged === 'blank' && error instanceof UnreadableDataError) return '';
+        if (ifDamaged === 'blank' && error instanceof UnreadableDataError) return blank;
         throw error;
       }
     };
-    return entities.map((row, index) => ({
-      head: { threadPk: row.id, owner: ownerOf(row), seq: row.lastSeq, uid: row.headUid },
-      threadId: row.threadId,
-      title: titleOf(row),
-      agent: row.agent,
-      status: raw[index].status,
-      archived: row.archived,
-      createdAt: row.createdAt.toISOString(),
-      updatedAt: row.updatedAt.toISOString(),
-    }));
+    return entities.map((row, index) => {
+      const head = { threadPk: row.id, owner: ownerOf(row), seq: row.lastSeq, uid: row.headUid };
+      return {
+        head,
+        threadId: row.threadId,
+        title: read(() => this.codec.decode(row.title, head, 'title') ?? '', ''),
+        agent: row.agent,
+        status: raw[index].status,
+        archived: row.archived,
+        ...read(() => this.metadata.decode(row.metadata, head), { metadata: {} }),
+        createdAt: row.createdAt.toISOString(),
+        updatedAt: row.updatedAt.toISOString(),
+      };
+    });
   }
 }

@@ -1,3 +1,4 @@
+import { updatedMetadata, type MetadataState } from '../../protocol/thread-metadata.js';
 import { EntryCodec } from '../entry-codec.js';
 import { idHashes } from '../id-hashes.js';
 import type { PayloadCodec } from '../payload-codec.js';
@@ -5,6 +6,7 @@ import type { EndedRun, NewRun } from '../run.store.js';
 import type { Lease, StoredState } from '../stored.js';
 import { Batch, type Columns } from './batch.js';
 import { chunkColumns, heldRuns, insertChunks, journalIsWhole, LEASE, type Held } from './leases.js';
+import { MetadataCodec } from './metadata-codec.js';
 import type { Sql } from './sql.js';
 import { insertUsage, USAGE } from './usage-statement.js';
 
@@ -12,6 +14,8 @@ import { insertUsage, USAGE } from './usage-statement.js';
 interface Extension<T> {
   columns: Columns<T>;
   step: string;
+  /** More columns of a new thread, and their values. Each starts with a comma. */
+  ofThread?: { names: string; values: string };
 }
 
 const NOTHING_MORE = { columns: {}, step: '' };
@@ -25,6 +29,7 @@ export class RunStatements {
   readonly expiry: string;
   private readonly begins: Batch<NewRun>;
   private readonly beginsWithInterrupts: Batch<NewRun>;
+  private readonly beginsWithMetadata: Batch<NewRun>;
   private readonly renewals: Batch<{ lease: Lease }>;
   private readonly finishes: Batch<EndedRun, Held>;
   private readonly finishesWithInterrupts: Batch<EndedRun, Held>;
@@ -37,6 +42,7 @@ export class RunStatements {
     this.expiry = `now() + interval '${leaseMs} milliseconds'`;
     this.begins = this.beginStatement(NOTHING_MORE);
     this.beginsWithInterrupts = this.beginStatement(this.changeInterrupts());
+    this.beginsWithMetadata = this.beginStatement(this.storeMetadata());
     this.finishes = this.finishStatement(NOTHING_MORE);
     this.finishesWithInterrupts = this.finishStatement(this.raiseInterrupts());
     this.renewals = new Batch(
@@ -49,6 +55,7 @@ export class RunStatements {
   }
 
   begin(run: NewRun): Promise<unknown[]> {
+    if (run.metadata && !run.headUid) return this.beginsWithMetadata.run(run);
     return (run.interrupts.length ? this.beginsWithInterrupts : this.begins).run(run);
   }
 
@@ -87,8 +94,9 @@ export class RunStatements {
         ...more.columns,
       },
       `, created AS (
-        INSERT INTO ${s}agui_threads (id, tenant, user_id, thread_id, title, agent, last_seq, head_uid)
-        SELECT thread, tenant, user_id, thread_id, title, agent, seq, uid FROM given WHERE head_uid IS NULL
+        INSERT INTO ${s}agui_threads (id, tenant, user_id, thread_id, title, agent, last_seq, head_uid${more.ofThread?.names ?? ''})
+        SELECT thread, tenant, user_id, thread_id, title, agent, seq, uid${more.ofThread?.values ?? ''}
+        FROM given WHERE head_uid IS NULL
         ORDER BY tenant, user_id, thread_id ON CONFLICT DO NOTHING RETURNING head_uid
       ), locked AS (
         SELECT g.* FROM (SELECT * FROM given WHERE head_uid IS NOT NULL ORDER BY thread) g, LATERAL (
@@ -169,6 +177,20 @@ export class RunStatements {
       step: `, state AS (
         INSERT INTO ${this.sql.prefix}agui_states (thread, key, seq, value)
         SELECT thread, state_key, seq, state FROM held WHERE state IS NOT NULL ON CONFLICT DO NOTHING)`,
+    };
+  }
+
+  private storeMetadata(): Extension<NewRun> {
+    const codec = new MetadataCodec(this.codec);
+    const stateOf = (run: NewRun): MetadataState =>
+      updatedMetadata({ metadata: {} }, { by: 'app', changes: run.metadata! });
+    return {
+      columns: {
+        metadata: ['payload', (run) => codec.encode(stateOf(run), run.lease)],
+        digests: ['text', (run) => codec.digests(stateOf(run), run.key)],
+      },
+      ofThread: { names: ', metadata, metadata_digests', values: ', metadata, digests::text[]' },
+      step: '',
     };
   }
 

@@ -6,10 +6,13 @@ import {
   type Interrupt,
   type ResumeEntry,
   type RunAgentInput,
+  type RunErrorEvent,
+  type RunFinishedEvent,
+  type TokenUsage,
   type UserMessage,
 } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
-import { lastValueFrom, map, toArray } from 'rxjs';
+import { lastValueFrom, toArray } from 'rxjs';
 import { AguiService, parseArguments, type AguiCaller, type AguiUser, type ThreadView } from '../../../../src/index.js';
 
 export const TOOL_AGENT = 'agui-tool-caller';
@@ -30,7 +33,13 @@ export interface TestedRun {
   calls: TestedCall[];
   state: unknown;
   interrupts: Interrupt[];
+  /** The typed value that the run finished with. */
+  result?: unknown;
+  usage: TokenUsage[];
+  /** What a client is told of a failure. */
   error?: { code?: string; message: string };
+  /** What was thrown, if that failed the run. */
+  cause?: unknown;
 }
 
 /** Runs agents and tools in process, through everything but HTTP: guards, interceptors, approvals and history. */
@@ -40,11 +49,8 @@ export class AguiTester {
 
   /** A new thread of this user with this agent. Guards and request-scoped providers get `request`. */
   thread(agent: string, user: AguiUser | string, request?: object): TestedThread {
-    const who = (typeof user === 'string' ? { id: user } : user) as AguiUser;
-    return new TestedThread(this.agui, agent, {
-      user: who,
-      request: request && { headers: {}, user: who, ...request },
-    });
+    const owner = callerOf(user, request);
+    return new TestedThread(this.agui, { agent, threadId: randomUUID(), owner, waiting: [] }, owner);
   }
 
   /** A thread in which `callTool` stands in for a model. */
@@ -53,15 +59,30 @@ export class AguiTester {
   }
 }
 
+/** What the users who act on one thread share. */
+interface SharedThread {
+  agent: string;
+  threadId: string;
+  owner: AguiCaller;
+  /** What the owner's last run left to answer. */
+  waiting: Interrupt[];
+}
+
 export class TestedThread {
-  readonly threadId: string = randomUUID();
-  private waiting: Interrupt[] = [];
+  readonly threadId: string;
 
   constructor(
     private readonly agui: AguiService,
-    private readonly agent: string,
+    private readonly shared: SharedThread,
     private readonly caller: AguiCaller,
-  ) {}
+  ) {
+    this.threadId = shared.threadId;
+  }
+
+  /** The same thread id and waiting interrupts, in the hands of another user, or of the owner with other rights. */
+  as(user: AguiUser | string, request?: object): TestedThread {
+    return new TestedThread(this.agui, this.shared, callerOf(user, request));
+  }
 
   send(content: UserMessage['content'], input?: Partial<RunAgentInput>): Promise<TestedRun> {
     return this.run({ messages: [{ id: randomUUID(), role: 'user', content }], ...input });
@@ -74,9 +95,9 @@ export class TestedThread {
 
   /** Gives every waiting interrupt this payload: for an approval, `{ approved: true }`. */
   answer(payload: unknown): Promise<TestedRun> {
-    if (!this.waiting.length) throw new Error('The last run left no interrupt to answer.');
+    if (!this.shared.waiting.length) throw new Error('The last run left no interrupt to answer.');
     return this.run({
-      resume: this.waiting.map(({ id }): ResumeEntry => ({ interruptId: id, status: 'resolved', payload })),
+      resume: this.shared.waiting.map(({ id }): ResumeEntry => ({ interruptId: id, status: 'resolved', payload })),
     });
   }
 
@@ -84,15 +105,12 @@ export class TestedThread {
   async run(input: Partial<RunAgentInput>): Promise<TestedRun> {
     const { agui, caller, threadId } = this;
     const body = { threadId, runId: randomUUID(), protocolVersion: PROTOCOL_VERSION, messages: [], ...input };
-    const events = await lastValueFrom(
-      agui.run(caller, this.agent, body).pipe(
-        map(({ event }) => event),
-        toArray(),
-      ),
-    );
+    const frames = await lastValueFrom(agui.run(caller, this.shared.agent, body).pipe(toArray()));
+    const events = frames.map(({ event }) => event);
     const thread = await agui.getThread(caller, threadId);
-    this.waiting = thread.interrupts;
-    const closing = events.at(-1);
+    if (this.isOwner) this.shared.waiting = thread.interrupts;
+    const { event, cause } = frames.at(-1)!;
+    const closing = event as RunFinishedEvent | RunErrorEvent;
     return {
       events,
       text: events
@@ -101,9 +119,22 @@ export class TestedThread {
       calls: callsIn(events, thread),
       state: thread.state,
       interrupts: thread.interrupts,
-      error: closing?.type === EventType.RUN_ERROR ? { code: closing.code, message: closing.message } : undefined,
+      result: closing.type === EventType.RUN_FINISHED ? closing.result : undefined,
+      usage: closing.usage ?? [],
+      error: closing.type === EventType.RUN_ERROR ? { code: closing.code, message: closing.message } : undefined,
+      cause,
     };
   }
+
+  private get isOwner(): boolean {
+    const [one, other] = [this.caller, this.shared.owner].map(({ user }) => `${user.tenant ?? ''}\n${user.id}`);
+    return one === other;
+  }
+}
+
+function callerOf(user: AguiUser | string, request: object | undefined): AguiCaller {
+  const who = (typeof user === 'string' ? { id: user } : user) as AguiUser;
+  return { user: who, request: request && { headers: {}, user: who, ...request } };
 }
 
 function callsIn(events: AGUIEvent[], { messages }: ThreadView): TestedCall[] {
