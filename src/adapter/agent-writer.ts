@@ -5,7 +5,7 @@ import { resultEvent, type ResultStatus } from '../protocol/call-status.js';
 import { reviseInput } from '../protocol/revisions.js';
 import { toolResultText } from '../tools/tool-result.js';
 import { ToolFailure } from './errors.js';
-import { assertComplete, type FinishReason } from './finish-reason.js';
+import { replyError, type FinishReason } from './finish-reason.js';
 import type { Emit } from './model-step.js';
 import { ReplyWriter, type TrackedCall } from './reply-writer.js';
 import { normaliseUsage } from './usage.js';
@@ -81,10 +81,22 @@ export class AgentWriter {
   }
 
   /** Every model call ends here. If its reply is not complete this throws, and the text and usage so far are kept. */
-  endModelCall({ reply = this.reply, reason = 'complete', usage }: ModelCallEnd = {}): void {
+  endModelCall({ reply = this.reply, reason, usage }: ModelCallEnd = {}): void {
     reply.endMessages();
     if (usage) this.addUsage(usage);
-    assertComplete(reason);
+    const error = replyError(reason);
+    if (error) throw error;
+  }
+
+  /** Takes back a reply that the framework has thrown away, and closes its calls. Returns their ids. */
+  discard(reply: ReplyWriter): string[] {
+    reply.withdraw();
+    const made = [...this.calls].filter(([, call]) => call.reply === reply);
+    for (const [id, { name }] of made) {
+      reply.endCall(id, name, {});
+      this.result(id, 'Not run: the reply with this call was discarded.', 'not_run');
+    }
+    return made.map(([id]) => id);
   }
 
   /** Begins a message that no model call made, such as one that a graph's node returns. */

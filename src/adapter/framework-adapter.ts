@@ -15,7 +15,13 @@ export interface RunResult<TItem> {
 
 /** The part of an adapter that imports its framework. */
 export interface FrameworkRuntime<TAgent, TItem, TOptions> {
-  run(agent: TAgent, context: AdapterContext<TItem, TOptions>, writer: AgentWriter): Promise<RunResult<TItem>>;
+  /** `memory` is empty at first. What `run` notes in it is still there if the module starts the run again. */
+  run(
+    agent: TAgent,
+    context: AdapterContext<TItem, TOptions>,
+    writer: AgentWriter,
+    memory: object,
+  ): Promise<RunResult<TItem>>;
   /** Needed if `run` calls `context.requestApproval`. The module sends the result. */
   runApproved?(
     agent: TAgent,
@@ -32,7 +38,7 @@ export abstract class FrameworkAdapter<TAgent, TItem, TOptions> implements AguiA
   /** The optional packages that `load` needs, for the install command in the error. */
   protected abstract readonly packages: string[];
   protected abstract readonly load: () => Promise<FrameworkRuntime<TAgent, TItem, TOptions>>;
-  private readonly unrepeatable = new WeakSet<AguiRun>();
+  private readonly failedStarts = new WeakMap<AguiRun, { restartable: boolean; memory: object }>();
   private runtime?: Promise<FrameworkRuntime<TAgent, TItem, TOptions>>;
 
   prepare(): Promise<FrameworkRuntime<TAgent, TItem, TOptions>> {
@@ -42,14 +48,15 @@ export abstract class FrameworkAdapter<TAgent, TItem, TOptions> implements AguiA
   stream(agent: TAgent, context: AdapterContext<TItem, TOptions>): Observable<AGUIEvent> {
     return pushEvents(async (emit) => {
       const writer = new AgentWriter(context, emit);
+      const memory = this.failedStarts.get(context.run)?.memory ?? {};
       try {
-        const { items, result } = await (await this.prepare()).run(agent, context, writer);
+        const { items, result } = await (await this.prepare()).run(agent, context, writer, memory);
         if (context.run.signal.aborted) return;
         writer.finish();
         if (items) context.keep(items);
         emit(finishedEvent(context.run, writer.interrupts, result));
       } catch (error) {
-        if (!writer.restartable) this.unrepeatable.add(context.run);
+        this.failedStarts.set(context.run, { restartable: writer.restartable, memory });
         writer.fail();
         throw error;
       }
@@ -57,7 +64,7 @@ export abstract class FrameworkAdapter<TAgent, TItem, TOptions> implements AguiA
   }
 
   restartable(_agent: TAgent, context: AdapterContext<TItem, TOptions>): boolean {
-    return !this.unrepeatable.has(context.run);
+    return this.failedStarts.get(context.run)?.restartable ?? true;
   }
 
   async runApproved(agent: TAgent, call: FrameworkCall, context: AdapterContext<TItem, TOptions>): Promise<unknown> {

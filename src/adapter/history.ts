@@ -1,6 +1,7 @@
-import type { ContentPart, ToolMessage } from '@ag-ui/core';
+import type { ContentPart, Message, ToolMessage, UserMessage } from '@ag-ui/core';
 import type { HistoryEntry, HistoryMessage } from '../interfaces/adapter.js';
 import { parseArguments } from '../protocol/json.js';
+import { BLOCKED_INPUT } from '../protocol/revisions.js';
 
 /** The history in a framework's own form: native items where an entry has them, converted messages elsewhere. */
 export function historyItems<TItem>(
@@ -8,6 +9,14 @@ export function historyItems<TItem>(
   convert: (message: HistoryMessage) => TItem[],
 ): TItem[] {
   return history.flatMap((entry) => entry.items ?? entry.messages.flatMap((message) => convert(message)));
+}
+
+/** The user messages that a framework's input checks have yet to pass: no reply follows them, and none is blocked. */
+export function unansweredInput(messages: readonly Message[]): UserMessage[] {
+  const newest = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
+  return newest.filter(
+    (message): message is UserMessage => message.role === 'user' && message.content !== BLOCKED_INPUT,
+  );
 }
 
 /** What a model should read of a tool message, its `error` included. It is a list of parts only if it has media. */
@@ -29,6 +38,23 @@ export const BROKEN_ARGUMENTS = 'The arguments are not a JSON object.';
 /** Providers refuse a history whose arguments are not a JSON object, which would break the thread for good. */
 export function usableArguments(json: string): string {
   return parseArguments(json) ? json : '{}';
+}
+
+/**
+ * Some servers number their calls anew in each reply. Give the returned function the id of each call and result in
+ * a history, in order: a repeated id gets a suffix, and so does its result's.
+ */
+export function uniqueCallIds(): (given: string, isCall: boolean) => string {
+  const taken = new Set<string>();
+  const newest = new Map<string, string>();
+  return (given, isCall) => {
+    if (!isCall) return newest.get(given) ?? given;
+    let id = given;
+    while (taken.has(id)) id += `_${taken.size}`;
+    taken.add(id);
+    newest.set(given, id);
+    return id;
+  };
 }
 
 /** What an item of a framework's history is to `resultsAfterCalls`. */

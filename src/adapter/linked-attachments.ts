@@ -1,9 +1,16 @@
 import type { FileSource, UrlSource } from '@ag-ui/core';
 import type { LoopMessage, LoopPart } from './loop-messages.js';
-import type { LoopModel } from './loop-model.js';
 
 type Link = (UrlSource | FileSource) & { mediaType: string };
 type SupportedUrls = Record<string, RegExp[]>;
+
+/** A language model of the AI SDK's provider packages. */
+export interface LoopModel {
+  specificationVersion: string;
+  provider: string;
+  supportedUrls: SupportedUrls | PromiseLike<SupportedUrls>;
+  doStream(call: { prompt: LoopMessage[] }): unknown;
+}
 
 /**
  * The AI SDK and Mastra download any URL that a model cannot fetch for itself, and Mastra's subagents do it too.

@@ -2,7 +2,7 @@ import type { ContentPart, FileSource, UrlSource } from '@ag-ui/core';
 import type { HistoryMessage } from '../interfaces/adapter.js';
 import { toolResultText } from '../tools/tool-result.js';
 import { documentName } from './document-name.js';
-import { partsText, resultsAfterCalls, toolContent, type ItemRole } from './history.js';
+import { partsText, uniqueCallIds, resultsAfterCalls, toolContent, type ItemRole } from './history.js';
 import { plainJson } from './native-items.js';
 
 /** A part of an AI SDK `ModelMessage`. Fields that are not named here, such as signatures, pass through untouched. */
@@ -98,27 +98,29 @@ export function withoutBlanks(messages: LoopMessage[]): LoopMessage[] {
   });
 }
 
-/** Some servers number their calls anew in each reply. A repeated id gets a suffix, and so does its result's. */
 export function withUniqueCallIds(messages: LoopMessage[]): LoopMessage[] {
-  const taken = new Set<string>();
-  const newest = new Map<string | undefined, string>();
+  const uniqueId = uniqueCallIds();
   const rename = (part: LoopPart): LoopPart => {
-    const { toolCallId: given, type } = part;
-    if (type === 'tool-call' && given) {
-      let id = given;
-      while (taken.has(id)) id += `_${taken.size}`;
-      taken.add(id);
-      newest.set(given, id);
-    }
-    const toolCallId = newest.get(given) ?? given;
+    const given = part.toolCallId;
+    const toolCallId = given && uniqueId(given, part.type === 'tool-call');
     return toolCallId === given ? part : { ...part, toolCallId };
   };
   return messages.map((m) => (typeof m.content === 'string' ? m : { ...m, content: m.content.map(rename) }));
 }
 
-/** A tool's output as it is, unless JSON would refuse it or lose its content, as of a cycle, a big integer or a map. */
-export function asJson(output: unknown): unknown {
-  if (typeof output === 'string' || output === undefined) return output;
+export function mapTools<T>(
+  tools: Record<string, T> | undefined,
+  change: (tool: T, name: string) => T,
+): Record<string, T> {
+  return Object.fromEntries(Object.entries(tools ?? {}).map(([name, tool]) => [name, change(tool, name)]));
+}
+
+/**
+ * A tool's output as it is, unless JSON would refuse it or lose its content, as of a cycle, a big integer or a map.
+ * A tool with `toModelOutput` sees to that itself.
+ */
+export function readableOutput(tool: { toModelOutput?: unknown }, output: unknown): unknown {
+  if (tool.toModelOutput || typeof output === 'string' || output === undefined) return output;
   const text = toolResultText(output);
   try {
     if (JSON.stringify(output) === text) return output;

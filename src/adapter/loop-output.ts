@@ -1,8 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import type { TokenUsage } from '@ag-ui/core';
 import { isRecord } from '../protocol/json.js';
 import type { AgentWriter } from './agent-writer.js';
-import { assertComplete, finishReason } from './finish-reason.js';
+import { finishReason, isPausedTurn, replyError } from './finish-reason.js';
+import { GeminiOutput, type GeminiGrounding } from './gemini-output.js';
 import { mediaPart } from './media-part.js';
 
 /** What the AI SDK's provider packages attach to a part, by provider. */
@@ -97,59 +97,44 @@ export class LoopOutput {
   cite({ url, title, filename, providerMetadata }: LoopSource): void {
     const quote = field(providerMetadata, 'citedText') as string | undefined;
     if (url && !title) this.untitled.add(url);
-    else this.writer.reply.cite({ url, title: title || filename, quote });
+    else this.writer.reply.cite({ url, title, filename, quote });
   }
 
   /** `value` is base64 or a URL. */
   file(value: string, mimeType: string): void {
-    this.writer.reply.addFile(mediaPart({ type: /^https?:/.test(value) ? 'url' : 'data', value, mimeType }));
+    this.writer.reply.addFile(mediaPart(value, mimeType));
   }
 
   endStep({ rawReason, providerMetadata, usage }: StepEnd): void {
     this.inStep = false;
-    this.paused = rawReason === 'pause_turn';
+    this.paused = isPausedTurn(rawReason);
     for (const [toolCallId, name] of this.bareCalls) this.endBareCall(toolCallId, name, {});
     for (const url of this.untitled) this.writer.reply.cite({ url });
     this.untitled.clear();
-    this.reportGrounding(providerMetadata);
+    const grounding = field(providerMetadata, 'groundingMetadata') as GeminiGrounding | undefined;
+    if (grounding) new GeminiOutput(this.writer).search(this.writer.reply, grounding);
     this.writer.endModelCall({ usage });
     this.writer.finishStep();
   }
 
   /** Takes back the newest model call, which the framework has thrown away. */
   discardAttempt(): void {
-    const { reply, calls } = this.writer;
-    reply.withdraw();
+    this.writer.discard(this.writer.reply);
     this.bareCalls.clear();
     this.untitled.clear();
-    for (const [id, call] of calls) {
-      if (call.reply !== reply) continue;
-      reply.endCall(id, call.name, {});
-      this.writer.result(id, 'Not run: the reply with this call was discarded.', 'not_run');
-    }
   }
 
   private endBareCall(toolCallId: string, name: string, args: unknown): void {
     this.bareCalls.delete(toolCallId);
     this.writer.reply.endCall(toolCallId, name, args);
   }
-
-  /** Gemini makes no call for its search, and only lists the queries when its answer is complete. */
-  private reportGrounding(metadata?: ProviderMetadata): void {
-    const grounding = field(metadata, 'groundingMetadata') as { webSearchQueries?: string[] | null } | null | undefined;
-    const queries = grounding?.webSearchQueries;
-    if (!queries?.length) return;
-    const toolCallId = randomUUID();
-    this.writer.reply.endCall(toolCallId, 'google_search', { queries }, { providerExecuted: true });
-    this.writer.result(toolCallId, undefined);
-  }
 }
 
-/** Throws unless the model call was complete. `reason` is the AI SDK's word for its ending, `rawReason` the provider's. */
-export function checkEnding(reason: string | undefined, rawReason: string | undefined): void {
-  if (reason === 'error') throw new Error(`The model's reply ended with an error: ${rawReason ?? 'no reason given'}.`);
+/** The error for a model call that is not complete. `reason` is the AI SDK's word for its ending, `rawReason` the provider's. */
+export function endingError(reason: string | undefined, rawReason: string | undefined): Error | undefined {
+  if (reason === 'error') return new Error(`The model's reply ended with an error: ${rawReason ?? 'no reason given'}.`);
   // Behind these is a word that the SDK does not know or, with some providers, no ending at all.
-  assertComplete(finishReason(reason === 'other' || reason === 'unknown' ? rawReason : reason));
+  return replyError(finishReason(reason === 'other' || reason === 'unknown' ? rawReason : reason));
 }
 
 /** Claude's summary of a history that it has compacted arrives as text, but is no part of the answer. */

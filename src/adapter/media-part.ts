@@ -1,7 +1,11 @@
 import type { MediaPart } from '../protocol/attachments.js';
 
-/** A file as the content part that its media type calls for. */
-export function mediaPart(source: { type: 'data' | 'url'; mimeType: string; value: string }): MediaPart {
-  const type = (['image', 'audio', 'video'] as const).find((kind) => source.mimeType.startsWith(`${kind}/`));
-  return { type: type ?? 'document', source };
+/** A generated file as the content part that its media type calls for. `value` is base64, a data URL or a link. */
+export function mediaPart(value: string, mimeType?: string): MediaPart {
+  const [header, inHeader] = /^data:([^;,]+);base64,/.exec(value) ?? [];
+  if (header) return mediaPart(value.slice(header.length), inHeader);
+  const type = (['image', 'audio', 'video'] as const).find((kind) => mimeType?.startsWith(`${kind}/`)) ?? 'document';
+  // Base64 has no colon.
+  if (/^\w{2,10}:/.test(value)) return { type, source: { type: 'url', value, mimeType } };
+  return { type, source: { type: 'data', value, mimeType: mimeType ?? 'application/octet-stream' } };
 }

@@ -3,7 +3,7 @@ import { EventType } from '@ag-ui/core';
 import type { MediaPart } from '../protocol/attachments.js';
 import { ModelStep, type CallOptions, type Emit, type Speaker } from './model-step.js';
 
-export interface TrackedCall {
+export interface TrackedCall extends CallOptions {
   name: string;
   phase: 'streaming' | 'sent' | 'answered';
   /** The reply that made the call, and the text that the model wrote. A call of an earlier run has neither. */
@@ -11,12 +11,8 @@ export interface TrackedCall {
   arguments?: string;
 }
 
-/** A source that a reply rests on. `quote` is the passage of the source. */
-export interface Citation {
-  url?: string;
-  title?: string;
-  quote?: string;
-}
+/** A source that a reply rests on. `quote` is the passage of the source, and `filename` stands in for a title. */
+export type Citation = Partial<Record<'url' | 'title' | 'filename' | 'quote', string | null>>;
 
 interface CallOwner {
   calls: Map<string, TrackedCall>;
@@ -40,7 +36,8 @@ export class ReplyWriter extends ModelStep {
   override startCall(toolCallId: string, name: string, options?: CallOptions): void {
     // Some providers use the id of an earlier step's call again.
     if (this.owner.calls.get(toolCallId)?.reply !== this) {
-      this.owner.calls.set(toolCallId, { name, phase: 'streaming', reply: this, arguments: '' });
+      const providerExecuted = options?.providerExecuted;
+      this.owner.calls.set(toolCallId, { name, phase: 'streaming', reply: this, arguments: '', providerExecuted });
     }
     super.startCall(toolCallId, name, options);
   }
@@ -67,9 +64,10 @@ export class ReplyWriter extends ModelStep {
     if (!this.spoke) this.endMessages();
   }
 
-  /** Adds to the reply's one activity of the type `citations`. A repeated citation is left out. */
-  cite({ url, title, quote }: Citation): void {
-    const citation = { url, title, quote };
+  /** Adds to the reply's one activity of the type `citations`. An empty or repeated citation is left out. */
+  cite({ url, title, filename, quote }: Citation): void {
+    const citation = { url: url || undefined, title: title || filename || undefined, quote: quote || undefined };
+    if (!citation.url && !citation.title && !citation.quote) return;
     const key = JSON.stringify(citation);
     const { messageId, seen } = (this.citations ??= { messageId: randomUUID(), seen: new Set() });
     if (seen.has(key)) return;

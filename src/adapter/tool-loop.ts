@@ -6,10 +6,10 @@ import type { JsonSchema } from '../protocol/json-schema.js';
 import { toolResultText } from '../tools/tool-result.js';
 import type { AgentWriter } from './agent-writer.js';
 import { approvalDecision } from './approval-decision.js';
-import { adapterError, ToolFailure } from './errors.js';
+import { ToolFailure } from './errors.js';
+import { limitPauses } from './finish-reason.js';
 import { historyItems } from './history.js';
-import { LinkedAttachments } from './linked-attachments.js';
-import { withPrompt } from './loop-model.js';
+import { LinkedAttachments, type LoopModel } from './linked-attachments.js';
 import {
   pairResults,
   resultMessage,
@@ -24,6 +24,8 @@ import {
 import { LoopOutput } from './loop-output.js';
 import { answerTo, approvalInterrupt } from './pauses.js';
 import { StepLimit } from './step-limit.js';
+import { toolsBeside } from './tools-beside.js';
+import { withMethod } from './with-method.js';
 
 /** A call that waits for an answer. It is kept with the run's messages, so that any process can resume it. */
 export interface PausedCall<TState = unknown> extends FrameworkCall {
@@ -44,9 +46,6 @@ export interface LoopReply {
   messages: LoopMessage[];
   result?: unknown;
 }
-
-/** How often a turn that the provider has paused is continued. */
-const MAX_PAUSES = 5;
 
 const isMessage = (item: LoopItem): item is LoopMessage => item.role !== 'pause';
 
@@ -84,7 +83,7 @@ export abstract class ToolLoop<TState> {
     }
     let result: unknown;
     for (let turn = 0; !this.writer.waiting && (turn === 0 || this.output.paused); turn++) {
-      if (turn > MAX_PAUSES) throw adapterError('max_turns', 'The provider kept pausing its turn.');
+      limitPauses(turn);
       const reply = await this.stream(withUniqueCallIds(pairResults(withoutBlanks([...history, ...added]))));
       this.limit.check();
       added.push(...reply.messages);
@@ -107,6 +106,15 @@ export abstract class ToolLoop<TState> {
     throw new Error(
       `The tool "${call.toolName}" paused after it was approved. Give it an approval or a pause, not both.`,
     );
+  }
+
+  /** The module's tools, less those with which a client would replace one of `own` that runs on the server. */
+  moduleTools(own: Record<string, unknown>): AdapterTool[] {
+    if (this.writer.subagentRunId) return [];
+    return toolsBeside(this.context.tools, (name) => {
+      const { execute, type } = (own[name] ?? {}) as { execute?: unknown; type?: string };
+      return execute !== undefined || Boolean(type?.startsWith('provider'));
+    });
   }
 
   /** Runs one of `context.tools` from inside the framework. Throws what the model should read of a failure. */
@@ -143,7 +151,10 @@ export abstract class ToolLoop<TState> {
 
   /** The model, made to receive unique call ids, and the linked attachments of which the framework only sees a line. */
   protected forRun<T>(model: T): T {
-    return withPrompt(model, (prompt, target) => this.links.restore(withUniqueCallIds(prompt), target));
+    const target = model as LoopModel;
+    return withMethod(model, 'doStream', async (call: { prompt: LoopMessage[] }) =>
+      target.doStream({ ...call, prompt: await this.links.restore(withUniqueCallIds(call.prompt), target) }),
+    );
   }
 
   private history(): LoopItem[] {

@@ -11,14 +11,22 @@ export { sourceUrl } from '../../../src/protocol/attachments.js';
 export { parseArguments } from '../../../src/protocol/json.js';
 
 // Adapters of frameworks
+export { digest, jsonCopy } from '../../../src/protocol/json.js';
 export type { AdapterTool, FrameworkCall, HistoryEntry } from '../../../src/interfaces/adapter.js';
 export type { ThreadRecords } from '../../../src/interfaces/records.js';
 export { AgentWriter, type ModelCallEnd } from '../../../src/adapter/agent-writer.js';
 export type { ApprovalDecision } from '../../../src/adapter/approval-decision.js';
 export { ToolFailure } from '../../../src/adapter/errors.js';
-export { finishReason } from '../../../src/adapter/finish-reason.js';
+export { finishReason, isPausedTurn, limitPauses, replyError } from '../../../src/adapter/finish-reason.js';
 export { FrameworkAdapter, frameworkCapabilities, type RunResult } from '../../../src/adapter/framework-adapter.js';
-export { BROKEN_ARGUMENTS, resultsAfterCalls, toolContent, usableArguments } from '../../../src/adapter/history.js';
+export {
+  BROKEN_ARGUMENTS,
+  resultsAfterCalls,
+  toolContent,
+  unansweredInput,
+  uniqueCallIds,
+  usableArguments,
+} from '../../../src/adapter/history.js';
 export {
   afterPause,
   answerTo,
@@ -26,9 +34,17 @@ export {
   claimAnswers,
   questionInterrupt,
 } from '../../../src/adapter/pauses.js';
+export {
+  GEMINI_UNSIGNED,
+  GeminiOutput,
+  type GeminiGrounding,
+  type GeminiPart,
+} from '../../../src/adapter/gemini-output.js';
+export { responsesCall, type ResponsesItem } from '../../../src/adapter/responses-call.js';
 export { mediaPart } from '../../../src/adapter/media-part.js';
 export type { ReplyWriter } from '../../../src/adapter/reply-writer.js';
 export { runOptions, type PerRun } from '../../../src/adapter/run-options.js';
+export { withMethod } from '../../../src/adapter/with-method.js';
 export type { JsonSchema } from '../../../src/protocol/json-schema.js';
 export { BLOCKED_INPUT, reviseInput, withdrawText } from '../../../src/protocol/revisions.js';
 export { MISSING_RESULTS } from '../../../src/protocol/transcript.js';
@@ -36,9 +52,15 @@ export { isTextFile } from '../../../src/protocol/text-files.js';
 export { declinedResult } from '../../../src/protocol/approval.js';
 
 // Frameworks that read the AI SDK's message format
-export { checkEnding, isSummary, LoopOutput } from '../../../src/adapter/loop-output.js';
+export { endingError, isSummary, LoopOutput } from '../../../src/adapter/loop-output.js';
 export type { StopCondition } from '../../../src/adapter/step-limit.js';
-export { asJson, outputValue, withoutParts, type LoopMessage } from '../../../src/adapter/loop-messages.js';
+export {
+  mapTools,
+  outputValue,
+  readableOutput,
+  withoutParts,
+  type LoopMessage,
+} from '../../../src/adapter/loop-messages.js';
 export {
   PLACEHOLDER,
   ToolLoop,

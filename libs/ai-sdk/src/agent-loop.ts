@@ -2,6 +2,7 @@ import type { ResumeEntry } from '@ag-ui/core';
 import { asSchema, isStepCount, type ModelMessage, type Output, type Tool, type ToolSet } from 'ai';
 import {
   adapterError,
+  mapTools,
   runOptions,
   ToolLoop,
   withoutParts,
@@ -17,7 +18,7 @@ import {
 import { delegateOf, type Delegate } from './agent-tool.js';
 import { runApprovedTool } from './internals.js';
 import { startAgent, type Call } from './start-agent.js';
-import { addModuleTools, guardTool, mapTools } from './tools.js';
+import { addModuleTools, guardTool } from './tools.js';
 import { toTokenUsage, translate } from './translate.js';
 import type { AiSdkAgent, Context, RunOptions, Settings } from './types.js';
 
@@ -91,14 +92,14 @@ class AgentLoop extends ToolLoop<Suspended> {
   }
 
   private adjust(call: Call): Partial<Call> {
-    const { context, writer } = this;
+    const { writer } = this;
     this.tools = mapTools(call.tools, (tool, name) =>
       guardTool(this.bind(tool, name), (error) => writer.toolFailure(error)),
     );
     this.typed = call.output !== undefined && (call.output as Output.Output).name !== 'text';
     let calling = false;
     return {
-      ...addModuleTools({ ...call, tools: this.tools }, writer.subagentRunId ? [] : context.tools, this),
+      ...addModuleTools({ ...call, tools: this.tools }, this),
       stopWhen: this.limit.watch([call.stopWhen ?? isStepCount(1)].flat(), () => writer.waiting),
       prepareStep: async (step) => {
         const prepared = await call.prepareStep?.(step);

@@ -1,10 +1,6 @@
-import { jsonSchema, type JSONSchema7, type Tool, type ToolSet } from 'ai';
-import { asJson, toolsBeside, type AdapterTool, type ToolLoop } from '../../adapter/src/index.js';
+import { jsonSchema, type JSONSchema7, type Tool } from 'ai';
+import { readableOutput, type ToolLoop } from '../../adapter/src/index.js';
 import type { Settings } from './types.js';
-
-export function mapTools(tools: ToolSet | undefined, change: (tool: Tool, name: string) => Tool): ToolSet {
-  return Object.fromEntries(Object.entries(tools ?? {}).map(([name, tool]) => [name, change(tool, name)]));
-}
 
 /** The SDK shows the model whatever a tool throws. This one throws what `describe` makes of it, and returns JSON. */
 export function guardTool(tool: Tool, describe = (error: unknown): unknown => error): Tool {
@@ -13,7 +9,7 @@ export function guardTool(tool: Tool, describe = (error: unknown): unknown => er
   const fail = (error: unknown): never => {
     throw describe(error);
   };
-  const readable = (output: unknown): unknown => (tool.toModelOutput ? output : asJson(output));
+  const readable = (output: unknown): unknown => readableOutput(tool, output);
   async function* progress(outputs: AsyncIterable<unknown>): AsyncIterable<unknown> {
     try {
       for await (const output of outputs) yield readable(output);
@@ -35,13 +31,9 @@ export function guardTool(tool: Tool, describe = (error: unknown): unknown => er
 type ToolSettings = Pick<Settings, 'tools' | 'activeTools' | 'toolApproval'>;
 
 /** Adds the module's tools. The module checks their arguments and asks for their approvals, so the SDK does neither. */
-export function addModuleTools(
-  settings: ToolSettings,
-  moduleTools: AdapterTool[],
-  loop: ToolLoop<unknown>,
-): ToolSettings {
+export function addModuleTools(settings: ToolSettings, loop: ToolLoop<unknown>): ToolSettings {
   const { tools: own = {}, activeTools, toolApproval } = settings;
-  const added = toolsBeside(moduleTools, (name) => runsOnServer(own[name]));
+  const added = loop.moduleTools(own);
   const names = added.map(({ name }) => name);
   const tools = added.map((tool): [string, Tool] => [
     tool.name,
@@ -60,8 +52,4 @@ export function addModuleTools(
         ? (request) => (names.includes(request.toolCall.toolName) ? 'not-applicable' : toolApproval(request))
         : { ...toolApproval, ...Object.fromEntries(names.map((name) => [name, 'not-applicable'])) },
   };
-}
-
-function runsOnServer(tool: Tool | undefined): boolean {
-  return tool?.execute !== undefined || tool?.type === 'provider';
 }

@@ -1,6 +1,6 @@
 import type { TokenUsage } from '@ag-ui/core';
 import type { LanguageModelCallEndEvent, TextStreamPart, ToolSet } from 'ai';
-import { adapterError, checkEnding, type AgentWriter, type LoopOutput } from '../../adapter/src/index.js';
+import { adapterError, endingError, type AgentWriter, type LoopOutput } from '../../adapter/src/index.js';
 
 /** Sends the events for one part of the SDK's stream, and throws if the part ends the run badly. */
 export function translate(part: TextStreamPart<ToolSet>, writer: AgentWriter, output: LoopOutput): void {
@@ -38,9 +38,12 @@ export function translate(part: TextStreamPart<ToolSet>, writer: AgentWriter, ou
     case 'start-step':
     case 'reset-step':
       return output.startStep();
-    case 'finish-step':
+    case 'finish-step': {
       output.endStep({ rawReason: part.rawFinishReason, providerMetadata: part.providerMetadata });
-      return checkEnding(part.finishReason, part.rawFinishReason);
+      const error = endingError(part.finishReason, part.rawFinishReason);
+      if (error) throw error;
+      return;
+    }
     case 'error':
       throw part.error;
     case 'abort':

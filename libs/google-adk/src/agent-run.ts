@@ -34,25 +34,24 @@ export interface Scope {
   tools: AdapterTool[];
 }
 
-/** What a run had reached when it failed, in case the module starts it again with less history. */
-const reached = new WeakMap<AdkContext['run'], Carried>();
-
+/** `memory.reached` is how far the run had come when it failed, in case the module starts it again with less history. */
 export async function run(
   agent: GoogleAdkAgent,
   context: AdkContext,
   writer: AgentWriter,
+  memory: { reached?: Carried },
 ): Promise<RunResult<AdkItem>> {
   if (!isRunnableRoot(agent)) throw new Error('create() must return an ADK agent or a Workflow.');
   const lastEvent = context.history.findLast(({ items }) => items)?.items?.[0]?.events.at(-1);
   if (lastEvent) await claimAnswers(context, lastEvent.id);
   const { lastItem } = context;
-  const before = reached.get(context.run) ?? (lastItem?.root === agent.name ? lastItem.carried : undefined);
+  const before = memory.reached ?? (lastItem?.root === agent.name ? lastItem.carried : undefined);
   const start = startOf(agent, context, before);
   const agentRun = new AgentRun(agent, start, { context, writer, tools: context.tools });
   const carried = (): Carried => carriedAfter({ ...before, state: start.state }, agentRun.events);
   if (isBaseAgent(agent) && !isBuiltIn(agent)) writer.restartable = false;
   await agentRun.execute().catch((error: unknown) => {
-    reached.set(context.run, carried());
+    memory.reached = carried();
     throw isCallLimit(error) ? adapterError('max_turns', error) : error;
   });
   const item = agentRun.item();
@@ -101,7 +100,7 @@ export class AgentRun implements Steps {
   async execute(): Promise<void> {
     const { context } = this.scope;
     const { runConfig, plugins = [], ...services } = context.options ?? {};
-    const plugin = new RunPlugin(context, this.translator, this.model, this.hooks, this, (tool, args, toolContext) =>
+    const plugin = new RunPlugin(this.translator, this.model, this.hooks, this, (tool, args, toolContext) =>
       runSubagent(tool, args, toolContext, this.scope, (...inner) => new AgentRun(...inner)),
     );
     this.session.precede = (event) => plugin.droppedResults(event);

@@ -1,6 +1,6 @@
 import type { ContentPart, UserMessage } from '@ag-ui/core';
 import { createEvent, getFunctionCalls, isBaseAgent, requiresUserInput, type Event } from '@google/adk';
-import { afterPause, toolContent, type HistoryMessage } from '../../adapter/src/index.js';
+import { afterPause, GEMINI_UNSIGNED, toolContent, type HistoryMessage } from '../../adapter/src/index.js';
 import { responsePart, resultsEvent } from './results.js';
 import type { AdkContext, AdkItem, Carried, Content, GoogleAdkAgent, Part } from './types.js';
 
@@ -19,9 +19,6 @@ export interface Start {
   /** User messages that came during the pause. */
   unread?: Event[];
 }
-
-/** What Gemini takes in place of a signature, on a call of the current turn that it did not make itself. */
-const UNSIGNED = 'skip_thought_signature_validator';
 
 export function startOf(agent: GoogleAdkAgent, { history, run }: AdkContext, carried?: Carried): Start {
   const items = history.map((entry) => entry.items?.find(({ root }) => root === agent.name));
@@ -85,7 +82,7 @@ const settled = (event: Event): Event =>
 
 function signed(event: Event): Event {
   const call = event.content?.parts?.find((part) => part.functionCall);
-  if (call) call.thoughtSignature ??= UNSIGNED;
+  if (call) call.thoughtSignature ??= GEMINI_UNSIGNED;
   return event;
 }
 

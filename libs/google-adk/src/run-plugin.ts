@@ -23,7 +23,7 @@ import {
 import type { ModelCalls } from './model-calls.js';
 import { asResponse, responsePart, type ToolResponse } from './results.js';
 import type { Translator } from './translator.js';
-import type { AdkContext, Part } from './types.js';
+import type { Part } from './types.js';
 import { pauseCall, waitsIn } from './waits.js';
 
 export type Delegate = (tool: AgentTool, args: Record<string, unknown>, toolContext: Context) => Promise<unknown>;
@@ -38,7 +38,6 @@ export class RunPlugin extends BasePlugin {
   private readonly renewed = new RenewedRequests();
 
   constructor(
-    private readonly context: AdkContext,
     private readonly translator: Translator,
     private readonly model: ModelCalls,
     private readonly hooks: AppHooks,
@@ -64,7 +63,7 @@ export class RunPlugin extends BasePlugin {
 
   override async onToolErrorCallback(call: ToolCall & { error: Error }): Promise<ToolResponse> {
     const answer = await this.hooks.toolError(call);
-    return asResponse(answer ?? { error: this.context.describeToolError(call.error) });
+    return asResponse(answer ?? { error: this.translator.writer.toolFailure(call.error).message });
   }
 
   override async afterToolCallback(call: ToolCall & { result: ToolResponse }): Promise<ToolResponse | undefined> {

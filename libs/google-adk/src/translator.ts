@@ -1,9 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { getFunctionResponses, isCompactedEvent, requiresUserInput, type Event, type LlmResponse } from '@google/adk';
-import { mediaPart, type AgentWriter, type ReplyWriter } from '../../adapter/src/index.js';
+import { GeminiOutput, type AgentWriter, type ReplyWriter } from '../../adapter/src/index.js';
 import { textOf } from './history.js';
 import { unwrap, type ToolResponse } from './results.js';
-import type { Content, Part } from './types.js';
+import type { Content } from './types.js';
 
 /** One agent's output. ADK streams text in pieces, and then gives the text that it keeps in a whole event. */
 interface Output {
@@ -17,11 +16,8 @@ interface Output {
   reviewed?: boolean;
   /** The text is a tool's work, not speech. Calls are still shown, since one may need an approval. */
   silent?: boolean;
-  codeCallId?: string;
-  searched?: string;
+  gemini: GeminiOutput;
 }
-
-const HOSTED = { providerExecuted: true };
 
 /** Turns the events of one agent tree into AG-UI events. Parallel agents interleave, so replies go by author. */
 export class Translator {
@@ -42,12 +38,16 @@ export class Translator {
     const output = this.outputOf(author);
     if (partial) return this.stream(author, output, textOf(content), thoughtOf(content));
     if (content || event.finishReason) this.settle(author, output, textOf(content), thoughtOf(content));
-    for (const part of content?.parts ?? []) this.writePart(output, part);
+    for (const part of content?.parts ?? []) {
+      const { functionCall: call } = part;
+      if (call?.id && call.name) output.reply.endCall(call.id, call.name, call.args);
+      output.gemini.part(output.reply, part);
+    }
     this.cite(author, event);
   }
 
   beginModelCall(name: string, kind: Pick<Output, 'reviewed' | 'silent'>): void {
-    this.byAuthor.set(name, { reply: this.writer.beginModelCall({ name }), text: '', thought: '', ...kind });
+    Object.assign(this.open(name, this.writer.beginModelCall({ name })), kind);
   }
 
   withdraw(author: string): void {
@@ -62,21 +62,10 @@ export class Translator {
   }
 
   /** Gemini reports its search and the sources only with the end of the answer. */
-  cite(author: string | undefined, { groundingMetadata: grounding, citationMetadata }: LlmResponse): void {
-    const output = this.outputOf(author);
-    const sources = (grounding?.groundingChunks ?? []).flatMap(({ web, maps, retrievedContext }) => {
-      const source: { uri?: string; title?: string; text?: string } | undefined = web ?? maps ?? retrievedContext;
-      return source ? { url: source.uri, title: source.title, quote: source.text } : [];
-    });
-    const queries = grounding?.webSearchQueries ?? [];
-    if (queries.length > 0 && output.searched !== queries.join()) {
-      output.searched = queries.join();
-      const id = randomUUID();
-      output.reply.endCall(id, 'google_search', { queries }, HOSTED);
-      this.writer.result(id, { sources, searchEntryPoint: grounding?.searchEntryPoint?.renderedContent });
-    }
-    for (const source of sources) output.reply.cite(source);
-    for (const { uri, title } of citationMetadata?.citations ?? []) output.reply.cite({ url: uri, title });
+  cite(author: string | undefined, { groundingMetadata, citationMetadata }: LlmResponse): void {
+    const { reply, gemini } = this.outputOf(author);
+    gemini.ground(reply, groundingMetadata);
+    for (const { uri, title } of citationMetadata?.citations ?? []) reply.cite({ url: uri, title });
   }
 
   result(toolCallId: string, response: ToolResponse, errorStatus: 'failed' | 'not_run' = 'failed'): void {
@@ -110,23 +99,13 @@ export class Translator {
     output.text = output.thought = '';
   }
 
-  private writePart(output: Output, part: Part): void {
-    const { functionCall: call, executableCode: code, codeExecutionResult: ran, inlineData, fileData } = part;
-    if (call?.id && call.name) output.reply.endCall(call.id, call.name, call.args);
-    if (code) output.reply.endCall((output.codeCallId = randomUUID()), 'code_execution', code, HOSTED);
-    if (ran && output.codeCallId) {
-      this.writer.result(output.codeCallId, ran.output ?? '', `${ran.outcome}` === 'OUTCOME_OK' ? 'done' : 'failed');
-    }
-    const value = inlineData?.data ?? fileData?.fileUri;
-    // An image model shows its drafts as thoughts.
-    if (!value || part.thought) return;
-    const { mimeType = 'application/octet-stream' } = inlineData ?? fileData!;
-    output.reply.addFile(mediaPart({ type: inlineData ? 'data' : 'url', mimeType, value }));
+  private outputOf(author: string | undefined): Output {
+    return this.byAuthor.get(author) ?? this.open(author, this.writer.newReply(author));
   }
 
-  private outputOf(author: string | undefined): Output {
-    let output = this.byAuthor.get(author);
-    if (!output) this.byAuthor.set(author, (output = { reply: this.writer.newReply(author), text: '', thought: '' }));
+  private open(author: string | undefined, reply: ReplyWriter): Output {
+    const output = { reply, text: '', thought: '', gemini: new GeminiOutput(this.writer) };
+    this.byAuthor.set(author, output);
     return output;
   }
 }

@@ -1,6 +1,6 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { ToolMessage, type BaseMessage } from '@langchain/core/messages';
-import type { ThreadRecords } from '../../adapter/src/index.js';
+import { digest, type ThreadRecords } from '../../adapter/src/index.js';
 import type { LangGraphContext } from './types.js';
 
 // The thread holds a result as its tool gave it. A run that fails or is stopped keeps no checkpoint, so what a node
@@ -8,13 +8,11 @@ import type { LangGraphContext } from './types.js';
 
 const PREFIX = 'masked/';
 
-const hashOf = (text: string): string => createHash('sha256').update(text).digest('base64');
-
 export function saveMasks(context: LangGraphContext, masks: [original: string, masked: string][]): Promise<void> {
   // The module masks the result for other agents and for summaries, but only once the run has ended.
   for (const [original, masked] of masks) context.maskResult(original, masked);
   return context.records.put(
-    masks.map(([original, masked]) => [PREFIX + randomUUID(), JSON.stringify([hashOf(original), masked])]),
+    masks.map(([original, masked]) => [PREFIX + randomUUID(), JSON.stringify([digest(original), masked])]),
   );
 }
 
@@ -24,8 +22,8 @@ export async function applyMasks(records: ThreadRecords, messages: BaseMessage[]
   const masks = new Map((await records.list(PREFIX)).map(([, json]) => JSON.parse(json) as [string, string]));
   for (const result of masks.size > 0 ? results : []) {
     // Each of several middleware masks what the one before has left.
-    const hashes = new Set([hashOf(result.text)]);
-    for (const hash of hashes) if (masks.has(hash)) hashes.add(hashOf((result.content = masks.get(hash)!)));
+    const hashes = new Set([digest(result.text)]);
+    for (const hash of hashes) if (masks.has(hash)) hashes.add(digest((result.content = masks.get(hash)!)));
   }
   return messages;
 }

@@ -1,5 +1,5 @@
 import { AIMessage, ToolMessage, type BaseMessage } from '@langchain/core/messages';
-import { MISSING_RESULTS, parseArguments, type AgentWriter } from '../../adapter/src/index.js';
+import { parseArguments, type AgentWriter } from '../../adapter/src/index.js';
 import { isBookkeeping } from './internals.js';
 import { messagesIn } from './node-messages.js';
 import { ModelCall } from './replies/model-call.js';
@@ -69,8 +69,8 @@ export class NodeRun {
 
   /** Takes back the replies of an attempt that the graph has given up. */
   withdraw(calls = this.calls): void {
-    for (const { reader } of calls) reader?.reply.withdraw();
-    this.closeCalls(calls, [], true);
+    for (const { reader } of calls)
+      for (const id of reader ? this.writer.discard(reader.reply) : []) this.writer.calls.delete(id);
     this.calls = this.calls.filter((call) => !calls.includes(call));
   }
 
@@ -95,18 +95,18 @@ export class NodeRun {
       }
     }
     if (replied) for (const { reader } of leftOut) reader?.reply.withdraw();
-    this.closeCalls(this.calls, returned, false);
+    this.closeCalls(returned);
   }
 
   /** Closes the calls that the graph's state does not get, such as those of `withStructuredOutput`. */
-  private closeCalls(modelCalls: ModelCall[], returned: BaseMessage[], failed: boolean): void {
+  private closeCalls(returned: BaseMessage[]): void {
     for (const [id, call] of this.writer.calls) {
-      if (!call.reply || !modelCalls.some(({ reader }) => reader?.reply === call.reply)) continue;
+      if (!call.reply || !this.calls.some(({ reader }) => reader?.reply === call.reply)) continue;
       if (returned.some((each) => AIMessage.isInstance(each) && each.tool_calls?.some((kept) => kept.id === id)))
         continue;
       // Broken arguments stay open. The module then drops this run's checkpoint, which a provider might refuse.
-      if (!failed && !parseArguments(call.arguments)) continue;
-      this.writer.result(id, failed ? MISSING_RESULTS.not_run : NO_RESULT, failed ? 'not_run' : 'done');
+      if (!parseArguments(call.arguments)) continue;
+      this.writer.result(id, NO_RESULT);
       this.writer.calls.delete(id);
     }
   }

@@ -164,7 +164,10 @@ class GraphRun {
       for (const interrupt of asked) interrupts.push({ ...this.observer.interruptOrigins.get(wait.id), ...interrupt });
       return wait;
     });
-    const openCalls = [...calls].map(([id, { name }]): [string, string] => [id, name]);
+    // The graph's state never gets a result for a call that the provider ran.
+    const openCalls: [string, string][] = [...calls].flatMap(([id, call]) =>
+      call.providerExecuted ? [] : [[id, call.name]],
+    );
     const commands: LangGraphItem['commands'] = [];
     for (const [id, { update, goto, graph }] of this.tools.commands) {
       if (calls.has(id)) commands.push([id, ...(await this.saver.serde.dumpsTyped({ update, goto, graph }))]);

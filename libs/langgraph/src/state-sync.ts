@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Overwrite } from '@langchain/langgraph';
 import type { AguiState } from '../../../src/index.js';
+import { jsonCopy } from '../../adapter/src/index.js';
 import { hasReducer, type Graph } from './internals.js';
 
 /** Keeps the chosen keys of a graph's state and the shared state alike. */
@@ -44,4 +45,4 @@ export class StateSync {
   }
 }
 
-const asJson = (value: unknown): unknown => (value === undefined ? undefined : JSON.parse(JSON.stringify(value)));
+const asJson = (value: unknown): unknown => (value === undefined ? undefined : jsonCopy(value));

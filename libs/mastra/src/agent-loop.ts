@@ -12,6 +12,7 @@ import {
   PLACEHOLDER,
   runOptions,
   ToolLoop,
+  unansweredInput,
   type AgentWriter,
   type FrameworkCall,
   type LoopItem,
@@ -25,7 +26,7 @@ import { failureIn, isBlock } from './endings.js';
 import { displayedOutput, isBuiltTool, restoreSnapshots, type ExecuteOptions } from './internals.js';
 import { workingMemoryOf } from './memory.js';
 import { NewMessages } from './new-messages.js';
-import { checksAfterStreaming, keepInput, unansweredInput } from './processors.js';
+import { checksAfterStreaming, keepInput } from './processors.js';
 import { onSubagentTools } from './subagent-tools.js';
 import { executeOrPause, type Suspension } from './suspensions.js';
 import { Toolbox } from './toolbox.js';
@@ -83,7 +84,7 @@ class AgentLoop extends ToolLoop<Suspension> {
   private readonly toolbox: Toolbox;
   private readonly translator = new Translator(this.writer, (id) => this.interruptsOf(id), this.output);
   /** The run's input, until it has passed the input processors. */
-  private unchecked = unansweredInput(this.context.run);
+  private unchecked = unansweredInput(this.context.run.messages);
 
   constructor(
     private readonly agent: MastraAgent,

@@ -1,15 +1,18 @@
 import type { ChunkType } from '@mastra/core/stream';
-import { adapterError, checkEnding } from '../../adapter/src/index.js';
+import { adapterError, endingError } from '../../adapter/src/index.js';
 import { endingBehind, stepReason, STRUCTURING } from './internals.js';
 
 /** The error that a chunk ends its agent's run with, if any. */
 export function failureIn(chunk: ChunkType): unknown {
-  try {
-    check(chunk);
-    return undefined;
-  } catch (error) {
-    return error;
-  }
+  const tripwire = tripwireIn(chunk);
+  if (tripwire) return isBlock(chunk) ? adapterError('guardrail', tripwire.reason) : new Error(tripwire.reason);
+  if (chunk.type === 'step-finish')
+    return endingError(chunk.payload.stepResult.reason, chunk.payload.stepResult.rawReason);
+  if (chunk.type !== 'error') return undefined;
+  const { error } = chunk.payload;
+  if ((error as Error | undefined)?.name === 'MastraTimeoutError') return adapterError('agent_timeout', error);
+  const ending = endingBehind(error);
+  return (ending && endingError(ending.reason, ending.rawReason)) ?? error;
 }
 
 /** A processor has blocked something. A structuring model that fails uses a tripwire too, but blocks nothing. */
@@ -23,15 +26,4 @@ function tripwireIn(chunk: ChunkType): { reason?: string; processorId?: string }
   if (chunk.type === 'tripwire') return chunk.payload;
   if (chunk.type !== 'step-finish' || stepReason(chunk.payload) !== 'tripwire') return undefined;
   return chunk.payload.output.steps?.at(-1)?.tripwire ?? {};
-}
-
-function check(chunk: ChunkType): void {
-  const tripwire = tripwireIn(chunk);
-  if (tripwire) throw isBlock(chunk) ? adapterError('guardrail', tripwire.reason) : new Error(tripwire.reason);
-  if (chunk.type === 'step-finish') checkEnding(chunk.payload.stepResult.reason, chunk.payload.stepResult.rawReason);
-  if (chunk.type !== 'error') return;
-  const { error } = chunk.payload;
-  const ending = endingBehind(error);
-  if (ending) checkEnding(ending.reason, ending.rawReason);
-  throw (error as Error | undefined)?.name === 'MastraTimeoutError' ? adapterError('agent_timeout', error) : error;
 }

@@ -1,7 +1,6 @@
 import type { ContentPart, UserMessage } from '@ag-ui/core';
 import type { MastraDBMessage } from '@mastra/core/agent';
 import type { RequestContext } from '@mastra/core/request-context';
-import type { AguiRun } from '../../../src/index.js';
 import {
   isSummary,
   isTextFile,
@@ -12,12 +11,6 @@ import {
 import type { MastraAgent, RunOptions } from './types.js';
 
 // What processors keep of a run's input and output is what the thread keeps.
-
-/** The user messages that no reply follows yet. Older ones have passed the processors before. */
-export function unansweredInput(run: AguiRun): UserMessage[] {
-  const newest = run.messages.slice(run.messages.findLastIndex(({ role }) => role === 'assistant') + 1);
-  return newest.filter((message) => message.role === 'user');
-}
 
 /** Revises each of `input` that the processors masked or left out. One that they only added to stays as it is. */
 export function keepInput(
@@ -39,7 +32,7 @@ export function keepInput(
     const text = textsOf(kept.content.parts).join('\n');
     if (textsOf(original.content).every((part) => text.includes(part.trim()))) continue;
     const hasFiles = typeof content !== 'string' && kept.content.parts.some(({ type }) => type === 'file');
-    writer.reviseInput(id, hasFiles ? [{ type: 'text', text }, ...content.filter(isBinary)] : text);
+    writer.maskInput({ id, role: 'user', content: hasFiles ? content.filter(isBinary) : '' }, text);
   }
 }
 

@@ -1,5 +1,5 @@
 import type { ChunkType } from '@mastra/core/stream';
-import { asJson, type FrameworkCall } from '../../adapter/src/index.js';
+import { readableOutput, type FrameworkCall } from '../../adapter/src/index.js';
 import { failureIn } from './endings.js';
 import { originalError, SUBAGENT_PREFIX, type BuiltTool, type ExecuteOptions } from './internals.js';
 
@@ -20,5 +20,5 @@ export async function runTool(
       throw originalError(error);
     });
   if (failure) throw failure;
-  return tool.toModelOutput ? result : asJson(result);
+  return readableOutput(tool, result);
 }

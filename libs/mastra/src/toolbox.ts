@@ -1,5 +1,5 @@
 import { Tool } from '@mastra/core/tools';
-import { PLACEHOLDER, toolsBeside, type FrameworkCall, type ToolLoop } from '../../adapter/src/index.js';
+import { mapTools, PLACEHOLDER, type FrameworkCall, type ToolLoop } from '../../adapter/src/index.js';
 import { isBuiltTool, needsApproval, refusal, ungated, type BuiltTool, type ExecuteOptions } from './internals.js';
 import { toMastraTool } from './module-tools.js';
 import { runTool } from './run-tool.js';
@@ -16,12 +16,10 @@ export class Toolbox {
     private readonly policy: RunOptions['requireToolApproval'],
   ) {}
 
-  /** The module's tools, less those with which a client would replace a tool that runs on the server. */
   moduleTools(own: Tools): Tools {
-    const tools = toolsBeside(this.loop.context.tools, (name) => runsOnServer(own[name])).map((tool) => [
-      tool.name,
-      toMastraTool(tool, (args, id) => this.loop.callModuleTool(tool, args, id)),
-    ]);
+    const tools = this.loop
+      .moduleTools(own)
+      .map((tool) => [tool.name, toMastraTool(tool, (args, id) => this.loop.callModuleTool(tool, args, id))]);
     return Object.fromEntries(tools);
   }
 
@@ -80,13 +78,4 @@ export class Toolbox {
     const refused = await refusal(tool, call, options);
     return refused ? refused.output : this.loop.askApproval({ ...call, parameters: tool.parameters.jsonSchema });
   }
-}
-
-function mapTools(tools: Tools, change: (tool: unknown, name: string) => unknown): Tools {
-  return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, change(tool, name)]));
-}
-
-function runsOnServer(tool: unknown): boolean {
-  const { execute, type } = (tool ?? {}) as { execute?: unknown; type?: string };
-  return execute !== undefined || Boolean(type?.startsWith('provider'));
 }

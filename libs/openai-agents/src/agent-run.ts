@@ -34,16 +34,19 @@ interface Ending {
 /** What a run still needs if the module starts it again with less history. */
 interface RunMemory {
   speaker?: string;
-  blockedIds: Set<string>;
+  blockedIds?: Set<string>;
 }
-
-const memories = new WeakMap<OpenAiContext, RunMemory>();
 
 /** Thrown before a model call to leave the SDK's loop, which has no other exit once a tool has returned. */
 class Paused extends Error {}
 
-export function run(agent: AnyAgent, context: OpenAiContext, writer: AgentWriter): Promise<RunResult<KeptItem>> {
-  return new AgentRun(agent, context, writer).run();
+export function run(
+  agent: AnyAgent,
+  context: OpenAiContext,
+  writer: AgentWriter,
+  memory: RunMemory,
+): Promise<RunResult<KeptItem>> {
+  return new AgentRun(agent, context, writer, memory).run();
 }
 
 export function runApproved(
@@ -57,7 +60,6 @@ export function runApproved(
 
 /** One run of an SDK agent. */
 class AgentRun {
-  private readonly memory: RunMemory;
   private readonly setting: CallSetting;
   private readonly output: RunOutput;
   private readonly guardrails: InputGuardrails;
@@ -68,14 +70,13 @@ class AgentRun {
     private readonly root: AnyAgent,
     private readonly context: OpenAiContext,
     private readonly writer: AgentWriter,
+    private readonly memory: RunMemory = {},
   ) {
     const { run, options } = context;
     if (typeof (root as Partial<AnyAgent> | undefined)?.getAllTools !== 'function') {
       throw new TypeError(`create() of the agent "${run.agent}" must return an Agent of @openai/agents.`);
     }
-    this.memory = memories.get(context) ?? { blockedIds: new Set() };
-    memories.set(context, this.memory);
-    this.guardrails = new InputGuardrails(context.history, this.memory.blockedIds, writer);
+    this.guardrails = new InputGuardrails(context.history, (memory.blockedIds ??= new Set()), writer);
     this.setting = {
       config: this.models.inConfig({
         toolNotFoundBehavior: 'return_error_to_model',

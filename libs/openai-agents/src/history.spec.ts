@@ -4,5 +4,5 @@ test('stored calls that share an id each keep their result', () => {
   const call = { type: 'function_call', callId: 'call_0', name: 'lookup', arguments: '{}' } as const;
   const turn = (text: string) => [{ role: 'user', content: text } as const, call, resultItem(call, text)];
   const ids = inOrder([...turn('a'), ...turn('b')]).flatMap((item) => ('callId' in item ? item.callId : []));
-  expect(ids).toEqual(['call_0', 'call_0', 'repeated_4', 'repeated_4']);
+  expect(ids).toEqual(['call_0', 'call_0', 'call_0_1', 'call_0_1']);
 });

@@ -6,6 +6,7 @@ import {
   resultsAfterCalls,
   sourceUrl,
   toolContent,
+  uniqueCallIds,
   type HistoryEntry,
   type HistoryMessage,
 } from '../../adapter/src/index.js';
@@ -41,12 +42,10 @@ export function inOrder(input: AgentInputItem[]): AgentInputItem[] {
     return { partOfReply: !isUserItem(item), calls: item.type === 'function_call' ? [item.callId] : [] };
   });
   // Of the calls that share an id, the SDK would keep only one.
-  const names = new Map<string, string>();
-  return ordered.map((item, index) => {
+  const uniqueId = uniqueCallIds();
+  return ordered.map((item) => {
     if (item.type !== 'function_call' && item.type !== 'function_call_result') return item;
-    const { callId } = item;
-    if (item.type === 'function_call') names.set(callId, names.has(callId) ? `repeated_${index}` : callId);
-    return { ...item, callId: names.get(callId) ?? callId };
+    return { ...item, callId: uniqueId(item.callId, item.type === 'function_call') };
   });
 }
 

@@ -1,6 +1,6 @@
 import type { UserMessage } from '@ag-ui/core';
 import type { InputGuardrail, RunContext } from '@openai/agents';
-import { BLOCKED_INPUT, type AgentWriter, type HistoryEntry } from '../../adapter/src/index.js';
+import { BLOCKED_INPUT, unansweredInput, type AgentWriter, type HistoryEntry } from '../../adapter/src/index.js';
 import { readHistory } from './history.js';
 import { caughtUp } from './internals.js';
 import type { AnyAgent, KeptItem } from './types.js';
@@ -70,9 +70,7 @@ export class InputGuardrails {
   }
 
   private unanswered(): UserMessage[] {
-    const messages = this.history.flatMap((entry) => entry.messages);
-    const tail = messages.slice(messages.findLastIndex(({ role }) => role !== 'user') + 1) as UserMessage[];
-    return tail.filter(({ content }) => content !== BLOCKED_INPUT);
+    return unansweredInput(this.history.flatMap((entry) => entry.messages));
   }
 
   private upTo(last: UserMessage): Entries {

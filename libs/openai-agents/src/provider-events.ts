@@ -1,5 +1,5 @@
 import type { TokenUsage } from '@ag-ui/core';
-import { finishReason, type AgentWriter, type ModelCallEnd } from '../../adapter/src/index.js';
+import { finishReason, mediaPart, type AgentWriter, type ModelCallEnd } from '../../adapter/src/index.js';
 import { HostedCalls } from './hosted-calls.js';
 import type { Annotation, ChatChunk, ProviderResponse, ResponsesEvent } from './wire.js';
 
@@ -107,8 +107,7 @@ export class ProviderEvents {
     reply.reason(delta.reasoning || delta.reasoning_content || delta.thinking || '');
     if (delta.refusal) this.refuse(delta.refusal);
     this.cite(delta.annotations?.map((each) => each.url_citation));
-    for (const { image_url: image } of delta.images ?? [])
-      reply.addFile({ type: 'image', source: sourceOf(image.url) });
+    for (const { image_url: image } of delta.images ?? []) reply.addFile({ ...mediaPart(image.url), type: 'image' });
     for (const { index = 0, id, function: fn } of delta.tool_calls ?? []) {
       const call = this.calls.get(index) ?? { id: '', name: '' };
       this.calls.set(index, call);
@@ -127,14 +126,6 @@ export class ProviderEvents {
   }
 
   private cite(annotations?: (Annotation | undefined)[]): void {
-    for (const each of annotations ?? []) {
-      const title = each?.title ?? each?.filename;
-      if (each?.url || title) this.writer.reply.cite({ url: each?.url, title });
-    }
+    for (const each of annotations ?? []) if (each) this.writer.reply.cite(each);
   }
-}
-
-function sourceOf(url: string): { type: 'url'; value: string } | { type: 'data'; mimeType: string; value: string } {
-  const [prefix, mimeType] = /^data:([^;,]+);base64,/.exec(url) ?? [];
-  return prefix ? { type: 'data', mimeType: mimeType!, value: url.slice(prefix.length) } : { type: 'url', value: url };
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Runner, type Model, type ModelRequest, type RunConfig, type StreamEvent } from '@openai/agents';
+import { withMethod } from '../../adapter/src/index.js';
 import { ChatRepair } from './chat-repair.js';
 import { caughtUp } from './internals.js';
 import type { ChatChunk, ResponsesEvent } from './wire.js';
@@ -23,15 +24,7 @@ export class RunModels {
 
   /** A model's name is left to the config's provider. */
   wrap<T extends Model | string | undefined>(model: T): T {
-    if (typeof model !== 'object') return model;
-    return new Proxy(model, {
-      get: (target, key) => {
-        if (key === 'getStreamedResponse') return (request: ModelRequest) => this.stream(target, request);
-        const value: unknown = Reflect.get(target, key);
-        // Bound, since methods may use private fields.
-        return typeof value === 'function' && key !== 'constructor' ? value.bind(target) : value;
-      },
-    });
+    return withMethod(model, 'getStreamedResponse', (request: ModelRequest) => this.stream(model as Model, request));
   }
 
   private async *stream(model: Model, request: ModelRequest): AsyncIterable<StreamEvent> {

@@ -1,5 +1,5 @@
 import type { protocol, RunItem, RunStreamEvent, StreamEvent } from '@openai/agents';
-import type { AgentWriter } from '../../adapter/src/index.js';
+import { replyError, type AgentWriter } from '../../adapter/src/index.js';
 import { isTimeout, isToolError } from './internals.js';
 import { textOf, toTokenUsage } from './items.js';
 import { ProviderEvents } from './provider-events.js';
@@ -48,13 +48,9 @@ export class Translator {
     const { provider } = this;
     if (!provider) return undefined;
     this.provider = undefined;
-    const failure = provider.error && new Error('The response failed.', { cause: provider.error });
-    try {
-      this.writer.endModelCall(provider.ending());
-    } catch (incomplete) {
-      return failure ?? incomplete;
-    }
-    return failure;
+    const { reason, usage } = provider.ending();
+    this.writer.endModelCall({ usage });
+    return provider.error ? new Error('The response failed.', { cause: provider.error }) : replyError(reason);
   }
 
   private readModel(event: StreamEvent): void {

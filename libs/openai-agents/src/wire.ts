@@ -1,3 +1,5 @@
+import type { ResponsesItem } from '../../adapter/src/index.js';
+
 // The parts of OpenAI's two wire formats that the adapter reads, with the fields that compatible servers add.
 
 export interface Annotation {
@@ -6,18 +8,12 @@ export interface Annotation {
   filename?: string;
 }
 
-/** An output item of the Responses API. Which fields it has depends on its type. */
-export interface OutputItem {
-  type: string;
+export interface OutputItem extends ResponsesItem {
   id?: string;
   call_id?: string;
-  name?: string;
-  status?: string;
   content?: { annotations?: Annotation[] }[] | null;
-  action?: { sources?: unknown };
   result?: string | null;
   output_format?: string;
-  [field: string]: unknown;
 }
 
 export interface ProviderResponse {

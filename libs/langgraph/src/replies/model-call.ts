@@ -1,8 +1,13 @@
 import type { AIMessage, AIMessageChunk } from '@langchain/core/messages';
 import type { ChatGeneration } from '@langchain/core/outputs';
-import { adapterError, finishReason, type AgentWriter } from '../../../adapter/src/index.js';
+import {
+  adapterError,
+  finishReason,
+  replyError,
+  type AgentWriter,
+  type GeminiGrounding,
+} from '../../../adapter/src/index.js';
 import { outputOf } from './blocks.js';
-import type { Grounding } from './hosted-output.js';
 import { isPaused } from './pause-turn.js';
 import { repairReply, withArguments } from './repair.js';
 import type { ReplyReader } from './reply-reader.js';
@@ -16,7 +21,7 @@ interface Details {
   done_reason?: string;
   incomplete_details?: { reason?: string } | null;
   messageStop?: { stopReason?: string };
-  groundingMetadata?: Grounding;
+  groundingMetadata?: GeminiGrounding;
 }
 
 export interface GeminiChunk {
@@ -82,12 +87,7 @@ export class ModelCall {
   }
 
   private judge(word: string | undefined): void {
-    if (!this.reader) return;
-    try {
-      this.writer.endModelCall({ reply: this.reader.reply, reason: finishReason(word) });
-    } catch (error) {
-      this.failure ??= error;
-    }
+    if (this.reader) this.failure ??= replyError(finishReason(word));
   }
 
   private note(details: Details | undefined): void {

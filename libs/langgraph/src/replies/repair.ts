@@ -1,5 +1,5 @@
 import { AIMessage, type BaseMessage } from '@langchain/core/messages';
-import { parseArguments } from '../../../adapter/src/index.js';
+import { GEMINI_UNSIGNED, parseArguments } from '../../../adapter/src/index.js';
 import { RETURNED_RESULTS, STREAMED_SERVER_TOOLS } from '../internals.js';
 import { blocksOf, outputOf, textOf, type Block } from './blocks.js';
 
@@ -42,7 +42,7 @@ export function spellOutCallsForGemini(prompt: BaseMessage[]): void {
       type: 'functionCall',
       // The package sends no id that it has made up itself.
       functionCall: { name, args, ...(!id?.startsWith('lc-tool-call-') && { id }) },
-      thoughtSignature: 'skip_thought_signature_validator',
+      thoughtSignature: GEMINI_UNSIGNED,
     }));
     message.content = message.content ? [{ type: 'text', text: message.content }, ...calls] : calls;
   }
