@@ -279,6 +279,13 @@ describe('an ending', () => {
 });
 
 describe('output', () => {
+  test("Gemini's search has its sources as the result", async () => {
+    const source = { url: 'https://example.com/tides', title: 'Tides' };
+    script({ a: [{ hosted: [{ kind: 'search', input: 'tides' }], citations: [source], text: 'At noon.' }] });
+    const run = await bench.chat(llm('a')).say('Tides?');
+    expect(JSON.parse(run.resultOf(run.call('google_search').id))).toEqual({ sources: [source] });
+  });
+
   test("Gemini's code execution is a call with its result", async () => {
     script({ a: [{ hosted: [{ kind: 'code', input: 'print(6 * 7)', output: '42' }], text: 'It is 42.' }] });
     const chat = bench.chat(llm('a'));

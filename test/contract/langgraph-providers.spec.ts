@@ -72,6 +72,13 @@ describe("Claude's pause_turn", () => {
   });
 });
 
+test("Gemini's search has its sources as the result", async () => {
+  const source = { url: 'https://example.com/tides', title: 'Tides' };
+  bench.replies({ hosted: [{ kind: 'search', input: 'tides' }], citations: [source], text: 'At noon.' });
+  const run = await (await chatOn('gemini')).say('Tides?');
+  expect(JSON.parse(run.resultOf(run.call('google_search').id))).toEqual({ sources: [source] });
+});
+
 test("Gemini's malformed call is no success", async () => {
   bench.replies({ calls: [call('stock', 'tea')], finish: 'malformed_call' });
   expect((await (await chatOn('gemini')).say('Look')).error.code).toBe('agent_error');

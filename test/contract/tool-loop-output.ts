@@ -128,6 +128,13 @@ export function toolLoopOutputCases(bench: Workbench, { agent, delegate, ...opti
     expect((await bench.chat(await agent('anthropic')).say('Search')).error.code).toBe('max_turns');
   });
 
+  test("Gemini's search has its sources as the result", async () => {
+    const source = { url: 'https://example.com/tides', title: 'Tides' };
+    bench.replies({ hosted: [{ kind: 'search', input: 'tides' }], citations: [source], text: 'At noon.' });
+    const run = await bench.chat(await agent('gemini')).say('Tides?');
+    expect(JSON.parse(run.resultOf(run.call('google_search').id))).toEqual({ sources: [source] });
+  });
+
   test("Gemini's malformed call fails the run", async () => {
     bench.provider.script = () => ({ ...calls('clock'), finish: 'malformed_call' });
     expect((await bench.chat(await agent('gemini')).say('Time?')).error.code).toBe('agent_error');
