@@ -39,6 +39,7 @@ const FEATURES = [
   'state',
   'patched-state',
   'title',
+  'metadata',
   'attachment',
   'upload',
   'result',
@@ -76,7 +77,11 @@ async function useEveryFeature(app: UpgradeApp) {
   await decide('3', 'bare', 'Use refund on it.', { approved: false, reason: marker('reason') });
   await decide('4', 'bare', 'Use book on it.', { day: marker('answer') });
   await tab('5').say(`Note ${marker('state')}`);
-  const body = { title: marker('title'), state: { note: marker('patched-state') } };
+  const body = {
+    title: marker('title'),
+    metadata: { note: marker('metadata') },
+    state: { note: marker('patched-state') },
+  };
   expect((await app.fetch('/threads/5', { user: alice, method: 'PATCH', body })).status).toBe(200);
   const source = { type: 'data', mimeType: 'image/png', value: btoa(marker('attachment').repeat(3000)) };
   await tab('6', 'langgraph').say([

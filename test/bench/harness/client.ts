@@ -12,6 +12,7 @@ const agent = new Agent({ keepAlive: true, timeout: 2000 });
 let threads = 0;
 
 export interface Call {
+  method?: string;
   body?: object;
   file?: Buffer;
   headers?: Record<string, string>;
@@ -32,10 +33,10 @@ export class Thread {
     this.authorization = `Bearer ${tokenFor(user)}`;
   }
 
-  async open(path: string, { body, file, headers }: Call = {}, server = this.server): Promise<IncomingMessage> {
+  async open(path: string, { method, body, file, headers }: Call = {}, server = this.server): Promise<IncomingMessage> {
     const outgoing = request(server.origin + path, {
       agent,
-      method: file ? 'PUT' : body ? 'POST' : 'GET',
+      method: method ?? (file ? 'PUT' : body ? 'POST' : 'GET'),
       headers: { authorization: this.authorization, ...(body && { 'content-type': 'application/json' }), ...headers },
     });
     const [response] = await once(outgoing.end(file ?? (body && JSON.stringify(body))), 'response');

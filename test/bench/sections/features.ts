@@ -24,15 +24,18 @@ export async function tools() {
   }
 }
 
-/** One user who owns all the threads, one of which was really held to this length. */
+/** One user who owns all the threads, one of which was really held to this length. Each has metadata, and 50 share it. */
 async function ownerOf(threadCount: number, messages: number) {
   const server = await startOurs();
   const thread = new Thread(server, 'owner');
   await repeat(messages / 2, 1, () => thread.forget().turn(20));
+  (await thread.open(thread.path, { method: 'PATCH', body: { metadata: { invoice: 42 } } })).resume();
   await server.postgres.query(`
-    INSERT INTO agui_threads (id, head_uid, tenant, user_id, thread_id, title, agent, last_seq, updated_at)
-    SELECT gen_random_uuid(), head_uid, tenant, user_id, gen_random_uuid(), title, agent, 0, updated_at - n * interval '1 second'
-    FROM agui_threads, generate_series(2, ${threadCount}) AS n`);
+    INSERT INTO agui_threads (id, head_uid, tenant, user_id, thread_id, title, agent, last_seq, updated_at, metadata, metadata_digests)
+    SELECT gen_random_uuid(), head_uid, tenant, user_id, gen_random_uuid(), title, agent, 0, updated_at - n * interval '1 second',
+      metadata, CASE WHEN n % ${threadCount / 50} = 1 THEN metadata_digests ELSE ARRAY[left(md5(n::text), 24)] END
+    FROM agui_threads, generate_series(2, ${threadCount}) AS n;
+    ANALYZE agui_threads`);
   return thread;
 }
 
@@ -41,6 +44,8 @@ export async function threads() {
   const row = table('CPU per request, ms', '1,000 threads, 100 messages', '100,000 threads, 10,000 messages', 'Ratio');
   const reads: Record<string, (thread: Thread) => Promise<unknown[]>> = {
     'List 50 threads': async (thread) => (await thread.json('/agui/threads?limit=50')).threads,
+    'List the 50 threads of an invoice': async (thread) =>
+      (await thread.json('/agui/threads?metadata.invoice=42')).threads,
     'Read the newest 50 messages': async (thread) => (await thread.json(`${thread.path}?limit=50`)).messages,
   };
   for (const [name, read] of chosen(reads)) {
