@@ -97,6 +97,20 @@ describe('sending', () => {
     expect(texts(chat)).toEqual(['one', 'Turn 1: one', 'two', 'Turn 2: two', 'three', 'Turn 3: three']);
   });
 
+  it("shows a message while it waits behind another tab's run", async () => {
+    const chat = tab('slow');
+    await chat.send('go');
+    await halfway(chat);
+    const other = tab('echo', { threadId: chat.threadId });
+    const sent = other.send('next');
+    await until(() => texts(other).includes('First half. '));
+    expect(texts(other)).toEqual(['go', 'First half. ', 'next']);
+    gate.open();
+    await sent;
+    await settled(other);
+    expect(texts(other)).toEqual(['go', 'First half. Second half.', 'next', 'Turn 2: next']);
+  });
+
   it('takes a double click as one action', async () => {
     const chat = tab('echo');
     await Promise.all([chat.send('one'), chat.send('one')]);

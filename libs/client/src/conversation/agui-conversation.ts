@@ -14,6 +14,9 @@ export class AguiConversation {
   private readonly sync: ThreadSync;
   private readonly listeners = new Set<() => void>();
   private snapshot: ConversationSnapshot;
+  /** The snapshot's messages, without those that are still on their way. */
+  private messages: Message[] = [];
+  private readonly outgoing = new Set<UserMessage>();
   private queue: Promise<unknown> = Promise.resolve();
   /** The actions that the server has not accepted yet, so that a double click joins the first. */
   private readonly pending = new Map<string, Promise<boolean>>();
@@ -74,11 +77,17 @@ export class AguiConversation {
 
   /** Adds a message behind all that the thread has, also behind what another tab has added. */
   async send(content: UserMessage['content']): Promise<boolean> {
+    const key = keyOf('send', content);
+    if (this.pending.has(key)) return this.pending.get(key)!;
     const isRetry = JSON.stringify(this.unsent?.content) === JSON.stringify(content);
     const message: UserMessage = isRetry ? this.unsent! : { id: randomUUID(), role: 'user', content };
-    const isAccepted = await this.request(['send', content], (stored) =>
+    this.outgoing.add(message);
+    this.publish({});
+    const isAccepted = await this.request(key, (stored) =>
       stored.some(({ id }) => id === message.id) ? undefined : { messages: [...stored, message] },
     );
+    this.outgoing.delete(message);
+    this.publish({});
     this.unsent = isAccepted ? undefined : message;
     return isAccepted;
   }
@@ -118,11 +127,11 @@ export class AguiConversation {
 
   /** Branches from what the user sees, even if catching up then shows another branch. */
   private branchAt(messageId: string, content?: UserMessage['content']): Promise<boolean> {
-    const shown = this.snapshot.messages;
+    const shown = this.messages;
     const end = shown.findIndex(({ id }) => id === messageId);
     const start = shown.findLastIndex(({ role }, index) => role === 'user' && index <= end);
-    const key = ['branch', messageId, content];
-    if (start >= 0 && !this.pending.has(JSON.stringify(key))) this.stop();
+    const key = keyOf('branch', messageId, content);
+    if (start >= 0 && !this.pending.has(key)) this.stop();
     return this.request(key, () => {
       if (start < 0) throw new Error('That message is no longer in the conversation.');
       const asked = shown[start] as UserMessage;
@@ -131,15 +140,14 @@ export class AguiConversation {
   }
 
   private resume(entry: ResumeEntry): Promise<boolean> {
-    return this.request(['resume', entry.interruptId], (messages) => {
+    return this.request(keyOf('resume', entry.interruptId), (messages) => {
       if (this.sync.thread?.interrupts.some(({ id }) => id === entry.interruptId)) return { messages, resume: [entry] };
       throw new Error('Your answer was not used, because the request has been answered, replaced or has expired.');
     });
   }
 
   /** `prepare` gets the stored messages, and returns nothing if the server already has what it would send. */
-  private request(action: unknown[], prepare: (stored: Message[]) => RunRequest | undefined): Promise<boolean> {
-    const key = JSON.stringify(action);
+  private request(key: string, prepare: (stored: Message[]) => RunRequest | undefined): Promise<boolean> {
     const { sync, pending } = this;
     const { stopSignal } = sync;
     const work = async (accept: () => void): Promise<void> => {
@@ -185,7 +193,14 @@ export class AguiConversation {
   }
 
   private publish(changes: Partial<ConversationSnapshot>): void {
-    this.snapshot = { ...this.snapshot, ...changes };
+    this.messages = changes.messages ?? this.messages;
+    const unlisted = [...this.outgoing].filter((message) => !this.messages.some(({ id }) => id === message.id));
+    const messages = unlisted.length ? [...this.messages, ...unlisted] : this.messages;
+    this.snapshot = { ...this.snapshot, ...changes, messages };
     for (const listener of this.listeners) listener();
   }
+}
+
+function keyOf(...action: unknown[]): string {
+  return JSON.stringify(action);
 }
