@@ -1,67 +1,94 @@
-import {
-  ActionBarPrimitive,
-  AuiIf,
-  ComposerPrimitive,
-  ErrorPrimitive,
-  MessagePrimitive,
-  ThreadPrimitive,
-  type ToolCallMessagePartProps,
-} from '@assistant-ui/react';
-import type { ReactElement } from 'react';
+import { AuiIf, ComposerPrimitive, ThreadPrimitive } from '@assistant-ui/react';
+import { ArrowDown, ArrowUp, Square } from 'lucide-react';
+import type { ReactElement, ReactNode } from 'react';
+import { describeError, isThreadGone } from '../shared/describe-error';
+import { Prompts } from '../shared/prompts';
+import { AssistantMessage } from './assistant-message';
+import { IconButton } from './icon-button';
+import { useChat } from './use-open-chat';
+import { EditComposer, UserMessage } from './user-message';
+
+const SUGGESTIONS = ['Show my orders', 'Refund order 1002', 'Reschedule order 1001', 'Set the title to Orders'];
 
 export function Thread(): ReactElement {
+  const { conversation, snapshot } = useChat();
   return (
-    <ThreadPrimitive.Root>
-      <ThreadPrimitive.Messages>
-        {({ message }) => {
-          if (message.role !== 'user') return <AssistantMessage />;
-          return message.composer.isEditing ? <Composer label="Edited message" action="Save" /> : <UserMessage />;
-        }}
-      </ThreadPrimitive.Messages>
-      <Composer label="Message" action="Send" />
-      <AuiIf condition={({ thread }) => thread.isRunning}>
-        <ComposerPrimitive.Cancel>Stop</ComposerPrimitive.Cancel>
-      </AuiIf>
+    <ThreadPrimitive.Root className="thread">
+      <ThreadPrimitive.Viewport className="viewport">
+        {snapshot.status === 'idle' && !snapshot.messages.length && <Welcome />}
+        <div className="messages" role="log" aria-label="Conversation" aria-busy={snapshot.status === 'running'}>
+          <ThreadPrimitive.Messages>
+            {({ message }) => {
+              if (message.role !== 'user') return <AssistantMessage />;
+              return message.composer.isEditing ? <EditComposer /> : <UserMessage />;
+            }}
+          </ThreadPrimitive.Messages>
+          <Prompts conversation={conversation} snapshot={snapshot} />
+        </div>
+        <ThreadPrimitive.ViewportFooter className="footer">
+          <ThreadPrimitive.ScrollToBottom asChild>
+            <IconButton label="Scroll to the end" icon={ArrowDown} className="scroll-down" />
+          </ThreadPrimitive.ScrollToBottom>
+          <Notice />
+          <Composer />
+        </ThreadPrimitive.ViewportFooter>
+      </ThreadPrimitive.Viewport>
     </ThreadPrimitive.Root>
   );
 }
 
-function Composer({ label, action }: { label: string; action: string }): ReactElement {
+function Welcome(): ReactElement {
   return (
-    <ComposerPrimitive.Root>
-      <ComposerPrimitive.Input aria-label={label} />
-      <ComposerPrimitive.Send>{action}</ComposerPrimitive.Send>
-    </ComposerPrimitive.Root>
-  );
-}
-
-function UserMessage(): ReactElement {
-  return (
-    <MessagePrimitive.Root role="article" aria-label="You">
-      <MessagePrimitive.Parts />
-      <ActionBarPrimitive.Edit>Edit</ActionBarPrimitive.Edit>
-    </MessagePrimitive.Root>
-  );
-}
-
-function AssistantMessage(): ReactElement {
-  return (
-    <MessagePrimitive.Root role="article" aria-label="Assistant">
-      <MessagePrimitive.Parts components={{ tools: { Fallback: Approval } }} />
-      <MessagePrimitive.Error>
-        <ErrorPrimitive.Message role="alert" />
-      </MessagePrimitive.Error>
-    </MessagePrimitive.Root>
-  );
-}
-
-function Approval({ toolName, argsText, approval, respondToApproval }: ToolCallMessagePartProps): ReactElement | null {
-  if (!approval || approval.approved !== undefined || approval.resolution) return null;
-  return (
-    <div className="approval">
-      Run {toolName} with {argsText}?{' '}
-      <button onClick={() => void respondToApproval({ approved: true })}>Approve</button>{' '}
-      <button onClick={() => void respondToApproval({ approved: false })}>Deny</button>
+    <div className="welcome">
+      <h2>How can I help?</h2>
+      <div className="buttons">
+        {SUGGESTIONS.map((prompt) => (
+          <ThreadPrimitive.Suggestion key={prompt} className="button" prompt={prompt} send>
+            {prompt}
+          </ThreadPrimitive.Suggestion>
+        ))}
+      </div>
     </div>
+  );
+}
+
+function Notice(): ReactNode {
+  const { conversation, snapshot, goTo } = useChat();
+  const { error, status, reconnecting, interrupts } = snapshot;
+  if (error) {
+    const isGone = isThreadGone(error);
+    return (
+      <div className="notice" role="alert">
+        {describeError(error)}
+        <button className="button" onClick={isGone ? () => goTo() : () => void conversation.refresh()}>
+          {isGone ? 'Start a new chat' : 'Reload the chat'}
+        </button>
+      </div>
+    );
+  }
+  return (
+    <p className="hint" role="status">
+      {status === 'loading' && 'Loading…'}
+      {reconnecting && 'The connection was lost. Reconnecting…'}
+      {status === 'idle' && interrupts.length > 0 && 'Answer the request above, and then you can send a message.'}
+    </p>
+  );
+}
+
+function Composer(): ReactElement {
+  return (
+    <ComposerPrimitive.Root className="composer">
+      <ComposerPrimitive.Input aria-label="Message" placeholder="Write a message" maxRows={8} autoFocus />
+      <AuiIf condition={({ thread }) => !thread.isRunning}>
+        <ComposerPrimitive.Send asChild>
+          <IconButton label="Send" icon={ArrowUp} className="primary" />
+        </ComposerPrimitive.Send>
+      </AuiIf>
+      <AuiIf condition={({ thread }) => thread.isRunning}>
+        <ComposerPrimitive.Cancel asChild>
+          <IconButton label="Stop" icon={Square} className="primary" />
+        </ComposerPrimitive.Cancel>
+      </AuiIf>
+    </ComposerPrimitive.Root>
   );
 }

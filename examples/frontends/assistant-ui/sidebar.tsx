@@ -1,0 +1,100 @@
+import {
+  ThreadListItemMorePrimitive,
+  ThreadListItemPrimitive,
+  ThreadListPrimitive,
+  useAuiState,
+} from '@assistant-ui/react';
+import { Ellipsis, LogOut, Plus } from 'lucide-react';
+import { useRef, useState, type KeyboardEvent, type ReactElement } from 'react';
+import { flushSync } from 'react-dom';
+import { describeError } from '../shared/describe-error';
+import { signOut } from '../shared/session';
+import type { ThreadListState } from '../shared/use-thread-list';
+import { IconButton } from './icon-button';
+
+/** Resolves to whether the server took the title. */
+type Rename = (threadId: string, title: string) => Promise<boolean>;
+
+export function Sidebar({ list, rename }: { list: ThreadListState; rename: Rename }): ReactElement {
+  return (
+    <ThreadListPrimitive.Root className="thread-list">
+      <ThreadListPrimitive.New className="button">
+        <Plus size={18} /> New chat
+      </ThreadListPrimitive.New>
+      {list.error !== undefined && (
+        <div className="notice" role="alert">
+          {describeError(list.error)}
+          <button className="button" onClick={list.refresh}>
+            Reload the list
+          </button>
+        </div>
+      )}
+      <div className="thread-list-items">
+        <ThreadListPrimitive.Items>
+          {({ threadListItem: { id } }) => <ThreadRow key={id} rename={rename} />}
+        </ThreadListPrimitive.Items>
+        {list.showMore && (
+          <button className="button" onClick={list.showMore}>
+            Show more
+          </button>
+        )}
+      </div>
+      <button className="button" onClick={signOut}>
+        <LogOut size={18} /> Sign out
+      </button>
+    </ThreadListPrimitive.Root>
+  );
+}
+
+function ThreadRow({ rename }: { rename: Rename }): ReactElement {
+  const id = useAuiState(({ threadListItem }) => threadListItem.id);
+  const title = useAuiState(({ threadListItem }) => threadListItem.title);
+  const [isRenaming, setRenaming] = useState(false);
+  const trigger = useRef<HTMLButtonElement>(null);
+
+  async function onKeyDown(event: KeyboardEvent<HTMLInputElement>): Promise<void> {
+    if (event.nativeEvent.isComposing || (event.key !== 'Enter' && event.key !== 'Escape')) return;
+    // Escape would also close the drawer.
+    event.preventDefault();
+    if (event.key === 'Enter' && !(await rename(id, event.currentTarget.value))) return;
+    flushSync(() => setRenaming(false));
+    trigger.current?.focus();
+  }
+
+  if (isRenaming) {
+    return (
+      <input
+        className="thread-row"
+        aria-label="Title"
+        defaultValue={title}
+        autoFocus
+        onKeyDown={(event) => void onKeyDown(event)}
+      />
+    );
+  }
+  return (
+    <ThreadListItemPrimitive.Root className="thread-row">
+      <ThreadListItemPrimitive.Trigger ref={trigger} className="thread-title">
+        <ThreadListItemPrimitive.Title fallback="Untitled" />
+      </ThreadListItemPrimitive.Trigger>
+      <ThreadListItemMorePrimitive.Root modal={false}>
+        <ThreadListItemMorePrimitive.Trigger asChild>
+          <IconButton label={`Options for ${title}`} icon={Ellipsis} />
+        </ThreadListItemMorePrimitive.Trigger>
+        <ThreadListItemMorePrimitive.Content
+          className="menu"
+          align="end"
+          portalProps={{ container: document.getElementById('sidebar') }}
+        >
+          <ThreadListItemMorePrimitive.Item onSelect={() => setRenaming(true)}>Rename</ThreadListItemMorePrimitive.Item>
+          <ThreadListItemPrimitive.Delete
+            asChild
+            onClick={(event) => confirm(`Delete “${title}”?`) || event.preventDefault()}
+          >
+            <ThreadListItemMorePrimitive.Item>Delete</ThreadListItemMorePrimitive.Item>
+          </ThreadListItemPrimitive.Delete>
+        </ThreadListItemMorePrimitive.Content>
+      </ThreadListItemMorePrimitive.Root>
+    </ThreadListItemPrimitive.Root>
+  );
+}

@@ -1,0 +1,74 @@
+import type { Interrupt, ToolCall } from '@ag-ui/client';
+import type { AguiConversation, ConversationSnapshot } from 'nestjs-agui/client';
+import type { ReactElement, ReactNode } from 'react';
+import { QuestionForm } from './question-form';
+
+interface PromptsProps {
+  conversation: AguiConversation;
+  snapshot: ConversationSnapshot;
+}
+
+/** The approvals and questions that the thread waits for. Each stays until the server has accepted its answer. */
+export function Prompts({ conversation, snapshot: { interrupts, messages } }: PromptsProps): ReactNode {
+  const callOf = ({ toolCallId }: Interrupt): ToolCall | undefined =>
+    messages
+      .flatMap((message) => (message.role === 'assistant' && message.toolCalls) || [])
+      .find(({ id }) => id === toolCallId);
+
+  return interrupts.map((interrupt) => {
+    const answer = (payload: unknown): void => void conversation.answer(interrupt.id, payload);
+    const dismiss = (): void => void conversation.dismiss(interrupt.id);
+    const isApproval = interrupt.reason === 'tool_call';
+    return (
+      <section key={interrupt.id} className="card prompt" aria-label={isApproval ? 'Approval' : 'Question'}>
+        <h2>{interrupt.message ?? 'The agent needs your answer.'}</h2>
+        {isApproval ? (
+          <Approval call={callOf(interrupt)} onAnswer={answer} />
+        ) : (
+          <QuestionForm schema={interrupt.responseSchema} onAnswer={answer} onDismiss={dismiss} />
+        )}
+      </section>
+    );
+  });
+}
+
+function Approval({ call, onAnswer }: { call?: ToolCall; onAnswer: (payload: unknown) => void }): ReactElement {
+  return (
+    <>
+      {call && <Arguments json={call.function.arguments} />}
+      <div className="buttons">
+        <button className="button primary" onClick={() => onAnswer({ approved: true })}>
+          Approve
+        </button>
+        <button className="button" onClick={() => onAnswer({ approved: false })}>
+          Deny
+        </button>
+      </div>
+    </>
+  );
+}
+
+function Arguments({ json }: { json: string }): ReactElement {
+  const entries = entriesOf(json);
+  if (!entries) return <pre>{json}</pre>;
+  return (
+    <dl>
+      {entries.map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{typeof value === 'string' ? value : JSON.stringify(value, null, 2)}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+/** A model can write arguments that are no JSON object. */
+function entriesOf(json: string): [string, unknown][] | undefined {
+  try {
+    const value: unknown = JSON.parse(json);
+    return value && typeof value === 'object' ? Object.entries(value) : undefined;
+  } catch {
+    return undefined;
+  }
+}
