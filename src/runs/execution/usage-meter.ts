@@ -5,7 +5,7 @@ import type { AguiRun } from '../../interfaces/run.js';
 import { cleanUsage } from '../../protocol/clean-event.js';
 import { runFailure, safeError } from '../../protocol/errors.js';
 import { isRecord } from '../../protocol/json.js';
-import { BYTES_PER_TOKEN, estimateTokens } from '../../protocol/token-counts.js';
+import { BYTES_PER_TOKEN, estimateTokens } from '../../protocol/token-estimate.js';
 import type { RunWriter } from '../active/run-writer.js';
 import { totalOf } from '../active/usage-log.js';
 import { RunLog } from '../command/run-log.js';

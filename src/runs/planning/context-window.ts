@@ -3,7 +3,7 @@ import type { HistoryOptions } from '../../config/options.js';
 import type { Segment } from '../../history/thread-tree.js';
 import { partsOf } from '../../protocol/attachments.js';
 import { isTextFile } from '../../protocol/text-files.js';
-import { BYTES_PER_TOKEN, TOKENS_PER_ATTACHMENT } from '../../protocol/token-counts.js';
+import { BYTES_PER_TOKEN, TOKENS_PER_ATTACHMENT } from '../../protocol/token-estimate.js';
 import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 import { toolCallsOf } from '../../protocol/transcript.js';
 
