@@ -15,7 +15,7 @@ import { BlobBytes } from './blob-bytes.js';
 export const WRITE_MS = 60 * 60_000;
 const IDLE_MS = 5 * 60_000;
 /** A multiple of four, so that each slice of base64 decodes alone. */
-const SLICE_LENGTH = 512 * 2 ** 10;
+const SLICE_LENGTH = 2 ** 18;
 
 /** How a string stands for bytes. */
 export type Encoding = 'base64' | 'utf8';
@@ -41,9 +41,10 @@ export class BlobsService {
   /** Stores a value that is in memory, unless the owner has it already. */
   async save(owner: ThreadOwner, text: string, encoding: Encoding, reference: BlobReference): Promise<StoredBlob> {
     const hash = this.bytes.hash(owner);
-    const chunks = [...decoded(text, encoding)];
-    for (const chunk of chunks) hash.update(chunk);
+    for (const chunk of decoded(text, encoding)) hash.update(chunk);
     const digest = hash.digest('base64url');
+    // Decoding again costs less than holding a whole file's bytes, which sets off a full garbage collection.
+    const chunks = decoded(text, encoding);
     return (await this.reuseEqual(owner, digest, reference)) ?? this.write(owner, chunks, reference, () => digest);
   }
 

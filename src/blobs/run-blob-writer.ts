@@ -1,14 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Message } from '@ag-ui/core';
 import { digest } from '../protocol/json.js';
-import {
-  contentValues,
-  fingerprint,
-  isLarge,
-  largeValues,
-  shortened,
-  type MessageValue,
-} from '../protocol/message-values.js';
+import { fingerprint } from '../protocol/long-text.js';
+import { contentValues, isLarge, largeValues, shortened, type MessageValue } from '../protocol/message-values.js';
 import type { BlobReference } from '../sessions/blob.catalog.js';
 import type { BlobValue, RunRef, StoredMessage, ThreadOwner } from '../sessions/stored.js';
 import { WRITE_MS, type BlobsService, type Encoding } from './blobs.service.js';

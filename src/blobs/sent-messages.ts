@@ -1,11 +1,11 @@
 import { unescape } from 'node:querystring';
 import { contentToText, type ContentPart, type Message, type UserMessage } from '@ag-ui/core';
 import { partsOf } from '../protocol/attachments.js';
+import { fingerprint } from '../protocol/long-text.js';
 import {
   contentValues,
   EXCERPT_LENGTH,
   excerptOf,
-  fingerprint,
   withPart,
   withValue,
   type MessageValue,

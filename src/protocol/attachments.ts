@@ -1,4 +1,5 @@
 import type { AgentCapabilities, ContentPart, Message, PartSource } from '@ag-ui/core';
+import { hasCharacter } from './long-text.js';
 import { fileName, fileText, isTextFile } from './text-files.js';
 
 export interface AttachmentPolicy {
@@ -54,7 +55,8 @@ function partProblem(part: MediaPart, { capabilities, fileHandles }: AttachmentP
   }
   if (source.type === 'file') return fileHandles ? undefined : 'file handles are off (see the fileHandles option).';
   // A framework that guesses the kind of a string would fetch a URL that is passed off as data.
-  if (source.type === 'data') return /[^\w+/=-]/.test(source.value) ? 'inline data must be base64.' : undefined;
+  if (source.type === 'data')
+    return hasCharacter(source.value, /[^\w+/=-]/) ? 'inline data must be base64.' : undefined;
   return /^https?:\/\//i.test(source.value) && URL.canParse(source.value)
     ? undefined
     : 'the URL must be http or https.';

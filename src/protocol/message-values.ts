@@ -1,4 +1,3 @@
-import { crc32 } from 'node:zlib';
 import type { ContentPart, Message } from '@ag-ui/core';
 import { partsOf } from './attachments.js';
 import { isRecord } from './json.js';
@@ -60,14 +59,6 @@ export function largeLength(messages: Message[]): number {
   let length = 0;
   for (const message of messages) for (const { text } of largeValues(message)) length += text.length;
   return length;
-}
-
-/** Tells whether a client sends the same value again, at little cost. It is no defence against a crafted one. */
-export function fingerprint(text: string): string {
-  const step = 2 ** 16;
-  let sum = 0;
-  for (let at = 0; at < text.length; at += step) sum = crc32(text.slice(at, at + step), sum);
-  return `${text.length}.${sum}`;
 }
 
 export function excerptOf(text: string, length: number = EXCERPT_LENGTH): string {

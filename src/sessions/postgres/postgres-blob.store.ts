@@ -1,11 +1,10 @@
 import type { AguiBlobStore } from '../../interfaces/blob-store.js';
-import { inPieces } from '../../protocol/bytes.js';
 import { BatchSize } from './batch-size.js';
 import type { Database } from './database.js';
 import type { Sql } from './sql.js';
 
 /** One statement moves one chunk, so that a blob of any size fits a time limit and never holds a connection. */
-const CHUNK_BYTES = 384 * 2 ** 10;
+const CHUNK_BYTES = 768 * 2 ** 10;
 const CHUNKS_PER_DELETION = 64;
 
 export class PostgresBlobStore implements AguiBlobStore {
@@ -19,14 +18,23 @@ export class PostgresBlobStore implements AguiBlobStore {
   }
 
   async put(key: string, bytes: AsyncIterable<Uint8Array>): Promise<void> {
-    let ordinal = 0;
-    for await (const chunk of inPieces(bytes, CHUNK_BYTES)) {
-      await this.sql.query(`INSERT INTO ${this.chunks} (blob, ordinal, bytes) VALUES ($1, $2, $3)`, [
-        key,
-        ordinal++,
-        chunk,
-      ]);
+    // One buffer serves every chunk, since garbage in buffers soon costs a full collection.
+    const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+    let [ordinal, length] = [0, 0];
+    const insert = async (): Promise<void> => {
+      const values = [key, ordinal++, chunk.subarray(0, length)];
+      await this.sql.query(`INSERT INTO ${this.chunks} (blob, ordinal, bytes) VALUES ($1, $2, $3)`, values);
+      length = 0;
+    };
+    for await (let rest of bytes) {
+      while (rest.length) {
+        const part = rest.subarray(0, CHUNK_BYTES - length);
+        chunk.set(part, length);
+        rest = rest.subarray(part.length);
+        if ((length += part.length) === CHUNK_BYTES) await insert();
+      }
     }
+    if (length) await insert();
   }
 
   async *get(key: string): AsyncIterable<Uint8Array> {
