@@ -8,7 +8,15 @@ import type { BlobValue, Reserve, StoredRun, ThreadOwner } from '../sessions/sto
 import type { BlobsService, Encoding } from './blobs.service.js';
 import { isPacked, packedValues, unpack, type PackedValue } from './packed-text.js';
 import type { SentValue } from './sent-messages.js';
-import { blobValuesOf, encodingAt, hasBlobs, newestWithin, unstored, type ChosenValue } from './stored-messages.js';
+import {
+  blobValuesOf,
+  encodingAt,
+  hasBlobs,
+  newestWithin,
+  totalLength,
+  unstored,
+  type ChosenValue,
+} from './stored-messages.js';
 
 const LEFT_OUT = '[An earlier attachment or long text is left out here, because the thread holds too many.]';
 /** Checkpoints repeat a message a few times. */
@@ -31,8 +39,8 @@ function refersToBlobs({ run, messages }: Segment): boolean {
 
 /** Native items mostly repeat the messages. */
 function referredLength({ run, messages }: Segment): number {
-  const total = (values: { length: number }[]): number => values.reduce((sum, { length }) => sum + length, 0);
-  return Math.max(total(messages.flatMap(blobValuesOf)), isPacked(run.native) ? total(packedValues(run.native)) : 0);
+  const inNative = isPacked(run.native) ? packedValues(run.native) : [];
+  return Math.max(totalLength(messages.flatMap(blobValuesOf)), totalLength(inNative));
 }
 
 /** Reads what one run's agent is given from blobs, within `attachments.historyBytes`. */
@@ -92,11 +100,11 @@ export class RunBlobReader {
     const resolved: Message[] = [];
     let total = 0;
     for (const message of messages) {
-      const lengths = hasBlobs(message) ? await this.lengthsOf(blobValuesOf(message)) : [];
+      const values = hasBlobs(message) ? await this.measured(blobValuesOf(message)) : [];
       // Clients keep resending a message that was refused, so only the last one can refuse the request.
-      if (!lengths && message.role === 'user' && message !== messages.at(-1)) continue;
-      if (!lengths) throw refusal('unsupported_attachment', 'messages: an upload has expired, or does not exist.');
-      const length = lengths.reduce((sum, each) => sum + each, 0);
+      if (!values && message.role === 'user' && message !== messages.at(-1)) continue;
+      if (!values) throw refusal('unsupported_attachment', 'messages: an upload has expired, or does not exist.');
+      const length = totalLength(values);
       total += length;
       if (total > limit)
         throw refusal(
@@ -104,7 +112,7 @@ export class RunBlobReader {
           `messages: as base64, the uploads and links are larger than ${limit} bytes together.`,
         );
       await reserve(length);
-      for (const value of blobValuesOf(message) as SentValue[]) {
+      for (const value of values) {
         await this.load(value.blob, encodingAt(message, value.index));
         if (value.upload) this.uploads.push(value.upload);
       }
@@ -170,21 +178,21 @@ export class RunBlobReader {
   /** Native items mostly repeat the run's messages, whose values are counted already. */
   private async resolveNative(packed: string, counted: BlobValue[]): Promise<string | undefined> {
     const blobs = new Set(counted.map(({ blob }) => blob));
-    const length = packedValues(packed).reduce((sum, value) => sum + (blobs.has(value.blob) ? 0 : value.length), 0);
+    const length = totalLength(packedValues(packed).filter(({ blob }) => !blobs.has(blob)));
     if (length > Math.max(0, this.room)) return undefined;
     this.room -= length;
     return unpack(packed, ({ blob, encoding }) => this.load(blob, encoding), LEFT_OUT);
   }
 
-  /** Undefined if an upload among them is not the owner's, or is gone. */
-  private async lengthsOf(values: readonly SentValue[]): Promise<number[] | undefined> {
-    const lengths: number[] = [];
-    for (const { blob, upload, length } of values) {
-      const found = upload ? await this.blobs.catalog.find(this.owner, blob) : undefined;
-      if (upload && !found) return undefined;
-      lengths.push(found ? base64Length(found.size) : length);
+  /** The values with the lengths of their uploads. Undefined if an upload is not the owner's, or is gone. */
+  private async measured(values: readonly SentValue[]): Promise<SentValue[] | undefined> {
+    const measured: SentValue[] = [];
+    for (const value of values) {
+      const found = value.upload ? await this.blobs.catalog.find(this.owner, value.blob) : undefined;
+      if (value.upload && !found) return undefined;
+      measured.push(found ? { ...value, length: base64Length(found.size) } : value);
     }
-    return lengths;
+    return measured;
   }
 
   private filled(stored: Message, isGiven: (value: BlobValue) => boolean): Message {

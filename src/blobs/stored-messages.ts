@@ -59,8 +59,8 @@ export function newestWithin(messages: Message[], room: number = FRAME_BUDGET): 
   return chosen;
 }
 
-export function lengthOf(chosen: ChosenValue[]): number {
-  return chosen.reduce((sum, { value }) => sum + value.length, 0);
+export function totalLength(values: readonly { length: number }[]): number {
+  return values.reduce((sum, { length }) => sum + length, 0);
 }
 
 /** Reads the values that fit in `room`, and gives the others a link. */
@@ -75,7 +75,7 @@ export async function loadForClient(
   const chosen = newestWithin(messages, room);
   const memory = blobs.budget.open(owner);
   try {
-    await memory.reserve(lengthOf(chosen));
+    await memory.reserve(totalLength(chosen.map(({ value }) => value)));
     for (const { value, encoding } of chosen) texts.set(value, await blobs.load(owner, value.blob, encoding));
   } finally {
     memory.release();

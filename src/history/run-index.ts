@@ -15,8 +15,8 @@ export function opensTurn({ input }: StoredRun): boolean {
 
 /** What a thread's runs hold, by id. Of two holders of an id, the newer wins. */
 export class RunIndex {
-  /** The `seq` up to which it has been filled. */
-  size = 0;
+  /** By `seq`. */
+  readonly runs = new Map<number, StoredRun>();
   /** The runs that add no user message, by the run that they continue. */
   readonly continuations = new Map<number, StoredRun[]>();
   readonly messages = new Map<string, Located>();
@@ -24,6 +24,7 @@ export class RunIndex {
   readonly results = new Map<string, Located<ToolMessage>>();
 
   add(run: StoredRun): void {
+    this.runs.set(run.seq, run);
     if (run.parent && !opensTurn(run)) {
       this.continuations.set(run.parent.seq, [...(this.continuations.get(run.parent.seq) ?? []), run]);
     }

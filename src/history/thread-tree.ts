@@ -52,9 +52,11 @@ export class RunsNotLoaded extends Error {}
 export class ThreadTree {
   /** About how many characters it holds. */
   characters = 0;
-  /** By `seq`, with holes for the runs that were left out. */
+  /** Oldest first. */
   private readonly runs: StoredRun[] = [];
   private interruptsById?: Map<string, StoredInterrupt>;
+  /** The id of the newest interrupt that held each call. */
+  private interruptIdsByCall?: Map<string | undefined, string>;
   private built?: RunIndex;
 
   /** `omittedIds` has the id hashes of the runs that were left out. */
@@ -70,12 +72,13 @@ export class ThreadTree {
   private get index(): RunIndex {
     if (!this.size) return EMPTY_INDEX;
     const index = (this.built ??= new RunIndex());
-    for (; index.size < this.size; index.size++) if (this.runs[index.size]) index.add(this.runs[index.size]);
+    while (index.runs.size < this.runs.length) index.add(this.runs[index.runs.size]);
     return index;
   }
 
+  /** How many runs the thread has, loaded or not. */
   get size(): number {
-    return this.runs.length;
+    return this.runs.at(-1)?.seq ?? 0;
   }
 
   /** The newest run. Its branch is the one that reads show. */
@@ -91,24 +94,28 @@ export class ThreadTree {
 
   /** From this run on, the tree has every run. */
   get completeFrom(): number {
-    return this.runs.findLastIndex((run) => run === undefined) + 2;
+    return this.runs.findLast(({ seq }, at, runs) => runs[at - 1]?.seq !== seq - 1)?.seq ?? 1;
   }
 
   /** Takes runs that are newer than the head, with the interrupts that they raised or changed. */
   add(runs: StoredRun[], interrupts: StoredInterrupt[]): void {
     if (!runs.length || runs[0].seq <= this.size) return;
     for (const run of runs) {
-      this.runs[run.seq - 1] = run;
+      this.runs.push(run);
       this.characters += run.size;
     }
     for (const entry of interrupts) {
-      if (!this.interruptsById?.has(entry.interrupt.id)) this.characters += JSON.stringify(entry).length;
-      (this.interruptsById ??= new Map()).set(entry.interrupt.id, entry);
+      const { id, toolCallId } = entry.interrupt;
+      if (!this.interruptsById?.has(id)) {
+        this.characters += JSON.stringify(entry).length;
+        (this.interruptIdsByCall ??= new Map()).set(toolCallId, id);
+      }
+      (this.interruptsById ??= new Map()).set(id, entry);
     }
   }
 
   run(seq: number): StoredRun {
-    const run = this.runs[seq - 1];
+    const run = this.index.runs.get(seq);
     if (!run) throw new RunsNotLoaded();
     return run;
   }
@@ -118,7 +125,7 @@ export class ThreadTree {
   }
 
   newestRun(runId: string): StoredRun | undefined {
-    return this.runs.findLast((run) => run?.runId === runId) ?? this.absent(runId);
+    return this.runs.findLast((run) => run.runId === runId) ?? this.absent(runId);
   }
 
   /** Whether the thread may hold this id. It never needs more runs. */
@@ -133,10 +140,10 @@ export class ThreadTree {
 
   /** Every stored version of a user message, newest first. An edit keeps the id. */
   *versionsOf(id: string): Iterable<Located> {
-    for (let seq = this.size; seq > 0; seq--) {
-      const run = this.runs[seq - 1] as StoredRun | undefined;
-      const index = run?.input.messages.findIndex((message) => message.id === id) ?? -1;
-      if (run && index !== -1) yield { run, index, message: run.input.messages[index] };
+    for (let at = this.runs.length - 1; at >= 0; at--) {
+      const run = this.runs[at];
+      const index = run.input.messages.findIndex((message) => message.id === id);
+      if (index !== -1) yield { run, index, message: run.input.messages[index] };
     }
     this.absent(id);
   }
@@ -171,7 +178,8 @@ export class ThreadTree {
 
   /** The newest interrupt that held this call. */
   interruptFor(toolCallId: string): StoredInterrupt | undefined {
-    return this.interrupts.findLast(({ interrupt }) => interrupt.toolCallId === toolCallId);
+    const id = this.interruptIdsByCall?.get(toolCallId);
+    return id === undefined ? undefined : this.interruptsById!.get(id);
   }
 
   /** The run and the runs that lead to it within its turn, newest first. */

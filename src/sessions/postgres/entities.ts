@@ -55,6 +55,7 @@ export interface RunRow extends OfRun {
   recoveries: number;
   /** Null on runs of schema 1, which every load therefore reads. */
   idHashes: string | null;
+  blockHashes: string | null;
   /** `output.window.from`, where a load can see it. */
   windowStart: number | null;
   parentSeq: number | null;
@@ -170,6 +171,7 @@ export const RunEntity = table<RunRow>(
     attempts: { ...integer, default: 1 },
     recoveries: { ...integer, default: 0 },
     idHashes: optional(text),
+    blockHashes: optional(text),
     windowStart: optional(integer),
     parentSeq: optional(integer),
     parentCut: optional(integer),

@@ -18,6 +18,7 @@ import type {
 import type { OwnerFilter } from '../thread.store.js';
 import type { Database } from './database.js';
 import { RunEntity, ThreadEntity } from './entities.js';
+import { fillIdBlocks } from './id-blocks.js';
 import { announceWrite, HOLDS_LEASE, leaseValues } from './leases.js';
 import { ownedBy, toEnding } from './rows.js';
 import { RunReader } from './run-reader.js';
@@ -87,6 +88,7 @@ export class PostgresRunStore implements RunStore {
 
   async finish(run: EndedRun): Promise<boolean> {
     const { sql, wakeups } = this.database;
+    if (run.output.window) await fillIdBlocks(sql, run.lease.threadPk, run.output.window.from);
     if (announceWrite(wakeups, run.lease, await this.writer.finish(run))) return true;
     const finishedEarlier = await sql.query(
       `SELECT FROM ${sql.prefix}agui_runs

@@ -12,6 +12,7 @@ import {
   type ThreadRef,
 } from '../stored.js';
 import { IS_FORK } from './entities.js';
+import { BLOCK_RUNS } from './id-blocks.js';
 import { toInterrupt, toParent, toRun, type InterruptFields, type ParentFields, type RunFields } from './rows.js';
 import type { Sql } from './sql.js';
 
@@ -59,14 +60,23 @@ export class RunReader {
         SELECT p.seq, p.parent_seq, coalesce(c.start, p.window_start) FROM branch c, t, LATERAL (
           SELECT seq, parent_seq, window_start FROM ${runs} WHERE thread = t.id AND seq = c.parent_seq LIMIT 1) p
         WHERE c.parent_seq >= coalesce(c.start, 0)
+      ), blocks AS (
+        SELECT 0 AS seq, '' AS hashes FROM t
+        UNION ALL
+        SELECT r.* FROM blocks b, t, LATERAL (
+          SELECT seq, block_hashes FROM ${runs} WHERE thread = t.id AND seq = b.seq + ${BLOCK_RUNS} LIMIT 1) r
+        WHERE t.after = 0 AND r.block_hashes IS NOT NULL
+          AND r.seq < least($7, (SELECT min(seq) FROM branch WHERE seq > 0))
       ), outline AS MATERIALIZED (
         SELECT r.* FROM t, LATERAL (
           SELECT seq, id_hashes, ${BYTES} + coalesce(octet_length(native), 0) AS bytes,
             t.after > 0 OR seq >= $7 OR id_hashes IS NULL OR seq IN (SELECT seq FROM branch) AS wanted
-          FROM ${runs} WHERE thread = t.id AND seq > t.after OFFSET 0) r
+          FROM ${runs} WHERE thread = t.id AND seq > greatest(t.after, (SELECT max(seq) FROM blocks)) OFFSET 0) r
       ), total AS MATERIALIZED (SELECT coalesce(sum(bytes), 0)::float8 AS bytes FROM outline WHERE wanted)
       SELECT t.id, t.after, total.bytes, r.*,
-        CASE WHEN r.seq = t.last_seq THEN (SELECT string_agg(id_hashes, '') FROM outline WHERE NOT wanted) END AS omitted,
+        CASE WHEN r.seq = t.last_seq THEN concat(
+          (SELECT string_agg(hashes, '') FROM blocks), (SELECT string_agg(id_hashes, '') FROM outline WHERE NOT wanted)
+        ) END AS omitted,
         CASE WHEN r.seq = t.last_seq THEN (
           SELECT json_agg(i ORDER BY i.seq, i.ordinal) FROM (
             SELECT ${INTERRUPT} FROM ${this.sql.prefix}agui_interrupts WHERE thread = t.id AND changed_by > t.after
