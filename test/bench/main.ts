@@ -7,6 +7,7 @@ import { adapters, agentkernel, relay } from './sections/agents.js';
 import { attachments } from './sections/attachments.js';
 import { database, streams } from './sections/capacity.js';
 import { boot, hosts, variants } from './sections/deployments.js';
+import { fairness } from './sections/fairness.js';
 import { rejoin, threads, tools } from './sections/features.js';
 import { baseline, encryption, idle, speed } from './sections/headline.js';
 import { cold } from './sections/long-threads.js';
@@ -34,6 +35,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   boot,
   scaling,
   attachments,
+  fairness,
   streams,
   database,
   playground,

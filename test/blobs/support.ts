@@ -2,6 +2,7 @@ import { createHash, randomBytes, randomUUID } from 'node:crypto';
 import type { AguiBlobStore } from 'nestjs-agui';
 import { Database } from 'nestjs-agui/store';
 import { BlobsService } from '../../src/blobs/blobs.service.js';
+import { SessionRepository } from '../../src/sessions/session.repository.js';
 import { startApp, type AppSetup } from '../support/app.js';
 
 export const MB = 2 ** 20;
@@ -46,6 +47,8 @@ export async function startBlobApp({ options, ...setup }: AppSetup) {
   };
   return Object.assign(app, {
     blobs,
+    /** Where the bytes are. */
+    store: s3?.store ?? app.nest.get(SessionRepository).blobBytes,
     query,
     sweep,
     /** The keys that the store has bytes for, whatever the catalog says. */

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { isAbsolute } from 'node:path';
+import { isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { startPostgres, type Postgres } from './postgres.js';
 import { Program } from './processes.js';
@@ -46,6 +46,10 @@ export async function startOurs({ server = 'agui', env = {}, postgres = undefine
   const started = await startServer(server, { ...env, DATABASE: postgres.url });
   return { ...started, programs: [...started.programs, postgres.program], postgres };
 }
+
+/** Our server as the checkout in BENCH_BASELINE has built it. */
+export const startBaseline = () =>
+  startOurs({ server: resolve(process.env.BENCH_BASELINE!, 'node_modules/.cache/bench/test/bench/servers/agui.js') });
 
 export const copilotKitPath = (agent: string) => `/copilotkit/agent/${agent}/run`;
 

@@ -1,9 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { resolve } from 'node:path';
 import { holdStreams } from '../harness/idle-streams.js';
 import { chosen, median, table } from '../harness/measure.js';
 import { cleanUp } from '../harness/processes.js';
-import { startCopilotKit, startNestSse, startOurs, type Server } from '../harness/servers.js';
+import { startBaseline, startCopilotKit, startNestSse, startOurs, type Server } from '../harness/servers.js';
 import { burst, compareOn, lateTurn, lone, paced, short } from '../harness/workloads.js';
 
 const STARTERS: (() => Promise<Server>)[] = [startOurs, startCopilotKit, startNestSse];
@@ -37,8 +36,7 @@ export async function encryption() {
 /** Against another checkout, which BENCH_BASELINE names and in which the benchmark has been run once. */
 export async function baseline() {
   if (!process.env.BENCH_BASELINE) return console.log('Set BENCH_BASELINE to another checkout to compare with it.');
-  const server = resolve(process.env.BENCH_BASELINE, 'node_modules/.cache/bench/test/bench/servers/agui.js');
-  const servers = await Promise.all([startOurs(), startOurs({ server })]);
+  const servers = await Promise.all([startOurs(), startBaseline()]);
   const row = table(
     'CPU per run, ms',
     'This checkout',
