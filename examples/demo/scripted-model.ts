@@ -61,7 +61,9 @@ function reply(calls: Call[]): ModelReply {
   return { reasoning: { text: `This calls for ${calls.map(({ name }) => name).join(' and ')}.` }, calls };
 }
 
-function describe(tool: string, result: string): string {
+function describe(tool: string, text: string): string {
+  // After an approver's edit, the result starts with a note for the model.
+  const result = text.replace(/^The user changed the arguments to .*?\. Result: /, '');
   if (tool === 'get_local_time') return `Your browser says: ${result}`;
   if (tool === 'list_orders' && result.startsWith('[')) {
     const rows = (JSON.parse(result) as Order[]).map(

@@ -17,6 +17,7 @@ export class TourAgent {
     if (/fail/i.test(run.text)) throw new AguiRunError('tour_failed', 'The tour failed, as you asked.');
     yield 'That was **the tour**. ';
     yield 'Write "fail" to see a run end with an error, or reload to get the thread as snapshots.';
+    yield* enclosures();
   }
 }
 
@@ -51,5 +52,17 @@ function delegate(): AGUIEvent[] {
     { type: EventType.SUBAGENT_FINISHED, subagentRunId: 'warehouse' },
     { type: EventType.SUBAGENT_STARTED, subagentRunId: 'courier', name: 'courier' },
     { type: EventType.SUBAGENT_ERROR, subagentRunId: 'courier', message: 'The courier did not answer.' },
+  ];
+}
+
+/** The two activities in which adapters send a model's sources and the files that it makes. */
+function enclosures(): AGUIEvent[] {
+  const type = EventType.ACTIVITY_SNAPSHOT;
+  const citations = [{ url: 'https://docs.ag-ui.com/concepts/events', title: 'AG-UI events' }];
+  const source = { type: 'data', mimeType: 'text/csv', value: btoa('order,total\n1001,189\n') };
+  const part = { type: 'document', source, metadata: { filename: 'orders.csv' } };
+  return [
+    { type, messageId: 'sources', activityType: 'citations', content: { citations } },
+    { type, messageId: 'report', activityType: 'file', content: { part } },
   ];
 }

@@ -17,7 +17,7 @@ describe('a conversation', () => {
 
     await ui.signIn(`Bearer ${ui.user}`);
     await ui.ask('hello', 'Turn 1: hello');
-    await ui.button('Change token').click();
+    await ui.button('Sign out').click();
     await ui.page.getByLabel('Bearer token').waitFor();
     expect(await ui.page.evaluate(() => JSON.stringify([sessionStorage, localStorage]))).not.toContain(ui.user);
   });
@@ -111,7 +111,7 @@ describe('a conversation', () => {
     await edit(0, 'first');
 
     await ui.button('Regenerate').click();
-    await (await ui.tab('Runs')).getByText('completed').nth(5).waitFor();
+    await (await ui.tab('Runs')).getByText('Completed').nth(5).waitFor();
     await ui.page.reload();
     await ui.sees('Turn 1: first');
     expect(await ui.transcript.locator('.said').allInnerTexts()).toEqual(['Turn 1: first']);

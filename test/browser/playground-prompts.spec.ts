@@ -37,7 +37,7 @@ describe('approvals', () => {
     expect(till.refunds).toEqual([{ orderId: 'A-2', amount: 12.5 }]);
   });
 
-  it('are collected with a frontend call of the same step, and sent together', async () => {
+  it('can be given in any order beside a frontend call of the same step', async () => {
     const ui = await open('caller');
     const refund = (orderId: string) => ['refund', { orderId, amount: 5 }];
     await ui.send(JSON.stringify([refund('A-1'), refund('A-2'), ['confirm_action', { question: 'Send a receipt?' }]]));
@@ -45,7 +45,7 @@ describe('approvals', () => {
     await form('A-1').getByLabel('Reason').fill('Too late');
     await form('A-1').getByRole('button', { name: 'Reject' }).click();
     await form('A-2').getByRole('button', { name: 'Approve' }).click();
-    await ui.sees('2 of 3 answered');
+    await ui.sees('Your answer is sent once');
     expect(till.refunds).toEqual([]);
 
     await ui.button('Confirm').click();

@@ -11,11 +11,8 @@ beforeEach(() => {
 describe('the workspace', () => {
   it('lists, opens, renames, archives and deletes threads', async () => {
     const ui = await open('echo');
-    const link = (name: string) => ui.page.getByRole('navigation').getByRole('link', { name });
-    const act = async (action: string, title: string) => {
-      await link(title).hover();
-      await ui.button(`${action} ${title}`).click();
-    };
+    const link = (name: string) => ui.thread(name);
+    const act = async (action: string, title: string) => (await ui.threadButton(action, title)).click();
     await ui.ask('apples', 'Turn 1: apples');
     await ui.button('New thread').click();
     await ui.ask('pears', 'Turn 1: pears');
@@ -70,12 +67,22 @@ describe('the workspace', () => {
     expect(Math.abs((await question.boundingBox()).y - before.y)).toBeLessThan(2);
   });
 
+  it("shows where the model's history was cut, also after a reload", async () => {
+    const ui = await open('forgetful');
+    for (const text of ['one', 'two', 'three']) await ui.ask(text, new RegExp(`I remember .*${text}`));
+    const cutTurn = ui.page.getByRole('article').filter({ hasText: 'no longer given the turns above' });
+    await cutTurn.getByText('I remember three.').waitFor();
+    await ui.reload();
+    await cutTurn.getByText('I remember three.').waitFor();
+    await ui.audit('history-cut');
+  });
+
   it('does not start a thread over when its history failed to load', async () => {
     const ui = await open('echo');
     await ui.ask('one', 'Turn 1: one');
-    await ui.page.route('**/events', (route) => route.fulfill({ status: 500 }), { times: 1 });
+    await ui.page.route('**/threads/*', (route) => route.fulfill({ status: 500 }), { times: 1 });
     await ui.page.reload();
-    await ui.page.getByRole('alert').waitFor();
+    await ui.page.getByText('This thread could not be loaded.').waitFor();
     ui.expectFailedRequests(/500/);
     await ui.ask('two', 'Turn 2: two');
   });

@@ -129,4 +129,19 @@ class ParrotAgent {
   }
 }
 
-export const playgroundProviders = [...chatProviders, PlannerAgent, MirrorAgent, SurveyAgent, BrokenAgent, ParrotAgent];
+@AguiAgent({ name: 'forgetful', history: { maxTurns: 2 } })
+class ForgetfulAgent {
+  *run(run: AguiRun) {
+    yield `I remember ${run.messages.flatMap(({ role, content }) => (role === 'user' ? content : [])).join(' and ')}.`;
+  }
+}
+
+export const playgroundProviders = [
+  ...chatProviders,
+  ForgetfulAgent,
+  PlannerAgent,
+  MirrorAgent,
+  SurveyAgent,
+  BrokenAgent,
+  ParrotAgent,
+];

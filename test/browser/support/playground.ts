@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import axe from 'axe-core';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
-import { launchBrowser, openPage } from './browser.js';
+import { launchBrowser, watchProblems } from './browser.js';
 
 /** The playground as a user works it. */
 export class Playground {
@@ -49,6 +50,65 @@ export class Playground {
     await this.button('Send').waitFor();
   }
 
+  thread(title: string | RegExp) {
+    return this.page.getByRole('navigation').getByRole('link', { name: title });
+  }
+
+  /** One of the buttons that a row of the thread list shows under the pointer. */
+  async threadButton(action: string, title: string) {
+    await this.thread(new RegExp(`^${title} `)).hover();
+    return this.button(`${action} ${title}`);
+  }
+
+  async alerts(text: string | RegExp) {
+    await this.page.getByRole('alert').getByText(text).first().waitFor();
+  }
+
+  async edit(index: number, text: string) {
+    await this.button('Edit message').nth(index).click();
+    await this.page.getByLabel('Edited message').fill(text);
+    await this.button('Send edit').click();
+  }
+
+  questions() {
+    return this.transcript.locator('.question-line p').allInnerTexts();
+  }
+
+  async reload() {
+    await this.page.reload();
+    await this.messageBox.waitFor();
+  }
+
+  /** Waits until the keyboard's focus is on something whose name starts like this. */
+  async focuses(name: string) {
+    await this.page.waitForFunction((start) => {
+      const { ariaLabel, textContent, tagName } = document.activeElement;
+      return tagName !== 'BODY' && (ariaLabel ?? textContent).startsWith(start);
+    }, name);
+  }
+
+  /**
+   * Fails if axe finds anything serious in the light or the dark theme. With AGUI_SCREENSHOTS set to a folder, it
+   * also saves both there, and a phone's view.
+   */
+  async audit(name: string) {
+    const { page } = this;
+    const folder = process.env.AGUI_SCREENSHOTS;
+    await page.evaluate(axe.source);
+    for (const colorScheme of ['dark', 'light'] as const) {
+      await page.emulateMedia({ colorScheme });
+      const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ resultTypes: ['violations'] })");
+      const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
+      expect(serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
+      if (folder) await page.screenshot({ path: `${folder}/${name}-${colorScheme}.png` });
+    }
+    if (!folder) return;
+    const size = page.viewportSize();
+    await page.setViewportSize({ width: 380, height: size.height });
+    await page.screenshot({ path: `${folder}/${name}-narrow.png` });
+    await page.setViewportSize(size);
+  }
+
   async tab(name: string) {
     await this.page.getByRole('tab', { name }).click();
     return this.page.getByRole('tabpanel');
@@ -75,14 +135,15 @@ export function usePlayground() {
   afterEach(async () => {
     const finished = opened.splice(0);
     const problems = finished.flatMap((playground) => playground.problems);
-    await Promise.all(finished.map(({ page }) => page.close()));
+    await Promise.all(finished.map(({ page }) => page.context().close()));
     expect(problems).toEqual([]);
   });
 
   return async function open(url: string, options: BrowserContextOptions & { token?: string | null } = {}) {
-    const { token, ...context } = options;
-    const { page, problems } = await openPage(browser, { viewport: { width: 1360, height: 860 }, ...context });
-    const playground = new Playground(page, problems);
+    const { token, ...settings } = options;
+    const context = await browser.newContext({ viewport: { width: 1360, height: 860 }, ...settings });
+    const page = await context.newPage();
+    const playground = new Playground(page, watchProblems(context));
     opened.push(playground);
     await page.goto(url);
     if (token !== null) {

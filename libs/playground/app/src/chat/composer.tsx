@@ -1,6 +1,7 @@
 import { useRef, useState, type ReactNode, type SyntheticEvent } from 'react';
-import { attach, contentOf, nameOf, type MediaPart } from '../model/attachments.js';
-import { errorText } from '../model/format.js';
+import { attach, nameOf } from '../model/attachments.js';
+import { errorText } from '../model/problems.js';
+import { useStore } from '../model/store.js';
 import { IconButton } from '../ui/buttons.js';
 import { useConversation, useView } from '../ui/conversation-context.js';
 import { Form } from '../ui/form.js';
@@ -19,28 +20,25 @@ export function Composer(): ReactNode {
   const conversation = useConversation();
   const phase = useView((view) => view.phase);
   const picker = useRef<HTMLInputElement>(null);
-  const [text, setText] = useState('');
-  const [media, setMedia] = useState<MediaPart[]>([]);
+  const box = useView((view) => view.box);
+  const text = useStore(box.text) ?? '';
+  const media = useStore(box.files) ?? [];
   const [problem, setProblem] = useState<string>();
-  const ready = phase === 'idle' && (text.trim() !== '' || media.length > 0);
+  const ready = (phase === 'idle' || phase === 'unavailable') && (text.trim() !== '' || media.length > 0);
 
   const addFiles = (event: SyntheticEvent, files: FileList | null): void => {
     if (!files?.length) return;
     event.preventDefault();
     setProblem(undefined);
     Promise.all([...files].map(attach)).then(
-      (parts) => setMedia((current) => [...current, ...parts]),
+      (parts) => box.files.set([...(box.files.get() ?? []), ...parts]),
       (error: unknown) => setProblem(errorText(error)),
     );
   };
 
-  const send = async (): Promise<void> => {
-    setText('');
-    setMedia([]);
+  const send = (): void => {
     focusComposer();
-    if (await conversation.send(contentOf(text, media))) return;
-    setText((typedSince) => text + typedSince);
-    setMedia((addedSince) => [...media, ...addedSince]);
+    void conversation.send();
   };
 
   return (
@@ -61,7 +59,10 @@ export function Composer(): ReactNode {
               <IconButton
                 icon="close"
                 label={`Remove ${nameOf(part)}`}
-                onClick={() => setMedia(media.toSpliced(index, 1))}
+                onClick={() => {
+                  box.files.set(media.toSpliced(index, 1));
+                  focusComposer();
+                }}
               />
             </span>
           ))}
@@ -86,15 +87,14 @@ export function Composer(): ReactNode {
           // Arrow keys change the agent one step at a time, so the picker keeps its focus.
           autoFocus={!(document.activeElement instanceof HTMLSelectElement)}
           value={text}
-          onChange={({ target }) => setText(target.value)}
+          onChange={({ target }) => box.text.set(target.value)}
         />
-        {phase === 'running' || phase === 'stopping' ? (
+        {phase === 'running' ? (
           <IconButton
             key="stop"
             className="primary"
             icon="stop"
             label="Stop"
-            disabled={phase === 'stopping'}
             onClick={() => {
               conversation.stop();
               focusComposer();

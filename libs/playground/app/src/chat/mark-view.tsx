@@ -1,12 +1,10 @@
-import { aggregateTokenUsage } from '@ag-ui/client';
 import type { ReactNode } from 'react';
-import { formatDuration, formatUsage } from '../model/format.js';
+import { formatDuration } from '../model/format.js';
 import type { Mark } from '../model/marks.js';
 import type { SubagentMark } from '../model/outline.js';
 import { Disclosure } from '../ui/disclosure.js';
 import { Icon, type IconName } from '../ui/icon.js';
 import { Json } from '../ui/json.js';
-import { ErrorNotice } from '../ui/notice.js';
 import { Status } from '../ui/status.js';
 
 export function MarkView({ mark }: { mark: Exclude<Mark, SubagentMark> }): ReactNode {
@@ -20,19 +18,11 @@ export function MarkView({ mark }: { mark: Exclude<Mark, SubagentMark> }): React
         </div>
       );
     case 'event':
-      return <Payload icon="bolt" label={mark.label} name={mark.name} value={mark.value} />;
-    case 'end':
-      return (
-        <>
-          {mark.result !== undefined && <Payload icon="check" label="Run result" value={mark.result} />}
-          {mark.error && <ErrorNotice {...mark.error} />}
-          {mark.stopped && <span className="tag">Stopped</span>}
-        </>
-      );
+      return <Payload icon="bolt" label="Custom event" name={mark.name} value={mark.value} />;
   }
 }
 
-function Payload({
+export function Payload({
   icon,
   label,
   name,
@@ -53,17 +43,5 @@ function Payload({
     <Disclosure className="payload" summary={summary}>
       {() => <Json value={value} />}
     </Disclosure>
-  );
-}
-
-/** Time and tokens of all the runs that answered one turn. */
-export function TurnCost({ marks }: { marks: Mark[] }): ReactNode {
-  const ends = marks.filter((mark) => mark.kind === 'end');
-  const ms = ends.reduce((total, end) => total + (end.ms ?? 0), 0);
-  const usage = aggregateTokenUsage(ends.flatMap((end) => end.usage ?? []));
-  return (
-    <span className="cost">
-      {[ms > 0 && formatDuration(ms), ...usage.map(formatUsage)].filter(Boolean).join(' · ')}
-    </span>
   );
 }

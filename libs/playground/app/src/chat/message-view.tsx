@@ -1,9 +1,9 @@
-import type { ActivityMessage, Message } from '@ag-ui/client';
+import type { Message } from '@ag-ui/client';
 import type { ReactNode } from 'react';
 import { textOf } from '../model/attachments.js';
 import { Disclosure } from '../ui/disclosure.js';
 import { Icon } from '../ui/icon.js';
-import { Fields } from '../ui/fields.js';
+import { Activity } from './activity.js';
 import { Markdown } from './markdown.js';
 
 /** Anything that an agent says, other than its tool calls. */
@@ -30,20 +30,5 @@ export function MessageView({ message, streaming }: { message: Message; streamin
       {speaker && <span className="tag">{speaker}</span>}
       {text}
     </div>
-  );
-}
-
-function Activity({ message }: { message: ActivityMessage }): ReactNode {
-  const summary = (
-    <>
-      <Icon name="activity" />
-      <span className="name">{message.activityType}</span>
-      <span className="preview">Activity</span>
-    </>
-  );
-  return (
-    <Disclosure className="card activity" summary={summary} open>
-      {() => <Fields value={message.content} />}
-    </Disclosure>
   );
 }

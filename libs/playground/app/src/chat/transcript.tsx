@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState, type ReactNode } from 'react';
 import { PromptList } from '../forms/prompt-list.js';
 import { IconButton } from '../ui/buttons.js';
-import { useBusy, useView } from '../ui/conversation-context.js';
+import { useView } from '../ui/conversation-context.js';
 import { TurnView } from './turn-view.js';
 
 const TURNS_AT_FIRST = 12;
@@ -13,17 +13,20 @@ const TURNS_PER_STEP = 4;
  */
 export function Transcript(): ReactNode {
   const turns = useView((view) => view.turns);
-  const busy = useBusy();
+  const running = useView(({ phase }) => phase === 'running');
   const scroller = useRef<HTMLDivElement>(null);
   const [scrolledUp, setScrolledUp] = useState(false);
   const [undrawn, setUndrawn] = useState(Math.max(0, turns.length - TURNS_AT_FIRST));
-  const first = Math.min(undrawn, turns.length - 1);
+  const first = Math.max(0, Math.min(undrawn, turns.length - TURNS_AT_FIRST));
   const newestId = turns.at(-1)?.id;
 
   const scrollToEnd = (): void => {
     scroller.current!.scrollTop = 0;
   };
-  useEffect(scrollToEnd, [newestId]);
+  // Another version of a turn is shown where the reader is, beside the switcher that asked for it.
+  useEffect(() => {
+    if (!document.activeElement?.closest('.versions')) scrollToEnd();
+  }, [newestId]);
 
   return (
     <div className="transcript">
@@ -34,8 +37,8 @@ export function Transcript(): ReactNode {
       >
         <div className="column" role="log" aria-label="Conversation">
           {first > 0 && <Earlier count={first} onNear={() => setUndrawn(Math.max(0, first - TURNS_PER_STEP))} />}
-          {turns.slice(first).map((turn) => (
-            <TurnView key={turn.id} turn={turn} live={busy && turn.id === newestId} />
+          {turns.slice(first).map((turn, index) => (
+            <TurnView key={first + index} turn={turn} live={running && turn.live !== undefined} />
           ))}
           <PromptList />
         </div>

@@ -1,26 +1,24 @@
-import type { ToolCall, ToolMessage } from '@ag-ui/client';
-import { useState, type ReactNode } from 'react';
-import { parseOrText } from '../model/format.js';
-import { toolReply } from '../model/prompts.js';
+import type { ReactNode } from 'react';
+import { focusComposer } from '../chat/composer.js';
+import type { FrontendCall } from '../model/frontend-calls.js';
+import { useDraft } from '../model/saved.js';
 import { CONFIRM_ACTION } from '../model/settings.js';
+import { useConversation } from '../ui/conversation-context.js';
 import { Fields } from '../ui/fields.js';
 import { PromptCard } from './prompt-card.js';
 import { propertyOf } from './schema.js';
 
-interface FrontendToolProps {
-  call: ToolCall;
-  onReply: (result: ToolMessage) => void;
+export function FrontendToolForm({ call }: { call: FrontendCall }): ReactNode {
+  const question = propertyOf(call.args, 'question');
+  const isConfirmation = call.name === CONFIRM_ACTION.name && typeof question === 'string';
+  return isConfirmation ? <Confirmation call={call} question={question} /> : <ResultByHand call={call} />;
 }
 
-export function FrontendToolForm(props: FrontendToolProps): ReactNode {
-  const { name, arguments: args } = props.call.function;
-  const question = propertyOf(parseOrText(args), 'question');
-  const isConfirmation = name === CONFIRM_ACTION.name && typeof question === 'string';
-  return isConfirmation ? <Confirmation {...props} question={question} /> : <ResultByHand {...props} />;
-}
-
-function Confirmation({ call, question, onReply }: FrontendToolProps & { question: string }): ReactNode {
-  const answer = (confirmed: boolean): void => onReply(toolReply(call, JSON.stringify({ confirmed })));
+function Confirmation({ call, question }: { call: FrontendCall; question: string }): ReactNode {
+  const answer = (confirmed: boolean): void => {
+    call.succeed({ confirmed });
+    focusComposer();
+  };
   return (
     <PromptCard icon="question" title="Please confirm" onSubmit={() => answer(true)}>
       <p dir="auto">{question}</p>
@@ -34,16 +32,16 @@ function Confirmation({ call, question, onReply }: FrontendToolProps & { questio
   );
 }
 
-function ResultByHand({ call, onReply }: FrontendToolProps): ReactNode {
-  const [result, setResult] = useState('');
+function ResultByHand({ call }: { call: FrontendCall }): ReactNode {
+  const [result = '', setResult] = useDraft<string>(`result:${useConversation().threadId}:${call.id}`);
+  const answer = (how: 'succeed' | 'fail'): void => {
+    call[how](result);
+    setResult(undefined);
+    focusComposer();
+  };
   return (
-    <PromptCard
-      icon="tool"
-      title="Frontend tool"
-      subject={call.function.name}
-      onSubmit={() => onReply(toolReply(call, result))}
-    >
-      <Fields value={parseOrText(call.function.arguments)} />
+    <PromptCard icon="tool" title="Frontend tool" subject={call.name} onSubmit={() => answer('succeed')}>
+      <Fields value={call.args} />
       <label className="field">
         Result
         <textarea
@@ -55,7 +53,7 @@ function ResultByHand({ call, onReply }: FrontendToolProps): ReactNode {
         />
       </label>
       <div className="buttons">
-        <button type="button" disabled={!result} onClick={() => onReply(toolReply(call, result, result))}>
+        <button type="button" disabled={!result} onClick={() => answer('fail')}>
           Send as error
         </button>
         <button className="primary">Send result</button>

@@ -3,19 +3,21 @@ import { useId, type ReactNode } from 'react';
 import { Form } from '../ui/form.js';
 import { Icon, type IconName } from '../ui/icon.js';
 
+export type Request = Pick<Interrupt, 'message' | 'expiresAt'>;
+
 interface PromptCardProps {
   icon: IconName;
   title: string;
   /** The tool that the prompt is about. */
   subject?: string;
-  interrupt?: Interrupt;
-  onSubmit: () => void;
+  request?: Request;
+  onSubmit: () => unknown;
   children: ReactNode;
 }
 
-export function PromptCard({ icon, title, subject, interrupt, onSubmit, children }: PromptCardProps): ReactNode {
+export function PromptCard({ icon, title, subject, request, onSubmit, children }: PromptCardProps): ReactNode {
   const heading = useId();
-  const expiry = interrupt?.expiresAt && new Date(interrupt.expiresAt);
+  const expiry = request?.expiresAt && new Date(request.expiresAt);
   return (
     <Form className="prompt" aria-labelledby={heading} onSubmit={onSubmit}>
       <header>
@@ -25,7 +27,7 @@ export function PromptCard({ icon, title, subject, interrupt, onSubmit, children
         </h2>
         {expiry && <small>Expires {expiry.toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' })}</small>}
       </header>
-      {interrupt?.message && <p dir="auto">{interrupt.message}</p>}
+      {request?.message && <p dir="auto">{request.message}</p>}
       {children}
     </Form>
   );

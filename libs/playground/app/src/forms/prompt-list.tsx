@@ -1,42 +1,51 @@
-import type { ReactNode } from 'react';
+import type { Interrupt } from '@ag-ui/client';
+import { useState, type ReactNode } from 'react';
 import { focusComposer } from '../chat/composer.js';
-import type { Prompt, Reply } from '../model/prompts.js';
+import { parseOrText } from '../model/format.js';
 import { useBusy, useConversation, useView } from '../ui/conversation-context.js';
 import { FrontendToolForm } from './frontend-tool-form.js';
 import { InterruptForm } from './interrupt-forms.js';
 
-/** Answered forms are hidden rather than removed, so that a refused answer comes back as it was typed. */
+/** All that the thread waits for from this page. */
 export function PromptList(): ReactNode {
-  const prompts = useView((view) => view.prompts);
+  const interrupts = useView((view) => view.interrupts);
+  const call = useView((view) => view.frontendCall);
   const busy = useBusy();
-  const answered = prompts.filter(({ reply }) => reply).length;
   return (
-    prompts.length > 0 && (
+    (interrupts.length > 0 || call) && (
       <fieldset className="prompts" disabled={busy}>
-        {prompts.map((prompt) => (
-          <div key={prompt.id} hidden={Boolean(prompt.reply)}>
-            <PromptForm prompt={prompt} />
-          </div>
+        {call && <FrontendToolForm key={call.id} call={call} />}
+        {interrupts.map((interrupt) => (
+          <InterruptPrompt key={interrupt.id} interrupt={interrupt} />
         ))}
-        {answered < prompts.length && prompts.length > 1 && (
-          <p className="hint">
-            {answered} of {prompts.length} answered. The run continues after the last.
-          </p>
-        )}
       </fieldset>
     )
   );
 }
 
-function PromptForm({ prompt }: { prompt: Prompt }): ReactNode {
+function InterruptPrompt({ interrupt }: { interrupt: Interrupt }): ReactNode {
   const conversation = useConversation();
-  const onReply = (reply: Reply): void => {
-    conversation.reply(prompt, reply);
+  const turns = useView((view) => view.turns);
+  const isBehindCall = useView(({ frontendCall }) => frontendCall !== undefined);
+  const [sending, setSending] = useState(false);
+  const call = turns
+    .flatMap(({ messages }) => messages.flatMap((m) => (m.role === 'assistant' && m.toolCalls) || []))
+    .findLast(({ id }) => id === interrupt.toolCallId);
+
+  const send = (request: Promise<boolean>): Promise<boolean> => {
     focusComposer();
+    setSending(true);
+    return request.finally(() => setSending(false));
   };
-  return prompt.interrupt ? (
-    <InterruptForm interrupt={prompt.interrupt} call={prompt.call} onReply={onReply} />
-  ) : (
-    <FrontendToolForm call={prompt.call} onReply={onReply} />
+  if (sending && isBehindCall) return <p className="hint">Your answer is sent once the request above has its own.</p>;
+  return (
+    <InterruptForm
+      interrupt={interrupt}
+      draftName={`answer:${conversation.threadId}:${interrupt.id}`}
+      tool={call?.function.name}
+      args={call && parseOrText(call.function.arguments)}
+      onAnswer={(payload) => send(conversation.answer(interrupt, payload))}
+      onDismiss={() => send(conversation.dismiss(interrupt))}
+    />
   );
 }

@@ -1,6 +1,8 @@
 import type { Context } from '@ag-ui/client';
 import type { ReactNode } from 'react';
-import { JsonInput } from '../forms/json-input.js';
+import { JsonText, readJson } from '../forms/json-input.js';
+import { prettyJson } from '../model/format.js';
+import { useDraft } from '../model/saved.js';
 import { requestSettings } from '../model/settings.js';
 import { useStore } from '../model/store.js';
 import { IconButton } from '../ui/buttons.js';
@@ -9,6 +11,12 @@ import { Icon } from '../ui/icon.js';
 export function ContextPanel(): ReactNode {
   const { context, forwardedProps } = useStore(requestSettings);
   const save = (rows: Context[]): void => requestSettings.update({ context: rows });
+  const [propsText = prettyJson(forwardedProps), setPropsText] = useDraft<string>('props');
+  const readProps = (text: string): void => {
+    setPropsText(text);
+    const { value = {}, problem } = readJson(text);
+    if (!problem) requestSettings.update({ forwardedProps: value });
+  };
 
   return (
     <>
@@ -42,11 +50,7 @@ export function ContextPanel(): ReactNode {
       <section className="section">
         <h2>Forwarded props</h2>
         <p className="hint">Any JSON. The last valid value is sent with each run.</p>
-        <JsonInput
-          aria-label="Forwarded props"
-          initial={forwardedProps}
-          onChange={(value) => requestSettings.update({ forwardedProps: value ?? {} })}
-        />
+        <JsonText aria-label="Forwarded props" text={propsText} onChange={readProps} />
       </section>
     </>
   );

@@ -28,7 +28,9 @@ export function EventsPanel(): ReactNode {
         <IconButton icon="trash" label="Clear events" onClick={() => conversation.clearLog()} />
       </div>
       {log.length === 0 && (
-        <p className="empty">Each event appears here as it arrives, with its time since the request.</p>
+        <p className="empty">
+          The events of each run that this page follows appear here, with their time since the request.
+        </p>
       )}
       <div className="scroller">
         <div className="events">

@@ -3,14 +3,22 @@ import type { RunSummary } from 'nestjs-agui/client';
 import { useCallback, type ReactNode } from 'react';
 import { formatDuration, formatUsage, formatWhen } from '../model/format.js';
 import { useBusy, useConversation, useView } from '../ui/conversation-context.js';
+import { Disclosure } from '../ui/disclosure.js';
+import { Fields } from '../ui/fields.js';
 import { ErrorNotice } from '../ui/notice.js';
+import { RunStatusTag, stoppedText } from '../ui/run-status.js';
 import { useLoaded } from '../ui/use-loaded.js';
 
 export function RunsPanel(): ReactNode {
   const { client, threadId } = useConversation();
-  const stored = useView((view) => view.stored);
+  const stored = useView(({ stored, phase }) => stored && phase !== 'gone');
   const busy = useBusy();
-  const load = useCallback(async () => (stored ? client.listRuns(threadId) : []), [client, threadId, stored, busy]);
+  // Each read of the thread makes a new list of calls.
+  const lastRead = useView((view) => view.calls);
+  const load = useCallback(
+    async () => (stored ? client.listRuns(threadId) : []),
+    [client, threadId, stored, busy, lastRead],
+  );
   const { value: runs = [], problem } = useLoaded(load);
 
   return (
@@ -23,28 +31,45 @@ export function RunsPanel(): ReactNode {
       <div className="total">
         <Usage label="Total" usage={aggregateTokenUsage(runs.flatMap(({ usage }) => usage))} />
       </div>
-      <ol className="runs">
-        {runs
-          .toSorted((a, b) => b.startedAt.localeCompare(a.startedAt))
-          .map((run, index) => (
-            <Run key={index} run={run} />
-          ))}
-      </ol>
+      <ol className="runs">{runs.map((run, index) => <Run key={index} run={run} />).reverse()}</ol>
     </section>
   );
 }
 
-function Run({ run: { runId, agent, status, usage, startedAt, finishedAt } }: { run: RunSummary }): ReactNode {
+function Run({ run }: { run: RunSummary }): ReactNode {
+  const conversation = useConversation();
+  const { runId, previousRunId, agent, status, error, cancelReason, attempts, usage, startedAt, finishedAt } = run;
+  const summary = (
+    <>
+      <RunStatusTag status={status} />
+      <span className="preview">{agent}</span>
+      <small>
+        {formatWhen(startedAt)}
+        {finishedAt && ` · ${formatDuration(Date.parse(finishedAt) - Date.parse(startedAt))}`}
+      </small>
+    </>
+  );
   return (
-    <li title={runId}>
-      <div>
-        <span className={`tag tag-${status}`}>{status}</span>
-        <span className="preview">{agent}</span>
-        <small>
-          {formatWhen(startedAt)}
-          {finishedAt && ` · ${formatDuration(Date.parse(finishedAt) - Date.parse(startedAt))}`}
-        </small>
-      </div>
+    <li>
+      <Disclosure className="run" summary={summary}>
+        {() => (
+          <>
+            <Fields value={{ Run: runId, Follows: previousRunId ?? 'Nothing', Attempts: attempts }} />
+            <div className="buttons">
+              <button type="button" onClick={() => void conversation.showBranch(runId)}>
+                Show the thread up to here
+              </button>
+            </div>
+          </>
+        )}
+      </Disclosure>
+      {error && (
+        <p className="invalid">
+          {error.message} <code>{error.code}</code>
+        </p>
+      )}
+      {cancelReason && cancelReason !== 'stop' && <small>{stoppedText(cancelReason)}</small>}
+      {attempts > 1 && <small>Continued after its server went away, in {attempts} attempts</small>}
       <Usage usage={usage} />
     </li>
   );

@@ -1,16 +1,20 @@
 import type { AgentCapabilities, Tool } from '@ag-ui/client';
 import { useState, type ReactNode } from 'react';
-import { JsonInput } from '../forms/json-input.js';
-import { isRecord } from '../model/format.js';
+import { JsonText, readJson } from '../forms/json-input.js';
+import { isRecord, prettyJson } from '../model/format.js';
+import { useDraft } from '../model/saved.js';
 import { BUILT_IN_TOOLS, requestSettings } from '../model/settings.js';
 import { useStore } from '../model/store.js';
 import { IconButton } from '../ui/buttons.js';
 import { Form } from '../ui/form.js';
 import { ErrorNotice } from '../ui/notice.js';
 
+const BLANK_TOOL = { name: '', description: '', parameters: prettyJson({ type: 'object', properties: {} }) };
+
 export function ToolsPanel({ capabilities }: { capabilities?: AgentCapabilities }): ReactNode {
   const { declaredTools, disabledTools } = useStore(requestSettings);
   const tools = [...BUILT_IN_TOOLS, ...declaredTools];
+  const serverTools = capabilities?.tools?.items?.map(({ name }) => name) ?? [];
   const setOffered = ({ name }: Tool, offered: boolean): void => {
     requestSettings.update({
       disabledTools: offered ? disabledTools.filter((n) => n !== name) : [...disabledTools, name],
@@ -40,6 +44,7 @@ export function ToolsPanel({ capabilities }: { capabilities?: AgentCapabilities 
               />
               <code>{tool.name}</code>
               <small>{tool.description}</small>
+              {serverTools.includes(tool.name) && <small className="invalid">{clash(tool.name)}</small>}
             </label>
             {declaredTools.includes(tool) && (
               <IconButton icon="trash" label={`Remove ${tool.name}`} onClick={() => remove(tool)} />
@@ -48,7 +53,7 @@ export function ToolsPanel({ capabilities }: { capabilities?: AgentCapabilities 
         ))}
       </section>
       <DeclareTool
-        key={declaredTools.length}
+        serverTools={serverTools}
         taken={tools.map(({ name }) => name)}
         onDeclare={(tool) => requestSettings.update({ declaredTools: [...declaredTools, tool] })}
       />
@@ -56,15 +61,30 @@ export function ToolsPanel({ capabilities }: { capabilities?: AgentCapabilities 
   );
 }
 
-function DeclareTool({ taken, onDeclare }: { taken: string[]; onDeclare: (tool: Tool) => void }): ReactNode {
-  const [tool, setTool] = useState<Tool>({ name: '', description: '', parameters: { type: 'object', properties: {} } });
+function clash(name: string): string {
+  return `This agent has a server tool named ${name}, so it ignores a frontend tool of that name.`;
+}
+
+interface DeclareToolProps {
+  taken: string[];
+  serverTools: string[];
+  onDeclare: (tool: Tool) => void;
+}
+
+function DeclareTool({ taken, serverTools, onDeclare }: DeclareToolProps): ReactNode {
+  const [tool = BLANK_TOOL, setTool] = useDraft<typeof BLANK_TOOL>('tool');
   const [problem, setProblem] = useState<string>();
 
   const declare = (): void => {
-    if (!/^[\w-]{1,64}$/.test(tool.name)) setProblem('A name is up to 64 letters, digits, hyphens and underscores.');
-    else if (taken.includes(tool.name)) setProblem(`There is already a tool named ${tool.name}.`);
-    else if (!isRecord(tool.parameters)) setProblem('Parameters must be a JSON Schema object.');
-    else onDeclare(tool);
+    const name = tool.name.trim();
+    const parameters = readJson(tool.parameters).value;
+    if (!/^[\w-]{1,64}$/.test(name)) return setProblem('A name is up to 64 letters, digits, hyphens and underscores.');
+    if (taken.includes(name)) return setProblem(`There is already a tool named ${name}.`);
+    if (serverTools.includes(name)) return setProblem(clash(name));
+    if (!isRecord(parameters)) return setProblem('Parameters must be a JSON Schema object.');
+    onDeclare({ ...tool, name, parameters });
+    setTool(undefined);
+    setProblem(undefined);
   };
   return (
     <Form className="section" onSubmit={declare}>
@@ -84,7 +104,7 @@ function DeclareTool({ taken, onDeclare }: { taken: string[]; onDeclare: (tool: 
       </label>
       <label className="field">
         Parameters
-        <JsonInput initial={tool.parameters} onChange={(parameters) => setTool({ ...tool, parameters })} />
+        <JsonText text={tool.parameters} onChange={(parameters) => setTool({ ...tool, parameters })} />
       </label>
       {problem && <ErrorNotice message={problem} />}
       <div className="buttons">

@@ -1,204 +1,200 @@
-import {
-  EventType,
-  randomUUID,
-  type AgentSubscriber,
-  type AGUIEvent,
-  type Message,
-  type ResumeEntry,
-  type RunFinishedOutcome,
-  type UserMessage,
-} from '@ag-ui/client';
-import type { AguiClient, AguiClientConfig } from 'nestjs-agui/client';
-import { CoalescingAgent } from './coalescing-agent.js';
-import { logEvent, logRequest, type LogRow } from './event-log.js';
-import { failRunning, markEvent, type Mark } from './marks.js';
-import { promptsFor, type Prompt, type Reply } from './prompts.js';
-import { runParameters } from './settings.js';
+import type { Interrupt, UserMessage } from '@ag-ui/client';
+import { AguiConversation, type AguiClient, type AguiClientConfig, type FrontendTool } from 'nestjs-agui/client';
+import type { ConversationView } from './conversation-view.js';
+import { isSameJson } from './format.js';
+import { frontendTools, type FrontendCall } from './frontend-calls.js';
+import { NEW_THREAD_BOX, Outbox } from './outbox.js';
+import { poll } from './poll.js';
+import { problemOf, type Problem } from './problems.js';
+import { requestSettings, runParameters } from './settings.js';
 import { Store } from './store.js';
+import { StreamWatcher } from './stream-watcher.js';
 import { groupTurns, type Turn } from './turns.js';
-
-export interface ConversationView {
-  phase: 'idle' | 'loading' | 'running' | 'stopping';
-  /** Whether the server has this thread yet. */
-  stored: boolean;
-  rejoining: boolean;
-  turns: Turn[];
-  state: unknown;
-  prompts: Prompt[];
-  log: LogRow[];
-  /** Why the last request was refused or lost. */
-  problem?: Error;
-}
 
 export interface ConversationConfig {
   connection: AguiClientConfig;
   agentName: string;
   /** Left out for a new thread. */
   threadId?: string;
-  /** Called when a run starts or ends, which changes the thread on the server. */
-  onActivity(conversation: Conversation): void;
+  /** Opens a new thread in place of this one. */
+  startOver(): void;
 }
 
-/** One thread, and everything that a user can do in it. */
+/** How often a message that a reload has cut off is looked for, since the server may still be storing it. */
+const LOOKS_FOR_MESSAGE = 2;
+
+/** The client's conversation, with what the playground adds: progress, events, editable state and drafts. */
 export class Conversation {
   readonly view: Store<ConversationView>;
   readonly agentName: string;
   readonly threadId: string;
   readonly client: AguiClient;
-  private readonly agent: CoalescingAgent;
-  private marks: Mark[] = [];
-  private log: LogRow[] = [];
+  private readonly chat: AguiConversation;
+  private readonly outbox: Outbox;
+  private readonly streams = new StreamWatcher(() => this.publishNextFrame());
+  private readonly tools: FrontendTool[] = [];
+  private frontendCall?: FrontendCall;
+  private olderBranch?: string;
+  /** Stands until the client reads another state than the one that it `replaces`. */
+  private editedState?: { value: unknown; replaces: unknown };
+  private problem?: Problem;
+  private leave?: () => void;
+  private looks = 0;
   private frameRequested = false;
-  private closed = false;
-  private historyMissing = false;
 
   constructor(private readonly config: ConversationConfig) {
     const { connection, agentName, threadId } = config;
-    const rejoin = { onChange: (rejoining: boolean) => this.publish({ rejoining }) };
-    this.agent = new CoalescingAgent({ ...connection, agent: agentName, threadId, transcript: 'full', rejoin });
+    // A few quick tries at a stream. After that the page says what is wrong, and polls.
+    const options = { threadId, tools: this.tools, parameters: runParameters, rejoin: { attempts: 3 } };
+    this.chat = new AguiConversation({ ...connection, ...options, agent: agentName });
     this.agentName = agentName;
-    this.threadId = this.agent.threadId;
-    this.client = this.agent.client;
-    const empty = { turns: [], state: {}, prompts: [], log: [] };
-    this.view = new Store<ConversationView>({ phase: 'idle', stored: Boolean(threadId), rejoining: false, ...empty });
-  }
-
-  /** Loads the thread, and follows its run if one is live. */
-  async load(): Promise<void> {
-    this.marks = [];
-    const found = await this.follow('loading', (subscriber) => this.agent.connectAgent({}, subscriber));
-    this.historyMissing = this.view.get().problem !== undefined;
-    if (!found && !this.historyMissing) this.publish({ stored: false });
-  }
-
-  /** Leaves the thread. A live run goes on without this page. */
-  close(): void {
-    this.closed = true;
-    void this.agent.detachActiveRun();
-  }
-
-  /** Resolves to false if the server refused the message. */
-  async send(content: UserMessage['content']): Promise<boolean> {
-    // Without the history, the server would take this for a new first message.
-    if (this.historyMissing) await this.load();
-    if (this.historyMissing) return false;
-    return this.run([...this.agent.messages, { id: randomUUID(), role: 'user', content }]);
-  }
-
-  edit(question: UserMessage, content: UserMessage['content']): Promise<boolean> {
-    return this.run([...this.messagesBefore(question), { id: randomUUID(), role: 'user', content }]);
-  }
-
-  regenerate(question: UserMessage): Promise<boolean> {
-    const marks = this.marks.filter(({ turnId }) => turnId !== question.id);
-    return this.run([...this.messagesBefore(question), question], { marks });
-  }
-
-  stop(): void {
-    this.publish({ phase: 'stopping' });
-    this.agent.abortRun();
-  }
-
-  /** The run continues once every prompt has its reply. */
-  reply(prompt: Prompt, reply: Reply): void {
-    this.publish({
-      prompts: this.view.get().prompts.map((open) => (open.id === prompt.id ? { ...open, reply } : open)),
+    this.threadId = this.chat.threadId;
+    this.client = this.chat.agent.client;
+    this.outbox = new Outbox(this.threadId, threadId === undefined);
+    this.view = new Store(this.currentView([]));
+    this.chat.agent.subscribe({
+      onRunInitialized: () => ({ state: this.state }),
+      onRunStartedEvent: () => void (this.olderBranch = undefined),
     });
-    void this.continueIfAnswered();
+    this.chat.agent.subscribe(this.streams.subscriber);
+    this.followChat();
   }
 
-  async setState(state: unknown): Promise<void> {
-    if (this.view.get().stored) await this.client.updateThread(this.threadId, { state });
-    this.agent.state = state;
+  /** Loads the thread and keeps it up to date. Returns the function that leaves it; a live run goes on. */
+  open(): () => void {
+    const show = (call?: FrontendCall): void => {
+      this.frontendCall = call;
+      this.publish();
+    };
+    const offerTools = (): void => void this.tools.splice(0, Infinity, ...frontendTools(show));
+    const stopOffering = requestSettings.subscribe(offerTools);
+    const stopPolling = poll(
+      () => this.expectsChange(),
+      () => this.refresh(),
+    );
+    offerTools();
+    this.leave = this.chat.open();
+    return () => {
+      stopOffering();
+      stopPolling();
+      this.leave?.();
+      this.leave = undefined;
+    };
+  }
+
+  async refresh(): Promise<void> {
+    if ((await this.chat.refresh()) && this.problem?.isTransient) this.problem = undefined;
+    this.publish();
+    if (!this.outbox.isInDoubt || this.problem?.isTransient || ++this.looks < LOOKS_FOR_MESSAGE) return;
+    if (this.chat.getSnapshot().stored) this.outbox.giveBack(this.outbox.box);
+    else this.startOver();
+  }
+
+  /** Takes what was typed here to a new thread. */
+  startOver(): void {
+    this.outbox.giveBack(NEW_THREAD_BOX);
+    if (this.leave) this.config.startOver();
+  }
+
+  /** Sends what is in the message box, and puts it back there unless the server accepts it. */
+  async send(): Promise<void> {
+    // A new message closes an open frontend call as not answered.
+    if (this.frontendCall) this.chat.stop();
+    await this.outbox.send(this.view.get().turns.length, (content) => this.act(this.chat.send(content), content));
     this.publish();
   }
 
+  edit(question: UserMessage, content: UserMessage['content']): Promise<boolean> {
+    return this.act(this.chat.edit(question.id, content), content);
+  }
+
+  regenerate(question: UserMessage): Promise<boolean> {
+    return this.act(this.chat.regenerate(question.id));
+  }
+
+  answer({ id }: Interrupt, payload: unknown): Promise<boolean> {
+    return this.act(this.chat.answer(id, payload));
+  }
+
+  dismiss({ id }: Interrupt): Promise<boolean> {
+    return this.act(this.chat.dismiss(id));
+  }
+
+  stop(): void {
+    this.chat.stop();
+  }
+
+  /** Shows the branch that ends with this run, or the newest. */
+  async showBranch(runId?: string): Promise<void> {
+    try {
+      const newest = (await this.client.getThread(this.threadId, { limit: 1 })).turns.at(-1)!.runId;
+      // The client does one thing at a time, so it first has to let go of a live run or a frontend call.
+      this.leave?.();
+      const isShown = await this.act(this.chat.showBranch(runId ?? newest));
+      if (isShown) this.olderBranch = runId === newest ? undefined : runId;
+      this.leave &&= this.chat.open();
+    } catch (error) {
+      this.problem = { ...problemOf(error), isTransient: false };
+    }
+    this.publish();
+  }
+
+  /** Replaces the state if it is still as `expected`. Otherwise it shows the state as it is, and resolves to false. */
+  async replaceState(value: unknown, expected: unknown): Promise<boolean> {
+    const { stored, state: replaces } = this.chat.getSnapshot();
+    // The route changes only the newest branch. On any other, the state goes with the next run.
+    const isOnServer = stored && !this.olderBranch;
+    const current = isOnServer ? (await this.client.getThread(this.threadId, { limit: 1 })).state : this.state;
+    const isUnchanged = isSameJson(current, expected);
+    if (isUnchanged && isOnServer) await this.client.updateThread(this.threadId, { state: value });
+    this.editedState = { value: isUnchanged ? value : current, replaces };
+    this.publish();
+    return isUnchanged;
+  }
+
   clearLog(): void {
-    this.log = [];
+    this.streams.log = [];
     this.publish();
   }
 
   dismissProblem(): void {
-    this.publish({ problem: undefined });
+    this.problem = undefined;
+    this.publish();
   }
 
-  private messagesBefore({ id }: UserMessage): Message[] {
-    const { messages } = this.agent;
-    return messages.slice(
-      0,
-      messages.findIndex((message) => message.id === id),
-    );
+  private get state(): unknown {
+    const { state } = this.chat.getSnapshot();
+    return this.editedState && this.editedState.replaces === state ? this.editedState.value : state;
   }
 
-  private async continueIfAnswered(): Promise<void> {
-    const { prompts } = this.view.get();
-    const replies = prompts.flatMap(({ reply }) => reply ?? []);
-    if (this.closed || replies.length === 0 || replies.length < prompts.length) return;
-
-    const resume = replies.filter((reply) => 'interruptId' in reply);
-    const results = replies.filter((reply) => 'toolCallId' in reply);
-    if (await this.run([...this.agent.messages, ...results], { resume: resume.length ? resume : undefined })) return;
-    this.publish({ prompts: prompts.map((prompt) => ({ ...prompt, reply: undefined })) });
+  private expectsChange(): boolean {
+    return this.chat.getSnapshot().status !== 'running' && (this.problem?.isTransient || this.outbox.isInDoubt);
   }
 
-  /** Shows `messages` at once, and takes them back if the server refuses the run. */
-  private async run(messages: Message[], options: { marks?: Mark[]; resume?: ResumeEntry[] } = {}): Promise<boolean> {
-    const before = [this.agent.messages, this.marks] as const;
-    [this.agent.messages, this.marks] = [messages, options.marks ?? this.marks];
-    const parameters = { ...runParameters(), resume: options.resume };
-    const started = await this.follow('running', (subscriber) => this.agent.runAgent(parameters, subscriber));
-    if (!started) {
-      [this.agent.messages, this.marks] = before;
-      this.publish();
-    }
-    return started;
+  /** Resolves to whether the server accepted a user's action. Only the user repeats one that it did not. */
+  private async act(action: Promise<boolean>, sent?: UserMessage['content']): Promise<boolean> {
+    this.dismissProblem();
+    if (await action) return true;
+    const { error, status } = this.chat.getSnapshot();
+    if (error && status !== 'unavailable') this.problem = { ...problemOf(error, sent), isTransient: false };
+    this.publish();
+    return false;
   }
 
-  /** Resolves, when the stream has ended, to whether it ever started. */
-  private async follow(phase: 'loading' | 'running', open: (subscriber: AgentSubscriber) => unknown): Promise<boolean> {
-    const replayed = phase === 'loading';
-    const requestedAt = performance.now();
-    let started = false;
-    let outcome: RunFinishedOutcome | undefined;
-    let problem: Error | undefined;
-
-    this.publish({ phase, problem });
-    await open({
-      onRunInitialized: ({ input }) => {
-        const shown = replayed ? { threadId: this.threadId } : { ...input, messages: input.messages.slice(-1) };
-        this.log = logRequest(this.log, replayed ? 'Connect' : `Run ${this.agentName}`, shown);
-      },
-      onEvent: (parameters) => {
-        const event = parameters.event as AGUIEvent;
-        const at = performance.now() - requestedAt;
-        this.log = logEvent(this.log, { at, event });
-        this.marks = markEvent(this.marks, event, { messages: parameters.messages, at, replayed });
-        if (event.type === EventType.RUN_FINISHED) outcome = event.outcome;
-        this.publishNextFrame();
-      },
-      onRunStartedEvent: () => {
-        started = true;
-        this.publish({ stored: true, prompts: [] });
-        if (!replayed) this.config.onActivity(this);
-      },
-      onMessagesSnapshotEvent: () => {
-        if (this.view.get().phase === 'loading') this.view.update({ phase: 'running' });
-      },
-      onRunFailed: ({ error }) => {
-        problem = error;
-        this.marks = failRunning(this.marks);
-        // The page shows it, so the agent need not log and rethrow it.
-        return { messages: undefined, stopPropagation: true };
-      },
+  /** The client forgets an error when it tries again. The page shows it until the thread has been read. */
+  private followChat(): void {
+    let before = this.chat.getSnapshot();
+    this.chat.subscribe(() => {
+      const now = this.chat.getSnapshot();
+      if (now.turns !== before.turns) {
+        this.streams.noteRead(now.turns);
+        if (this.problem?.isTransient || !before.stored) this.problem = undefined;
+      }
+      if (now.error && now.error !== before.error) this.problem = problemOf(now.error);
+      if (now.status === 'running' && before.status === 'running') this.publishNextFrame();
+      else this.publish();
+      before = now;
     });
-
-    const prompts = started ? promptsFor(outcome, this.agent.messages) : this.view.get().prompts;
-    this.publish({ phase: 'idle', rejoining: false, problem, prompts });
-    if (started) {
-      this.config.onActivity(this);
-      void this.continueIfAnswered();
-    }
-    return started;
   }
 
   /** However fast events arrive, the page is drawn once per frame. */
@@ -211,8 +207,31 @@ export class Conversation {
     });
   }
 
-  private publish(changes?: Partial<ConversationView>): void {
-    const turns = groupTurns(this.agent.messages, this.marks, this.view.get().turns);
-    this.view.update({ turns, state: this.agent.state, log: this.log, ...changes });
+  private publish(): void {
+    this.view.set(this.currentView(this.view.get().turns));
+  }
+
+  private currentView(previous: Turn[]): ConversationView {
+    const snapshot = this.chat.getSnapshot();
+    const { status, stored, reconnecting, calls, interrupts } = snapshot;
+    const { state, frontendCall, olderBranch, problem, outbox, streams } = this;
+    const turns = groupTurns(snapshot, streams, previous);
+    outbox.confirmIfAmong(turns);
+    const missing = outbox.isInDoubt ? 'loading' : 'gone';
+    const isMissing = problem?.code === 'thread_not_found';
+    return {
+      phase: isMissing ? missing : frontendCall ? 'idle' : status,
+      problem: isMissing ? undefined : problem,
+      box: outbox.box,
+      log: streams.log,
+      stored,
+      reconnecting,
+      turns,
+      calls,
+      state,
+      interrupts,
+      frontendCall,
+      olderBranch,
+    };
   }
 }

@@ -28,8 +28,8 @@ export function humanise(name: string): string {
   return words.charAt(0).toUpperCase() + words.slice(1).toLowerCase();
 }
 
-export function errorText(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+export function isSameJson(a: unknown, b: unknown): boolean {
+  return JSON.stringify(a) === JSON.stringify(b);
 }
 
 export function prettyJson(value: unknown): string {

@@ -1,10 +1,10 @@
 import type { Message, ToolCall, ToolMessage } from '@ag-ui/client';
-import type { Mark } from './marks.js';
+import { marksOf, type Mark } from './marks.js';
 import type { Turn } from './turns.js';
 
 export type SubagentMark = Extract<Mark, { kind: 'subagent' }>;
 
-/** One thing on screen. A subagent has no mark in a thread that was loaded, since only messages are stored. */
+/** One thing on screen. A subagent has no mark in a run that release 0.1.0 stored. */
 export type OutlineNode = { key: string } & (
   | { kind: 'message'; message: Message }
   | { kind: 'call'; call: ToolCall; result?: ToolMessage }
@@ -13,7 +13,8 @@ export type OutlineNode = { key: string } & (
 );
 
 /** Puts a turn's messages and marks in reading order, with results beside their calls and subagents nested. */
-export function outline({ id, messages, marks }: Turn): OutlineNode[] {
+export function outline({ id, messages, stored, live }: Turn, isLive: boolean): OutlineNode[] {
+  const marks = marksOf([...(stored?.progress ?? []), ...(live?.progress ?? [])], isLive);
   const top: OutlineNode[] = [];
   const subagents = new Map<string, Extract<OutlineNode, { kind: 'subagent' }>>();
   const results = new Map(messages.flatMap((m) => (m.role === 'tool' ? [[m.toolCallId, m] as const] : [])));

@@ -1,5 +1,6 @@
 import type { Context, RunAgentParameters, Tool } from '@ag-ui/client';
-import { savedStore } from './store.js';
+import type { ThreadSummary } from 'nestjs-agui/client';
+import { savedStore } from './saved.js';
 
 export const CONFIRM_ACTION: Tool = {
   name: 'confirm_action',
@@ -29,6 +30,9 @@ interface RequestSettings {
 // Session storage belongs to one tab and goes when it closes. An empty token means "use cookies", null signed out.
 export const token = savedStore<string | null>(sessionStorage, 'token', null);
 
+/** One of the user's threads, by which a new token can be told to belong to the same user. */
+export const ownThread = savedStore<Pick<ThreadSummary, 'threadId' | 'createdAt'> | null>(sessionStorage, 'own', null);
+
 export const requestSettings = savedStore<RequestSettings>(sessionStorage, 'request', {
   context: [],
   forwardedProps: {},
@@ -45,5 +49,5 @@ export function offeredTools(): Tool[] {
 
 export function runParameters(): RunAgentParameters {
   const { context, forwardedProps } = requestSettings.get();
-  return { tools: offeredTools(), context: context.filter((row) => row.description || row.value), forwardedProps };
+  return { context: context.filter((row) => row.description || row.value), forwardedProps };
 }

@@ -13,10 +13,10 @@ export class Store<T> {
     return () => this.listeners.delete(listener);
   };
 
-  set(value: T): void {
+  readonly set = (value: T): void => {
     this.value = value;
     for (const listener of this.listeners) listener();
-  }
+  };
 
   update(changes: Partial<T>): void {
     this.set({ ...this.value, ...changes });
@@ -25,13 +25,4 @@ export class Store<T> {
 
 export function useStore<T>(store: Store<T>): T {
   return useSyncExternalStore(store.subscribe, store.get);
-}
-
-/** A store that survives a reload. */
-export function savedStore<T>(storage: Storage, name: string, initial: T): Store<T> {
-  const key = `agui-playground:${location.pathname.replace(/\/$/, '')}:${name}`;
-  const saved = storage.getItem(key);
-  const store = new Store(saved === null ? initial : (JSON.parse(saved) as T));
-  store.subscribe(() => storage.setItem(key, JSON.stringify(store.get())));
-  return store;
 }

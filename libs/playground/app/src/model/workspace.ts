@@ -1,5 +1,7 @@
 import { AguiClient, type AguiClientConfig } from 'nestjs-agui/client';
 import { Conversation } from './conversation.js';
+import { NEW_THREAD_BOX } from './outbox.js';
+import { poll } from './poll.js';
 import { Store } from './store.js';
 import { ThreadList } from './thread-list.js';
 
@@ -12,18 +14,18 @@ export function conversationHash(agent: string, threadId?: string): string {
 export class Workspace {
   readonly threads: ThreadList;
   readonly current: Store<Conversation>;
+  private closeCurrent?: () => void;
 
   private constructor(
     private readonly connection: AguiClientConfig,
-    client: AguiClient,
+    readonly client: AguiClient,
     readonly agents: string[],
   ) {
     this.threads = new ThreadList(client);
     this.current = new Store(this.conversationInUrl());
   }
 
-  static async signIn(url: string, token: string): Promise<Workspace> {
-    const connection = { url, headers: token ? { authorization: `Bearer ${token}` } : undefined };
+  static async open(connection: AguiClientConfig): Promise<Workspace> {
     const client = new AguiClient(connection);
     const agents = await client.agents();
     if (agents.length === 0) throw new Error('You are signed in, but the app exposes no agent to this user.');
@@ -33,12 +35,17 @@ export class Workspace {
   /** Starts following the URL, and returns the function that ends it. */
   start(): () => void {
     const follow = (): void => this.show(this.conversationInUrl());
-    addEventListener('hashchange', follow);
-    this.loadIfStored(this.current.get());
-    void this.threads.refresh();
+    const refresh = (): Promise<void> => this.threads.refresh();
+    const listeners = new AbortController();
+    const stopPolling = poll(() => this.threads.expectsChange, refresh);
+    addEventListener('hashchange', follow, listeners);
+    addEventListener('focus', () => void refresh(), listeners);
+    this.show(this.current.get());
+    void refresh();
     return () => {
-      removeEventListener('hashchange', follow);
-      this.current.get().close();
+      listeners.abort();
+      stopPolling();
+      this.closeCurrent?.();
     };
   }
 
@@ -47,18 +54,35 @@ export class Workspace {
     this.show(this.conversationInUrl());
   }
 
-  async deleteThread(threadId: string): Promise<void> {
-    if ((await this.threads.remove(threadId)) && this.current.get().threadId === threadId) this.newThread();
+  async deleteThread(threadId: string): Promise<boolean> {
+    const removed = await this.threads.remove(threadId);
+    if (removed && this.current.get().threadId === threadId) this.newThread();
+    return removed;
   }
 
   private show(conversation: Conversation): void {
-    this.current.get().close();
+    this.closeCurrent?.();
     this.current.set(conversation);
-    this.loadIfStored(conversation);
+    const stopMirroring = this.mirror(conversation);
+    const close = conversation.open();
+    this.closeCurrent = () => {
+      stopMirroring();
+      close();
+    };
   }
 
-  private loadIfStored(conversation: Conversation): void {
-    if (conversation.view.get().stored) void conversation.load();
+  /** Keeps the URL and the thread list in step with a conversation. */
+  private mirror({ view, agentName, threadId }: Conversation): () => void {
+    let before = view.get();
+    return view.subscribe(() => {
+      const now = view.get();
+      // The URL names a new thread as soon as its first message leaves, so that a reload finds it.
+      if (now.box !== before.box)
+        history.replaceState(null, '', conversationHash(agentName, now.box === NEW_THREAD_BOX ? undefined : threadId));
+      const hasChanged = now.stored !== before.stored || now.calls !== before.calls || now.phase === 'gone';
+      if (hasChanged && before.phase !== 'loading' && before.phase !== 'gone') void this.threads.refresh();
+      before = now;
+    });
   }
 
   private conversationInUrl(): Conversation {
@@ -67,11 +91,7 @@ export class Workspace {
       connection: this.connection,
       agentName: this.agents.find((name) => name === address.get('agent')) ?? this.agents[0],
       threadId: address.get('thread') || undefined,
-      onActivity: (conversation) => {
-        if (conversation !== this.current.get()) return;
-        history.replaceState(null, '', conversationHash(conversation.agentName, conversation.threadId));
-        void this.threads.refresh();
-      },
+      startOver: () => this.newThread(),
     });
   }
 }

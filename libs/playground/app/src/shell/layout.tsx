@@ -1,19 +1,18 @@
-import { useCallback, useEffect, type ReactNode } from 'react';
+import { useCallback, useEffect, useState, type ReactNode } from 'react';
 import { Chat } from '../chat/chat.js';
 import { focusComposer } from '../chat/composer.js';
 import { Inspector } from '../inspector/inspector.js';
 import { useStore } from '../model/store.js';
 import type { Workspace } from '../model/workspace.js';
 import { IconButton } from '../ui/buttons.js';
-import { ConversationContext } from '../ui/conversation-context.js';
+import { ConversationContext, useConversation, useView } from '../ui/conversation-context.js';
 import { useLoaded } from '../ui/use-loaded.js';
 import { SidePanel, useSidePanel } from './side-panel.js';
 import { Sidebar } from './sidebar.js';
 
-export function Layout({ workspace }: { workspace: Workspace }): ReactNode {
+export function Layout({ workspace, onSignOut }: { workspace: Workspace; onSignOut: () => void }): ReactNode {
   const conversation = useStore(workspace.current);
   const { client, agentName, threadId } = conversation;
-  const title = useStore(workspace.threads.view).threads.find((thread) => thread.threadId === threadId)?.title;
   const { value: capabilities } = useLoaded(useCallback(() => client.capabilities(agentName), [client, agentName]));
   const sidebar = useSidePanel(820);
   const inspector = useSidePanel(1180);
@@ -26,7 +25,7 @@ export function Layout({ workspace }: { workspace: Workspace }): ReactNode {
           Skip to the message box
         </button>
         <SidePanel className="sidebar" label="Threads" state={sidebar}>
-          <Sidebar workspace={workspace} onLeave={sidebar.closeDrawer} />
+          <Sidebar workspace={workspace} onLeave={sidebar.closeDrawer} onSignOut={onSignOut} />
         </SidePanel>
         <main>
           <header className="bar">
@@ -36,7 +35,7 @@ export function Layout({ workspace }: { workspace: Workspace }): ReactNode {
                 <option key={name}>{name}</option>
               ))}
             </select>
-            <h1 className="preview">{title}</h1>
+            <Title key={threadId} workspace={workspace} />
             <IconButton icon="inspector" label="Inspector" aria-expanded={inspector.open} onClick={inspector.toggle} />
           </header>
           <Chat key={threadId} capabilities={capabilities} />
@@ -47,4 +46,20 @@ export function Layout({ workspace }: { workspace: Workspace }): ReactNode {
       </div>
     </ConversationContext>
   );
+}
+
+/** The list may lack the open thread, which can be old, archived or filtered out. */
+function Title({ workspace }: { workspace: Workspace }): ReactNode {
+  const { client, threadId } = useConversation();
+  const stored = useView((view) => view.stored);
+  const listed = useStore(workspace.threads.view).threads.find((thread) => thread.threadId === threadId);
+  const [lastListed, setLastListed] = useState(listed);
+  if (listed && listed !== lastListed) setLastListed(listed);
+  const isMissing = stored && !lastListed;
+  const load = useCallback(
+    async () => (isMissing ? client.getThread(threadId, { limit: 1 }) : undefined),
+    [client, threadId, isMissing],
+  );
+  const { value: loaded } = useLoaded(load);
+  return <h1 className="preview">{(lastListed ?? loaded)?.title || (stored ? 'Untitled' : 'New thread')}</h1>;
 }

@@ -1,16 +1,23 @@
+import type { RunStatus } from 'nestjs-agui/client';
 import type { ReactNode } from 'react';
-import { theme, token } from '../model/settings.js';
+import { theme } from '../model/settings.js';
 import { useStore } from '../model/store.js';
 import type { Workspace } from '../model/workspace.js';
 import { IconButton } from '../ui/buttons.js';
 import { Icon } from '../ui/icon.js';
-import { ErrorNotice } from '../ui/notice.js';
-import { ThreadRow } from './thread-row.js';
+import { STATUS_LABELS } from '../ui/run-status.js';
+import { ThreadNav } from './thread-nav.js';
 import { useMedia } from './use-media.js';
 
-export function Sidebar({ workspace, onLeave }: { workspace: Workspace; onLeave: () => void }): ReactNode {
+interface SidebarProps {
+  workspace: Workspace;
+  onLeave: () => void;
+  onSignOut: () => void;
+}
+
+export function Sidebar({ workspace, onLeave, onSignOut }: SidebarProps): ReactNode {
   const list = workspace.threads;
-  const { threads, nextCursor, archived, loaded, problem } = useStore(list.view);
+  const { search = '', status = '', archived } = useStore(list.view).filter;
   const startThread = (): void => {
     workspace.newThread();
     onLeave();
@@ -27,31 +34,38 @@ export function Sidebar({ workspace, onLeave }: { workspace: Workspace; onLeave:
       <button type="button" className="new-thread" onClick={startThread}>
         <Icon name="plus" /> New thread
       </button>
-      <nav aria-label="Thread list">
-        <h2>{archived ? 'Archived' : 'Threads'}</h2>
-        {problem && <ErrorNotice message={problem} />}
-        <ul>
-          {threads.map((thread) => (
-            <ThreadRow key={thread.threadId} thread={thread} workspace={workspace} onOpen={onLeave} />
+      <div className="filters" role="search">
+        <input
+          type="search"
+          aria-label="Search threads"
+          placeholder="Search"
+          value={search}
+          onChange={({ target }) => void list.setFilter({ search: target.value })}
+        />
+        <select
+          aria-label="Thread status"
+          value={status}
+          onChange={({ target }) => void list.setFilter({ status: (target.value as RunStatus) || undefined })}
+        >
+          <option value="">All</option>
+          {Object.entries(STATUS_LABELS).map(([value, label]) => (
+            <option key={value} value={value}>
+              {label}
+            </option>
           ))}
-        </ul>
-        {loaded && threads.length === 0 && <p className="hint">None yet.</p>}
-        {nextCursor && (
-          <button type="button" className="quiet" onClick={() => void list.loadMore()}>
-            Show more
-          </button>
-        )}
-      </nav>
+        </select>
+      </div>
+      <ThreadNav workspace={workspace} onOpen={onLeave} />
       <footer>
         <IconButton
           icon="archive"
           label="Archived threads"
           aria-pressed={archived}
-          onClick={() => void list.showArchived(!archived)}
+          onClick={() => void list.setFilter({ archived: !archived })}
         />
         <ThemeButton />
-        <button type="button" className="quiet" onClick={() => token.set(null)}>
-          <Icon name="signOut" /> Change token
+        <button type="button" className="quiet" onClick={onSignOut}>
+          <Icon name="signOut" /> Sign out
         </button>
       </footer>
     </>

@@ -1,5 +1,6 @@
 import { createContext, useContext, useSyncExternalStore } from 'react';
-import type { Conversation, ConversationView } from '../model/conversation.js';
+import type { ConversationView } from '../model/conversation-view.js';
+import type { Conversation } from '../model/conversation.js';
 
 export const ConversationContext = createContext<Conversation | undefined>(undefined);
 

@@ -23,7 +23,7 @@ export function Disclosure({ className, summary, open: suggested = false, childr
   };
   return (
     <div className={`disclosure ${className}`}>
-      <button type="button" className="summary" aria-expanded={open} onClick={toggleInPlace}>
+      <button type="button" className="summary" data-repeats aria-expanded={open} onClick={toggleInPlace}>
         {summary}
         <Icon name="chevron" />
       </button>

@@ -1,4 +1,4 @@
-import type { ComponentProps, ReactNode } from 'react';
+import type { ComponentProps, KeyboardEventHandler, ReactNode } from 'react';
 
 /** A form that the browser validates but never posts. */
 export function Form({
@@ -14,4 +14,13 @@ export function Form({
       }}
     />
   );
+}
+
+/** Handles Escape, which then does not also close the drawer around it. */
+export function onEscape(action: () => void): KeyboardEventHandler {
+  return (event) => {
+    if (event.key !== 'Escape') return;
+    event.preventDefault();
+    action();
+  };
 }

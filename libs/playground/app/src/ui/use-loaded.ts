@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'react';
-import { errorText } from '../model/format.js';
+import { errorText } from '../model/problems.js';
 
 /** The result of the newest `load`, which must be memoised. The previous result stays until the next arrives. */
 export function useLoaded<T>(load: () => Promise<T>): { value?: T; problem?: string } {

@@ -1,0 +1,26 @@
+import type { CancelReason, RunStatus } from 'nestjs-agui/client';
+import type { ReactNode } from 'react';
+
+export const STATUS_LABELS: Record<RunStatus, string> = {
+  running: 'Running',
+  interrupted: 'Waiting',
+  completed: 'Completed',
+  cancelled: 'Stopped',
+  failed: 'Failed',
+};
+
+const CANCEL_REASONS: Record<CancelReason, string> = {
+  stop: 'Stopped',
+  disconnect: 'Stopped, because its connection was closed',
+  superseded: 'Stopped by a newer request',
+  time_limit: 'Stopped at its time limit',
+  shutdown: 'Stopped, because its server shut down',
+};
+
+export function RunStatusTag({ status }: { status: RunStatus }): ReactNode {
+  return <span className={`tag tag-${status}`}>{STATUS_LABELS[status]}</span>;
+}
+
+export function stoppedText(reason: CancelReason = 'stop'): string {
+  return CANCEL_REASONS[reason];
+}
