@@ -111,6 +111,39 @@ describe('sending', () => {
     expect(texts(other)).toEqual(['go', 'First half. Second half.', 'next', 'Turn 2: next']);
   });
 
+  it("still sends a message that waits behind another tab's run when the user leaves", async () => {
+    const chat = tab('slow');
+    await chat.send('go');
+    const spy = jest.fn(fetch);
+    const other = tab('echo', { threadId: chat.threadId, fetch: spy });
+    const close = other.open();
+    const sent = other.send('next');
+    await until(() => texts(other).includes('First half. '));
+    spy.mockClear();
+    close();
+    await until(() => spy.mock.calls.some(([url]) => url.endsWith('/events')));
+    gate.open();
+    expect(await sent).toBe(true);
+    expect(texts(await otherTab(chat, 'echo'))).toEqual(['go', 'First half. Second half.', 'next', 'Turn 2: next']);
+  });
+
+  it('reports a refusal that comes as an event, after a long wait for the thread', async () => {
+    const event = JSON.stringify({ type: 'RUN_ERROR', code: 'thread_busy', message: 'Busy.' });
+    const refusing = async () =>
+      new Response(`data: ${event}\n\n`, { headers: { 'content-type': 'text/event-stream' } });
+    const chat = tab('echo', { fetch: refusing });
+    expect(await chat.send('one')).toBe(false);
+    expect(chat.getSnapshot()).toMatchObject({ messages: [], error: { code: 'thread_busy', message: 'Busy.' } });
+  });
+
+  it('goes on after its agent was aborted directly', async () => {
+    const chat = tab('echo');
+    await say(chat, 'one');
+    chat.agent.abortRun();
+    await say(chat, 'two');
+    expect(texts(chat).at(-1)).toBe('Turn 2: two');
+  });
+
   it('takes a double click as one action', async () => {
     const chat = tab('echo');
     await Promise.all([chat.send('one'), chat.send('one')]);

@@ -152,7 +152,7 @@ export class AguiConversation {
     const { stopSignal } = sync;
     const work = async (accept: () => void): Promise<void> => {
       if (this.snapshot.status === 'idle') this.publish({ status: 'running' });
-      await sync.catchUp();
+      await sync.catchUp({ beforeRequest: true });
       if (stopSignal.aborted) return;
       const request = prepare(sync.thread?.messages ?? []);
       if (!request) return accept();

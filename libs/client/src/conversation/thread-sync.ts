@@ -1,6 +1,7 @@
 import type { AgentSubscriber, Message, ResumeEntry } from '@ag-ui/client';
 import type { ThreadView } from '../../../../src/protocol/views.js';
 import { AguiHttpAgent } from '../agui-http-agent.js';
+import { AguiHttpError } from '../http-error.js';
 import { FrontendTools } from './frontend-tools.js';
 import type { AguiConversationConfig, ConversationSnapshot } from './types.js';
 
@@ -8,6 +9,8 @@ export interface RunRequest {
   messages: Message[];
   resume?: ResumeEntry[];
 }
+
+type OpenStream = (abortController: AbortController, subscriber: AgentSubscriber) => Promise<unknown>;
 
 /**
  * Keeps a page equal to a stored thread: what it shows is always the last read, or a live run on top of that.
@@ -25,7 +28,8 @@ export class ThreadSync {
   private olderBranch?: string;
   private stopping = new AbortController();
   private leaving = new AbortController();
-  private hasStreamStarted = false;
+  /** False until the server has accepted a request, since leaving its stream earlier would lose the message. */
+  private canDetach = false;
   /** The user stopped this call's tool, so it is not started again. */
   private stoppedCallId?: string;
 
@@ -44,32 +48,35 @@ export class ThreadSync {
 
   /** Aborted by the next stop. */
   get stopSignal(): AbortSignal {
-    return this.stopping.signal;
+    return this.stopper().signal;
   }
 
   stop(): void {
     this.stopping.abort();
-    this.stopping = new AbortController();
   }
 
   enter(): void {
-    if (this.leaving.signal.aborted) this.leaving = new AbortController();
+    if (this.hasLeft) this.leaving = new AbortController();
   }
 
-  /** A request that the server has not yet accepted is left only once it has, or its message would be lost. */
   leave(): void {
     this.leaving.abort();
-    if (this.hasStreamStarted) void this.agent.detachActiveRun();
+    this.detachIfLeft();
   }
 
-  /** Reads the thread, follows its live run and answers its frontend calls, until it waits for the user. */
-  async catchUp(): Promise<void> {
-    while (this.isStored && !this.leaving.signal.aborted) {
+  /**
+   * Reads the thread, follows its live run and answers its frontend calls, until it waits for the user.
+   * With `beforeRequest` it reads and follows even after the user has left, since the request is still to be sent.
+   */
+  async catchUp({ beforeRequest = false } = {}): Promise<void> {
+    const isWanted = (): boolean => beforeRequest || !this.hasLeft;
+    const connect: OpenStream = (abortController, subscriber) =>
+      this.agent.connectAgent({ abortController }, subscriber);
+    while (this.isStored && isWanted()) {
       const thread = await this.read();
-      if (this.olderBranch || this.leaving.signal.aborted) return;
-      if (thread.activeRunId) {
-        await this.follow((subscriber) => this.agent.connectAgent({ abortController: this.stopping }, subscriber));
-      } else if (!(await this.answerNextCall(thread))) return;
+      if (this.olderBranch) return;
+      if (thread.activeRunId) await this.follow(connect, () => (this.canDetach = !beforeRequest));
+      else if (!(await this.answerNextCall(thread))) return;
     }
   }
 
@@ -83,13 +90,13 @@ export class ThreadSync {
     this.publish({ messages });
     let isAccepted = false;
     const accept = (): void => {
-      isAccepted = true;
+      isAccepted = this.canDetach = true;
       this.olderBranch = undefined;
       onStarted?.();
     };
     try {
       await this.follow(
-        (subscriber) => agent.runAgent({ ...parameters, abortController: this.stopping }, subscriber),
+        (abortController, subscriber) => agent.runAgent({ ...parameters, abortController }, subscriber),
         accept,
       );
     } finally {
@@ -101,6 +108,19 @@ export class ThreadSync {
     const newest = await this.agent.client.getThread(this.agent.threadId, { limit: 1 });
     this.olderBranch = newest.turns.at(-1)?.runId === runId ? undefined : runId;
     this.isDirty = true;
+  }
+
+  private get hasLeft(): boolean {
+    return this.leaving.signal.aborted;
+  }
+
+  private stopper(): AbortController {
+    if (this.stopping.signal.aborted) this.stopping = new AbortController();
+    return this.stopping;
+  }
+
+  private detachIfLeft(): void {
+    if (this.hasLeft && this.canDetach) void this.agent.detachActiveRun();
   }
 
   /** The newest message is enough to tell whether the last read still holds. */
@@ -123,7 +143,7 @@ export class ThreadSync {
   /** Resolves to false if no call waits for this page. */
   private async answerNextCall(thread: ThreadView): Promise<boolean> {
     const call = this.tools.nextCall(thread);
-    if (!call || call.id === this.stoppedCallId) return false;
+    if (!call || call.id === this.stoppedCallId || this.hasLeft) return false;
     this.publish({ status: 'running' });
     const { stopSignal } = this;
     const signal = AbortSignal.any([stopSignal, this.leaving.signal]);
@@ -137,16 +157,21 @@ export class ThreadSync {
     return true;
   }
 
-  private async follow(open: (subscriber: AgentSubscriber) => Promise<unknown>, onStarted?: () => void): Promise<void> {
+  private async follow(open: OpenStream, onStarted: () => void): Promise<void> {
+    let hasStarted = false;
     let failure: Error | undefined;
     this.isDirty = true;
     this.publish({ status: 'running' });
-    await open({
+    await open(this.stopper(), {
       onRunStartedEvent: () => {
-        this.isStored = this.hasStreamStarted = true;
-        onStarted?.();
+        this.isStored = hasStarted = true;
+        onStarted();
         this.publish({ stored: true, interrupts: [] });
-        if (this.leaving.signal.aborted) this.leave();
+        this.detachIfLeft();
+      },
+      // A request that has waited long for its thread gets a refusal as an event, with the status 200.
+      onRunErrorEvent: ({ event }) => {
+        if (!hasStarted) failure = new AguiHttpError(event.message, 200, event.code, event);
       },
       onMessagesChanged: ({ messages }) => this.publish({ messages: [...messages] }),
       onStateChanged: ({ state }) => this.publish({ state }),
@@ -156,7 +181,7 @@ export class ThreadSync {
         return { messages: undefined, stopPropagation: true };
       },
     });
-    this.hasStreamStarted = false;
+    this.canDetach = false;
     this.publish({ reconnecting: false });
     if (failure) throw failure;
   }
