@@ -147,7 +147,7 @@ describe('approvals and questions', () => {
     await chat('Refund order 1002', 'Allow the call');
     await messageBox(page).fill('Show my orders');
     await messageBox(page).press('Enter');
-    await see('Answer the request above');
+    await see('Answer the open request');
     await context.setOffline(true);
     await button(page, 'Approve').click();
     await see('cannot be reached');
@@ -195,17 +195,31 @@ describe('a frontend tool', () => {
     expect(titles).toEqual(['Tea']);
   });
 
-  it('does not run again after a reload that cut off its result', async () => {
+  /** Leaves the page after the tool has run, and before the server has its result. */
+  async function loseResult() {
     const restore = await intercept(/agui\/support/, (route) =>
       route.request().postData().includes('The title is set.') ? route.abort() : route.fallback(),
     );
     await send('Set the title to Tea');
     await until(() => titles.length);
+    const address = page.url();
     await page.goto('about:blank');
     await restore();
-    await page.goBack();
+    return address;
+  }
+
+  it('does not run again after a reload that cut off its result', async () => {
+    await page.goto(await loseResult());
     await atRest();
     expect(await shown()).toEqual(['Set the title to Tea', 'The title is set.']);
+    expect(titles).toEqual(['Tea']);
+  });
+
+  it('does not run again in another tab, which says that the outcome is unknown', async () => {
+    const address = await loseResult();
+    const other = await context.newPage();
+    await assistantUi.open(other, address);
+    await see('Outcome unknown', other);
     expect(titles).toEqual(['Tea']);
   });
 });

@@ -4,7 +4,7 @@ import {
   ThreadListPrimitive,
   useAuiState,
 } from '@assistant-ui/react';
-import { Ellipsis, LogOut, Plus } from 'lucide-react';
+import { Ellipsis, LogOut, Plus, X } from 'lucide-react';
 import { useRef, useState, type KeyboardEvent, type ReactElement } from 'react';
 import { flushSync } from 'react-dom';
 import { describeError } from '../shared/describe-error';
@@ -56,20 +56,26 @@ function ThreadRow({ rename }: { rename: Rename }): ReactElement {
     if (event.nativeEvent.isComposing || (event.key !== 'Enter' && event.key !== 'Escape')) return;
     // Escape would also close the drawer.
     event.preventDefault();
-    if (event.key === 'Enter' && !(await rename(id, event.currentTarget.value))) return;
+    if (event.key === 'Escape' || (await rename(id, event.currentTarget.value))) endRenaming();
+  }
+
+  function endRenaming(): void {
     flushSync(() => setRenaming(false));
     trigger.current?.focus();
   }
 
   if (isRenaming) {
     return (
-      <input
-        className="thread-row"
-        aria-label="Title"
-        defaultValue={title}
-        autoFocus
-        onKeyDown={(event) => void onKeyDown(event)}
-      />
+      <div className="thread-row">
+        <input
+          className="thread-title"
+          aria-label="Title"
+          defaultValue={title}
+          autoFocus
+          onKeyDown={(event) => void onKeyDown(event)}
+        />
+        <IconButton label="Keep the title" icon={X} onClick={endRenaming} />
+      </div>
     );
   }
   return (

@@ -70,7 +70,7 @@ function Notice(): ReactNode {
     <p className="hint" role="status">
       {status === 'loading' && 'Loading…'}
       {reconnecting && 'The connection was lost. Reconnecting…'}
-      {status === 'idle' && interrupts.length > 0 && 'Answer the request above, and then you can send a message.'}
+      {status === 'idle' && interrupts.length > 0 && 'Answer the open request before you send a message.'}
     </p>
   );
 }
