@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
 import type { ThreadView } from 'nestjs-agui';
 import type { BrowserContext, Page } from 'playwright-core';
@@ -55,7 +56,7 @@ class Walk {
   private readonly steps: Record<string, () => Promise<void>> = {
     send: () => this.send(this.request()),
     'call a frontend tool': () => this.send(this.options.frontendTool?.request ?? this.request()),
-    'double-click Send': () => this.send('Hello', this.page, doubleClick),
+    'double-click Send': () => this.doubleClickSend(),
     edit: () => this.edit(),
     regenerate: () => this.regenerate(),
     reload: () => this.reload(),
@@ -138,7 +139,22 @@ class Walk {
     const [before, text] = [this.userTexts(), this.unique(request)];
     await this.run(page, () => this.driver.send(page, text, press));
     expect(this.userTexts()).toEqual([...before, text]);
-    if (press === doubleClick) expect(this.thread.status).toBe('completed');
+  }
+
+  /** A person's second click comes late enough to land on Stop, if that has taken the place of Send. */
+  private async doubleClickSend() {
+    const { page } = this;
+    await this.send('Hello', page, async (button) => {
+      const held = this.backend.holdNextAnswer();
+      await button.click();
+      await held.reached;
+      await page.mouse.down({ clickCount: 2 });
+      await page.mouse.up({ clickCount: 2 });
+      // Long enough for a stop to arrive, if the click has sent one.
+      await setTimeout(200);
+      held.release();
+    });
+    expect(this.thread.status).toBe('completed');
   }
 
   private async edit() {
