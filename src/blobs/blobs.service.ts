@@ -41,7 +41,7 @@ export class BlobsService {
   /** Stores a value that is in memory, unless the owner has it already. */
   async save(owner: ThreadOwner, text: string, encoding: Encoding, reference: BlobReference): Promise<StoredBlob> {
     const hash = this.bytes.hash(owner);
-    for (const chunk of decoded(text, encoding)) hash.update(chunk);
+    for (const slice of slices(text, encoding)) hash.update(slice, encoding);
     const digest = hash.digest('base64url');
     // Decoding again costs less than holding a whole file's bytes, which sets off a full garbage collection.
     const chunks = decoded(text, encoding);
@@ -161,9 +161,13 @@ export class BlobsService {
   }
 }
 
+function* slices(text: string, encoding: Encoding): Iterable<string> {
+  if (encoding === 'utf8') return yield text;
+  for (let at = 0; at < text.length; at += SLICE_LENGTH) yield text.slice(at, at + SLICE_LENGTH);
+}
+
 function* decoded(text: string, encoding: Encoding): Iterable<Buffer> {
-  if (encoding === 'utf8') return yield Buffer.from(text);
-  for (let at = 0; at < text.length; at += SLICE_LENGTH) yield Buffer.from(text.slice(at, at + SLICE_LENGTH), encoding);
+  for (const slice of slices(text, encoding)) yield Buffer.from(slice, encoding);
 }
 
 function deletedMeanwhile(): Error {

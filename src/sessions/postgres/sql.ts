@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { digest } from '../../protocol/json.js';
 import { StoreTimeoutError, StoreUnavailableError } from '../errors.js';
+import { BytesQuery } from './bytes-query.js';
 import { Outages, READ_ONLY } from './outages.js';
 
 /** `statement_timeout`, `lock_timeout` and `transaction_timeout`. */
@@ -48,6 +49,17 @@ export class Sql {
     return this.send(text, values);
   }
 
+  /** For a statement with a large buffer among its values, which must stay unchanged until it resolves. */
+  async writeBytes(text: string, values: (string | Buffer)[]): Promise<void> {
+    try {
+      // The types say that the pool returns such a query, but it returns a promise of its end.
+      await this.pool.query(new BytesQuery(text, values, this.settings.timeoutMs) as unknown as pg.QueryConfig);
+      this.outages.succeeded(false);
+    } catch (error) {
+      throw this.classified(error);
+    }
+  }
+
   async assertWritable(): Promise<void> {
     const [{ readOnly }] = await this.query<{ readOnly: boolean }>(
       `SELECT current_setting('transaction_read_only')::boolean AS "readOnly"`,
@@ -68,11 +80,16 @@ export class Sql {
         this.settings.prepare = false;
         return this.send(text, values);
       }
-      if (state && TIMED_OUT.has(state)) throw new StoreTimeoutError(error);
-      if (state && !UNAVAILABLE.test(state)) throw error;
-      // A statement that meets the shutdown is no outage.
-      throw this.pool.ending ? new StoreUnavailableError(error) : this.outages.failed(error as Error, state);
+      throw this.classified(error);
     }
+  }
+
+  private classified(error: unknown): unknown {
+    const state = sqlState(error);
+    if (state && TIMED_OUT.has(state)) return new StoreTimeoutError(error);
+    if (state && !UNAVAILABLE.test(state)) return error;
+    // A statement that meets the shutdown is no outage.
+    return this.pool.ending ? new StoreUnavailableError(error) : this.outages.failed(error as Error, state);
   }
 
   /** Named by its text, so that a name never means two statements on a connection that replicas share. */
