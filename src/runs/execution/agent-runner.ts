@@ -87,8 +87,7 @@ export class AgentRunner implements Sink {
     const meter = new UsageMeter(planned, run, writer);
     const invocation = new AgentInvocation(run, records, planned, this.history, results, tools, interrupts, meter);
     this.started = { events, writer, invocation };
-    if (planned.input.stateJson !== (planned.command.state?.json ?? EMPTY_STATE))
-      this.send({ type: EventType.STATE_SNAPSHOT, snapshot: JSON.parse(this.state.json) });
+    if (planned.input.stateJson !== (planned.command.state?.json ?? EMPTY_STATE)) this.state.sendSnapshot();
     for (const event of this.early.splice(0)) this.send(event);
 
     const resumed = resumedCalls(planned.plan);

@@ -9,7 +9,8 @@ import { EMPTY_STATE, StateDocument } from '../../protocol/state-document.js';
 /** The state as the agent sees it, before any interceptor. */
 export class SharedState implements AguiState {
   private document: StateDocument;
-  private changed = false;
+  /** Whether the run has sent a state that a delta can build on. */
+  private isSent = false;
   /** What `get` last handed out, which the agent may have changed, and the updates since. */
   private exposed?: { value: unknown; since: JsonPatch };
 
@@ -53,13 +54,13 @@ export class SharedState implements AguiState {
     if (state !== current) this.reset(EMPTY_STATE);
     this.document.patch(delta);
     for (const operation of delta) this.exposed?.since.push(operation);
-    const isFirst = !this.changed || state !== current;
-    this.changed = true;
-    this.emit(
-      isFirst
-        ? { type: EventType.STATE_SNAPSHOT, snapshot: JSON.parse(this.json) }
-        : { type: EventType.STATE_DELTA, delta },
-    );
+    if (this.isSent && state === current) this.emit({ type: EventType.STATE_DELTA, delta });
+    else this.sendSnapshot();
+  }
+
+  sendSnapshot(): void {
+    this.isSent = true;
+    this.emit({ type: EventType.STATE_SNAPSHOT, snapshot: JSON.parse(this.json) });
   }
 
   /** Follows a state event that the agent emitted itself. */
@@ -68,7 +69,7 @@ export class SharedState implements AguiState {
     if (cleaned.problem !== undefined) return;
     if (cleaned.value.type === EventType.STATE_SNAPSHOT) this.document.replace(cleaned.value.snapshot);
     if (cleaned.value.type === EventType.STATE_DELTA) this.document.patch(cleaned.value.delta);
-    this.changed = true;
+    this.isSent = true;
     this.exposed = undefined;
   }
 }
