@@ -4,6 +4,7 @@ import { conversionFunctions, dropConversionFunctions, moveInterrupts } from './
 import { extendUsage, reduceUsage } from './schema-2-usage.js';
 import { addThreadMetadata, dropThreadMetadata } from './schema-2-metadata.js';
 import { SqlMigration } from './sql-migration.js';
+import { createWorkerTables, dropWorkerTables } from './schema-2-workers.js';
 
 const OF_RUN = ['agui_events', 'agui_states', 'agui_records'];
 const RENAMED = Object.entries({
@@ -114,6 +115,7 @@ export class UpgradeAguiTables1798848000000 extends SqlMigration {
       `UPDATE ${s}agui_threads t SET head_uid = (SELECT uid FROM ${s}agui_runs WHERE thread = t.id AND seq = t.last_seq)`,
       `ALTER TABLE ${s}agui_threads ALTER head_uid SET NOT NULL`,
       ...addThreadMetadata(s),
+      ...createWorkerTables(s),
       `ALTER TABLE ${s}agui_interrupts ${toUuid('thread')}`,
       `ALTER TABLE ${s}agui_events ${toUuid('thread')}`,
       `ALTER TABLE ${s}agui_states ${toUuid('thread')}, ALTER value TYPE text`,
@@ -144,6 +146,7 @@ END $empty$`,
       dropBlobTables(s),
       ...reduceUsage(s),
       dropThreadMetadata(s),
+      ...dropWorkerTables(s),
       `TRUNCATE ${['agui_runs', ...OF_RUN].map((table) => s + table).join(', ')}`,
       ...OF_RUN.map((table) => unlinkFromRun(s, table)),
       `DROP INDEX ${s}agui_runs_running, ${s}agui_runs_forks`,

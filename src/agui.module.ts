@@ -37,6 +37,10 @@ import { SessionRepository } from './sessions/session.repository.js';
 import { AttachmentsService } from './threads/attachments.service.js';
 import { PrivacyService } from './threads/privacy.service.js';
 import { ThreadsService } from './threads/threads.service.js';
+import { ContinuationLoader } from './runs/execution/continuation.js';
+import { RunContinuer } from './runs/execution/run-continuer.js';
+import { RunPreparer } from './runs/execution/run-preparer.js';
+import { QueuedRunsService } from './runs/queued-runs.service.js';
 
 /** `imports` are for the classes that the module creates itself, and for `inject`. */
 type StaticOptions = Partial<RouteOptions> & Pick<ModuleMetadata, 'imports'> & { repository?: Type<SessionRepository> };
@@ -59,6 +63,17 @@ const DATABASE: Provider = {
   },
 };
 
+const FOR_WORKERS = [
+  ActiveRuns,
+  AgentRegistry,
+  QueuedRunsService,
+  RecoveryService,
+  RunContinuer,
+  RunExecutor,
+  RunRequestValidator,
+  RunsService,
+];
+
 @Module({
   imports: [DiscoveryModule],
   providers: [
@@ -70,6 +85,7 @@ const DATABASE: Provider = {
     BlobsService,
     BodyGate,
     BranchReader,
+    ContinuationLoader,
     InterceptorsService,
     Invoker,
     MaintenanceService,
@@ -77,9 +93,12 @@ const DATABASE: Provider = {
     OpenStreams,
     PrivacyService,
     ProviderResolver,
+    QueuedRunsService,
     RecoveryService,
+    RunContinuer,
     RunExecutor,
     RunFollower,
+    RunPreparer,
     RunQueue,
     RunRequestValidator,
     RunsService,
@@ -88,7 +107,7 @@ const DATABASE: Provider = {
     ThreadStreams,
     TitlesService,
   ],
-  exports: [AguiService, MemoryBudget, OpenStreams, ProviderResolver],
+  exports: [AguiService, MemoryBudget, OpenStreams, ProviderResolver, ...FOR_WORKERS],
 })
 export class AguiModule extends ConfigurableModule {
   static override forRoot(options: AguiModuleOptions): DynamicModule {
@@ -115,7 +134,7 @@ export class AguiModule extends ConfigurableModule {
         ...(usesDatabase ? [DATABASE] : []),
         { provide: SessionRepository, useClass: repository },
       ],
-      exports: [RouteOptions, AguiSettings, SessionRepository],
+      exports: [RouteOptions, AguiSettings, SessionRepository, ...(usesDatabase ? [Database] : [])],
     };
   }
 }

@@ -25,7 +25,7 @@ export type * from './protocol/views.js';
 export { AguiService, type AguiHealth } from './api/agui.service.js';
 export { AguiInvokeError, type Invocation, type InvokeOptions } from './api/invocation.js';
 export type { AguiTitleWriter, TitleRequest } from './interfaces/titles.js';
-export type { RunOptions } from './runs/command/run-command.js';
+export type { RunOptions, StartOptions } from './runs/command/run-command.js';
 export { aguiEntities } from './sessions/postgres/entities.js';
 export { AguiTool, type AguiToolCall, type AguiToolOptions, type ApprovalNeed } from './tools/tool.decorator.js';
 

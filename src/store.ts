@@ -1,6 +1,7 @@
 // The contract
 export { updatedMetadata, type MetadataUpdate } from './protocol/thread-metadata.js';
 export type * from './sessions/blob.catalog.js';
+export type { Checkpoint, DurableCommand } from './sessions/durable.js';
 export { StoreTimeoutError, StoreUnavailableError } from './sessions/errors.js';
 export type * from './sessions/journal.store.js';
 export type * from './sessions/run.store.js';

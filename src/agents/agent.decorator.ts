@@ -20,6 +20,8 @@ export interface AguiAgentOptions<TOptions = unknown> {
   /** The framework's run options. */
   options?: NoInfer<TOptions>;
   whenBusy?: WhenBusy;
+  /** Its runs continue on another replica after a crash or a deploy. Needs `AguiWorkersModule`. */
+  durable?: boolean;
   /** Overrides the module's, field by field. */
   history?: Partial<HistoryOptions>;
   /** Overrides the adapter's, group by group: for instance, which attachments the model takes. */

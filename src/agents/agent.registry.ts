@@ -2,7 +2,7 @@ import type { AgentCapabilities } from '@ag-ui/core';
 import { Injectable, type OnModuleInit, type Type } from '@nestjs/common';
 import { DiscoveryService } from '@nestjs/core';
 import { guardsOf, type GuardCheck } from '../auth/guards.js';
-import type { NestModule } from '../auth/module-lookup.js';
+import { classesOf, type NestModule } from '../auth/module-lookup.js';
 import { ProviderResolver, type Locator } from '../auth/provider-resolver.js';
 import type { AguiCaller } from '../interfaces/user.js';
 import { AguiSettings, HistoryOptions, RouteOptions, WHEN_BUSY, type WhenBusy } from '../config/options.js';
@@ -24,6 +24,7 @@ export interface ServedAgent {
   tools: Map<string, ServerTool>;
   capabilities: AgentCapabilities;
   whenBusy: WhenBusy;
+  durable: boolean;
   clientContext: boolean;
   history: HistoryOptions;
   /** The agent that `history.summarise` names. */
@@ -61,6 +62,10 @@ export class AgentRegistry implements OnModuleInit {
     }
   }
 
+  get durableNames(): string[] {
+    return [...this.agents.values()].flatMap(({ name, durable }) => (durable ? name : []));
+  }
+
   has(name: string): boolean {
     return this.agents.has(name);
   }
@@ -82,15 +87,11 @@ export class AgentRegistry implements OnModuleInit {
 
   private discover(): Declared[] {
     return this.discovery.getProviders().flatMap((provider) => {
-      // A value or factory provider shows its class only through its instance or token.
-      const candidates = [provider.metatype, (provider.instance as object | undefined)?.constructor, provider.token];
-      const type = candidates.find(
-        (candidate) => typeof candidate === 'function' && Reflect.hasMetadata(AGENT_METADATA, candidate),
-      );
+      const type = classesOf(provider).find((candidate) => Reflect.hasMetadata(AGENT_METADATA, candidate));
       if (!type || provider.isAlias) return [];
       const options = Reflect.getMetadata(AGENT_METADATA, type) as AguiAgentOptions;
       return {
-        type: type as Type,
+        type,
         options,
         module: provider.host!,
         locate: this.resolver.locatorOf<AguiAgentMethods>(provider),
@@ -127,8 +128,12 @@ export class AgentRegistry implements OnModuleInit {
 
   private async serve({ type, options, module, locate }: Declared): Promise<ServedAgent> {
     const { resolver, settings } = this;
-    const { name } = options;
+    const { name, durable = false } = options;
     const adapter = options.adapter && (await (await resolver.locate<AguiAdapter>(options.adapter, module))({}));
+    if (durable && adapter && !adapter.durable)
+      failBoot([
+        `the agent "${name}" cannot be durable, since its adapter (${adapter.framework}) cannot continue a run`,
+      ]);
     await adapter?.prepare?.(options.options);
 
     const clientContext = isEnabled(settings.clientContext, name);
@@ -163,6 +168,7 @@ export class AgentRegistry implements OnModuleInit {
       tools: byName,
       capabilities: capabilitiesOf(options, adapter, tools, settings),
       whenBusy: options.whenBusy ?? settings.whenBusy,
+      durable,
     };
   }
 }

@@ -1,5 +1,5 @@
 import type { AgentCapabilities } from '@ag-ui/core';
-import { Injectable } from '@nestjs/common';
+import { Injectable, Optional } from '@nestjs/common';
 import { defer, map, type Observable, type OperatorFunction } from 'rxjs';
 import { AgentRegistry } from '../agents/agent.registry.js';
 import { completeCaller, ownerOf } from '../auth/caller.js';
@@ -16,6 +16,7 @@ import type {
   DataSubject,
   ExportedThread,
   MetadataChanges,
+  QueueHealth,
   RunSummary,
   ThreadChanges,
   ThreadList,
@@ -28,7 +29,7 @@ import type {
   UsageRow,
 } from '../protocol/views.js';
 import { ActiveRuns } from '../runs/active/active-runs.js';
-import type { RunOptions } from '../runs/command/run-command.js';
+import type { RunOptions, StartOptions } from '../runs/command/run-command.js';
 import { RunsService } from '../runs/runs.service.js';
 import { SessionRepository } from '../sessions/session.repository.js';
 import type { ThreadKey } from '../sessions/stored.js';
@@ -37,11 +38,14 @@ import { PrivacyService } from '../threads/privacy.service.js';
 import { ThreadChangesDto, ThreadListDto, ThreadQueryDto, UsageQueryDto } from '../threads/thread.dto.js';
 import { ThreadsService } from '../threads/threads.service.js';
 import { Invoker, type Invocation, type InvokeOptions } from './invocation.js';
+import { JobQueue } from '../runs/command/job-queue.js';
 
 export interface AguiHealth {
   database: boolean;
   draining: boolean;
   activeRuns: number;
+  /** Present with `AguiWorkersModule`, while the database answers. */
+  queue?: QueueHealth;
 }
 
 /** Everything that the routes do, for use in process. Refusals are `AguiException`s; a stream's come first. */
@@ -60,6 +64,7 @@ export class AguiService {
     private readonly activeRuns: ActiveRuns,
     private readonly repository: SessionRepository,
     routes: RouteOptions,
+    @Optional() private readonly jobs?: JobQueue,
   ) {
     this.prefix = routes.prefix;
   }
@@ -80,11 +85,23 @@ export class AguiService {
     options: RunOptions = {},
     reader?: StreamReader,
   ): Observable<AguiFrame> {
-    const isLegacy = caller.request !== undefined && isRecord(input) && (input.protocolVersion ?? null) === null;
+    const isLegacy = isFromOlderClient(caller, input);
     const frames = defer(() =>
       this.runs.run(completeCaller(caller), agent, isLegacy ? upgradeLegacyInput(input) : input, options, reader),
     );
     return isLegacy ? frames.pipe(forOlderClients()) : frames;
+  }
+
+  /** Queues a run for a worker, and resolves once that is stored. Needs `AguiWorkersModule`. */
+  async start(
+    caller: AguiCaller,
+    agent: string,
+    input: unknown,
+    options: StartOptions = {},
+    reader?: StreamReader,
+  ): Promise<{ threadId: string; runId: string }> {
+    const body = isFromOlderClient(caller, input) ? upgradeLegacyInput(input) : input;
+    return this.runs.start(completeCaller(caller), agent, body, options, reader);
   }
 
   /** Runs one turn to its end. A run that fails, or a result that does not fit, rejects with an `AguiInvokeError`. */
@@ -181,8 +198,18 @@ export class AguiService {
       () => true,
       () => false,
     );
-    return { database, draining: this.activeRuns.isDraining, activeRuns: this.activeRuns.all().length };
+    const queue = database ? await this.jobs?.health().catch(() => undefined) : undefined;
+    return {
+      database,
+      draining: this.activeRuns.isDraining,
+      activeRuns: this.activeRuns.all().length,
+      ...(queue && { queue }),
+    };
   }
+}
+
+function isFromOlderClient({ request }: AguiCaller, input: unknown): input is Record<string, unknown> {
+  return request !== undefined && isRecord(input) && (input.protocolVersion ?? null) === null;
 }
 
 function keyOf(caller: AguiCaller, threadId: string): ThreadKey {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { EventType, PROTOCOL_VERSION, type Interrupt, type RunAgentInput, type TokenUsage } from '@ag-ui/core';
+import { EventType, type Interrupt, type RunAgentInput, type TokenUsage } from '@ag-ui/core';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { Injectable } from '@nestjs/common';
 import { fromEvent, lastValueFrom, mergeMap, NEVER, takeUntil, throwError } from 'rxjs';
@@ -7,12 +7,12 @@ import { ownerOf } from '../auth/caller.js';
 import type { AguiCaller } from '../interfaces/user.js';
 import { refusal } from '../protocol/errors.js';
 import { checkValue } from '../protocol/json-schema.js';
-import { digest } from '../protocol/json.js';
 import type { ClosingEvent } from '../protocol/stream-rules.js';
 import { assistantTexts } from '../protocol/transcript.js';
 import type { MetadataChanges } from '../protocol/views.js';
 import { RunsService } from '../runs/runs.service.js';
 import { ThreadsService } from '../threads/threads.service.js';
+import { textInput } from '../protocol/input.js';
 
 export interface InvokeOptions<Result = unknown> extends Partial<
   Pick<RunAgentInput, 'threadId' | 'runId' | 'state' | 'context' | 'forwardedProps'>
@@ -76,9 +76,7 @@ export class Invoker {
     if (schema && !Object(schema)['~standard']) throw refusal('invalid_input', 'schema must be a Standard Schema.');
     signal?.throwIfAborted();
     const [threadId, runId] = [given.threadId ?? randomUUID(), given.runId ?? randomUUID()];
-    // The same ids and text make the same message, so that a repeated call joins or replays its run.
-    const messages = [{ id: digest(`${runId}\n${content}`).slice(0, 32), role: 'user', content }];
-    const input = { ...given, threadId, runId, messages, protocolVersion: PROTOCOL_VERSION };
+    const input = { ...given, ...textInput({ threadId, runId }, content) };
     const aborted = signal ? fromEvent(signal, 'abort').pipe(mergeMap(() => throwError(() => signal.reason))) : NEVER;
     const frames = this.runs.run(caller, agent, input, { metadata, onDisconnect: 'cancel' });
     const last = await lastValueFrom(frames.pipe(takeUntil(aborted)));

@@ -55,3 +55,9 @@ export function dependenciesOf(type: Type): Token[] {
 export function moduleRefOf(module: NestModule): ModuleRef {
   return module.getProviderByKey<ModuleRef>(ModuleRef).instance;
 }
+
+/** What the provider's class may be. A value or factory provider shows it only through its instance or token. */
+export function classesOf({ metatype, instance, token }: NestProvider): Type[] {
+  const candidates = [metatype, (instance as object | undefined)?.constructor, token];
+  return candidates.filter((candidate) => typeof candidate === 'function') as Type[];
+}

@@ -11,10 +11,13 @@ import {
   readEnvironment,
   type CommandResult,
 } from './command.js';
+import { jobTablesSql } from '../sessions/postgres/job-tables.js';
+
+const JOB_TABLES = 'the tables of pg-boss';
 
 const USAGE = `Usage: nestjs-agui migrate [status | revert] [options]
 
-  (none)           Run the pending migrations
+  (none)           Run the pending migrations; if pg-boss is installed, create its tables too
   status           Show the schema version; exits with 1 if migrations are pending
   revert           Undo the newest migration; needs --yes, since it can drop data
 
@@ -33,7 +36,7 @@ export async function migrateCommand(args: string[]): Promise<CommandResult> {
   const database = databaseOptions(values, readEnvironment());
   const { schema } = database;
   if (!database.url) {
-    if (values.sql && action === 'up') return ok(upScript(MIGRATIONS, schema));
+    if (values.sql && action === 'up') return ok(upScript(MIGRATIONS, schema, await jobTablesSql(undefined, schema)));
     throw new Error('No database is named. Pass --url, or set DATABASE_URL.');
   }
   const dataSource = await postgresDataSource(database).initialize();
@@ -41,12 +44,20 @@ export async function migrateCommand(args: string[]): Promise<CommandResult> {
     const migrator = new Migrator(dataSource, schema);
     const { version, pending } = await migrator.status();
     if (action === 'status') {
-      const names = pending.map(({ name }) => name).join(', ') || 'none';
-      return { output: `Schema version ${version}. Pending: ${names}.`, exitCode: pending.length ? 1 : 0 };
+      const names = [
+        ...pending.map(({ name }) => name),
+        ...((await migrator.pendingJobSql()).length ? [JOB_TABLES] : []),
+      ];
+      return {
+        output: `Schema version ${version}. Pending: ${names.join(', ') || 'none'}.`,
+        exitCode: names.length ? 1 : 0,
+      };
     }
     if (action === 'up') {
-      if (values.sql) return ok(upScript(pending, schema));
-      return ok((await migrator.migrate()).map(({ name }) => `Ran ${name}.`).join('\n') || 'The schema is up to date.');
+      if (values.sql) return ok(upScript(pending, schema, await migrator.pendingJobSql()));
+      const done = (await migrator.migrate()).map(({ name }) => `Ran ${name}.`);
+      if (await migrator.migrateJobs()) done.push(`Created ${JOB_TABLES}.`);
+      return ok(done.join('\n') || 'The schema is up to date.');
     }
     if (values.sql) return ok(script(MIGRATIONS[version - 1]?.downSql(schemaPrefix(schema)) ?? []));
     if (!values.yes) throw new Error('Reverting can drop stored threads. Check it with --sql, then repeat with --yes.');
@@ -57,9 +68,9 @@ export async function migrateCommand(args: string[]): Promise<CommandResult> {
   }
 }
 
-function upScript(migrations: typeof MIGRATIONS, schema: string | undefined): string {
+function upScript(migrations: typeof MIGRATIONS, schema: string | undefined, jobTables: string[]): string {
   const create = schema && migrations[0]?.version === 1 ? [createSchemaSql(schema)] : [];
-  return script([...create, ...migrationSql(migrations, schema)]);
+  return script([...create, ...migrationSql(migrations, schema), ...jobTables]);
 }
 
 function script(statements: string[]): string {

@@ -37,12 +37,12 @@ function all(...decorators: PropertyDecorator[]): PropertyDecorator {
   return (target, key) => decorators.forEach((decorate) => decorate(target, key));
 }
 
-function satisfies(description: string, validate: (value: unknown) => boolean, each = false): PropertyDecorator {
+export function satisfies(description: string, validate: (value: unknown) => boolean, each = false): PropertyDecorator {
   const defaultMessage = (): string => `$property must ${each ? 'hold only' : 'be'} ${description}`;
   return ValidateBy({ name: description, validator: { validate, defaultMessage } }, { each });
 }
 
-const Count = (min = 1, max = Number.MAX_SAFE_INTEGER): PropertyDecorator => all(IsInt(), Min(min), Max(max));
+export const Count = (min = 1, max = Number.MAX_SAFE_INTEGER): PropertyDecorator => all(IsInt(), Min(min), Max(max));
 const Names = (): PropertyDecorator => all(IsOptional(), IsArray(), IsString({ each: true }));
 const Group = (): PropertyDecorator => all(IsObject(), ValidateNested());
 const isFunction = (value: unknown): boolean => typeof value === 'function';

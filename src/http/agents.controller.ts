@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import type { AgentCapabilities, AGUIEvent } from '@ag-ui/core';
 import { Get, HttpCode, Injectable, Param, Post } from '@nestjs/common';
 import type { Observable } from 'rxjs';
@@ -6,13 +7,34 @@ import type { StreamReader } from '../interfaces/stream-reader.js';
 import type { AguiCaller } from '../interfaces/user.js';
 import { RouteOptions } from '../config/options.js';
 import { AguiService } from '../api/agui.service.js';
-import type { RunOptions } from '../runs/command/run-command.js';
+import type { RunOptions, StartOptions } from '../runs/command/run-command.js';
 import { toEvents } from './events.js';
 import { JsonBody } from './json-body.js';
-import { QueryOf, word } from './query.js';
-import { AguiReply, Reader } from './reply.interceptor.js';
+import { QueryOf, text, word } from './query.js';
+import { Accepted, AguiReply, Reader } from './reply.interceptor.js';
+import { refusal } from '../protocol/errors.js';
 
-const RUN_OPTIONS = { onDisconnect: word, transcript: word };
+const RUN_OPTIONS = { onDisconnect: word, transcript: word, at: text };
+const RESPOND_ASYNC = /(^|,)\s*respond-async\s*([,;]|$)/i;
+
+type RunQuery = RunOptions & StartOptions;
+type RunReply = Observable<AGUIEvent> | Promise<Accepted>;
+
+/** Streams the run, or queues it for a client that prefers not to wait. */
+function answer(
+  agui: AguiService,
+  caller: AguiCaller,
+  agent: string,
+  input: unknown,
+  options: RunQuery,
+  reader: StreamReader,
+): RunReply {
+  const { prefer = '' } = (caller.request as IncomingMessage).headers;
+  if (prefer && RESPOND_ASYNC.test(String(prefer)))
+    return agui.start(caller, agent, input, options, reader).then((ids) => new Accepted(ids));
+  if (options.at !== undefined) throw refusal('invalid_input', 'at needs the header Prefer: respond-async.');
+  return agui.run(caller, agent, input, options, reader).pipe(toEvents());
+}
 
 @Injectable()
 export class AgentsController {
@@ -37,10 +59,10 @@ export class AgentsController {
     @Caller() caller: AguiCaller,
     @Param('agent') agent: string,
     @JsonBody() input: unknown,
-    @QueryOf(RUN_OPTIONS) options: RunOptions,
+    @QueryOf(RUN_OPTIONS) options: RunQuery,
     @Reader() reader: StreamReader,
-  ): Observable<AGUIEvent> {
-    return this.agui.run(caller, agent, input, options, reader).pipe(toEvents());
+  ): RunReply {
+    return answer(this.agui, caller, agent, input, options, reader);
   }
 }
 
@@ -57,9 +79,9 @@ export class DefaultAgentController {
   run(
     @Caller() caller: AguiCaller,
     @JsonBody() input: unknown,
-    @QueryOf(RUN_OPTIONS) options: RunOptions,
+    @QueryOf(RUN_OPTIONS) options: RunQuery,
     @Reader() reader: StreamReader,
-  ): Observable<AGUIEvent> {
-    return this.agui.run(caller, this.routes.defaultAgent!, input, options, reader).pipe(toEvents());
+  ): RunReply {
+    return answer(this.agui, caller, this.routes.defaultAgent!, input, options, reader);
   }
 }

@@ -26,6 +26,11 @@ import { OpenStreams } from './open-streams.js';
 
 const readers = new WeakMap<object, StreamReader>();
 
+/** The answer to a request whose work goes on in the background. */
+export class Accepted {
+  constructor(readonly body: object) {}
+}
+
 /** The `StreamReader` of an `@AguiReply()` route, to pass to the streams of `AguiService`. */
 export const Reader: () => ParameterDecorator = createParamDecorator((_: unknown, context: ExecutionContext) =>
   readers.get(context.getArgByIndex<object>(0)),
@@ -127,7 +132,9 @@ class ReplyInterceptor implements NestInterceptor {
     const { httpAdapter } = this.host;
     const status = Reflect.getMetadata('__httpCode__', context.getHandler()) as number | undefined;
     httpAdapter.setHeader(response, 'cache-control', 'no-store');
-    httpAdapter.reply(response, value, status ?? 200);
+    if (!(value instanceof Accepted)) return void httpAdapter.reply(response, value, status ?? 200);
+    httpAdapter.setHeader(response, 'preference-applied', 'respond-async');
+    httpAdapter.reply(response, value.body, 202);
   }
 }
 

@@ -15,6 +15,8 @@ export interface AguiAdapter<TAgent = unknown, TItem = unknown, TOptions = unkno
   readonly capabilities: AgentCapabilities;
   /** A run's last item holds state beside the conversation, so `context.lastItem` must outlive every cut of the history. */
   readonly keepsState?: boolean;
+  /** It calls `context.checkpoint`, so its agents may be durable. */
+  readonly durable?: boolean;
   /** Loads the framework. Awaited at boot for each agent, so that a missing package or a bad option stops it. */
   prepare?(options: TOptions | undefined): Promise<unknown>;
   /** `agent` is what the decorated class's `create` returned. It may be shared between runs: never change it. */
@@ -50,6 +52,12 @@ export interface AdapterContext<TItem = unknown, TOptions = unknown> extends Mod
    * Leave out the input, and any placeholder result of a deferred call. A run that is stopped or fails keeps none.
    */
   keep(items: TItem[]): void;
+  /**
+   * Present if the agent is durable. Await it after each model step that has calls, once their events are emitted and
+   * before any of their tools starts. If the replica is lost, `stream` is called on another, with a `history` that ends
+   * with that step and a result for each call. It rejects if the run has ended, or has moved to another replica.
+   */
+  checkpoint?(options?: CheckpointOptions<TItem>): Promise<void>;
   /** Keeps a user message from every model on later turns, though the thread still shows it. */
   withholdInput(messageId: string): void;
   /** On later turns, every model gets `masked` in place of a tool's result with this text. The thread keeps the text. */
@@ -60,6 +68,16 @@ export interface AdapterContext<TItem = unknown, TOptions = unknown> extends Mod
   describeToolError(error: unknown): string;
   /** Calls back when the run is cut short, as by a stop, while its events still count. `run.signal` aborts after that. */
   beforeAbort(listener: () => void): void;
+}
+
+export interface CheckpointOptions<TItem = unknown> {
+  /** What `keep` would get if the run paused here. The next attempt finds it in `history`, as that of an earlier run. */
+  items?: TItem[];
+  /**
+   * The framework can run again what follows, as a graph does a node, so the module leaves the open calls to it. A call
+   * of `context.tools` that was made before gets its recorded outcome, and is not run again.
+   */
+  repeats?: boolean;
 }
 
 /** A stretch of history. Where `items` is present, the framework should get it in place of `messages`. */

@@ -31,6 +31,8 @@ export interface AguiRun {
   readonly agent: string;
   readonly threadId: string;
   readonly runId: string;
+  /** Counts from 1. Only a durable run gets another attempt, after a crash or a deploy. */
+  readonly attempt: number;
   /** The user text that this turn answers. */
   readonly text: string;
   /** The stored branch, from where its history was cut, plus what is new. The messages are frozen. */
@@ -51,6 +53,11 @@ export interface AguiRun {
   ask<T = unknown>(question: AguiQuestion<T>): Promise<T | undefined>;
   /** For agents without a framework: streams a call to one of the agent's tools, and its result. */
   callTool(name: string, args?: unknown): Promise<ToolOutcome>;
+  /**
+   * For durable agents without a framework: the next attempt, if there is one, starts with the messages and the state
+   * so far. It rejects if the run has ended or moved to another replica. In any other agent or tool it does nothing.
+   */
+  checkpoint(): Promise<void>;
 }
 
 /** Folds the turns that leave the model's history into the `summary` so far, and returns the new one. */

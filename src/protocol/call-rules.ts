@@ -62,6 +62,15 @@ export class CallRules {
     return renamed.length ? Object.fromEntries(renamed.map((call) => [call.id, call.sourceId])) : undefined;
   }
 
+  /** For calls that an earlier attempt made: finds them by the agent's ids again. */
+  restoreAliases(aliases: Record<string, string> = {}): void {
+    for (const call of this.all) {
+      if (call.inherited || !Object.hasOwn(aliases, call.id)) continue;
+      call.sourceId = aliases[call.id];
+      if (!call.answered) this.bySourceId.set(call.sourceId, call);
+    }
+  }
+
   start(event: ToolCallStartEvent): void {
     const known = this.find(event.toolCallId);
     if (known && !known.answered) return;

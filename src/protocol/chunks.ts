@@ -69,6 +69,11 @@ export class ChunkExpander {
     this.emit(output);
   }
 
+  /** Ends the open messages, so that what follows starts new ones. */
+  endMessages(): void {
+    this.end(({ type }) => type !== EventType.TOOL_CALL_CHUNK);
+  }
+
   private expand(chunk: Chunk): void {
     const { key, start, content } = LONG_FORMS[chunk.type];
     const owner = chunk.subagentRunId ?? undefined;

@@ -1,4 +1,4 @@
-import type { RunAgentInput } from '@ag-ui/core';
+import { PROTOCOL_VERSION, type RunAgentInput } from '@ag-ui/core';
 import {
   ContextSchema,
   MessageSchema,
@@ -9,8 +9,9 @@ import {
 } from '@ag-ui/core/schemas';
 import type { z } from 'zod/v4';
 import { refusal } from './errors.js';
-import { formatPath, isRecord } from './json.js';
+import { formatPath, isRecord, digest } from './json.js';
 import { prunerFor } from './prune.js';
+import type { RunIds } from './run-events.js';
 
 const prune = prunerFor(RunAgentInputSchema);
 const pruneUserMessage = prunerFor(UserMessageSchema);
@@ -112,4 +113,10 @@ function describe(issue: z.core.$ZodIssue, prefix: PropertyKey[] = []): string {
   if (inner) return describe(inner, path);
   const types = branches.flatMap((branch) => (branch.code === 'invalid_type' ? branch.expected : []));
   return `${formatPath(path)}: ${types.length ? `expected ${types.join(' or ')}.` : issue.message}`;
+}
+
+/** A request with one user message. The same ids and text give the same one, so that a repeat joins its run. */
+export function textInput({ threadId, runId }: RunIds, content: string): object {
+  const messages = [{ id: digest(`${runId}\n${content}`).slice(0, 32), role: 'user', content }];
+  return { threadId, runId, messages, protocolVersion: PROTOCOL_VERSION };
 }

@@ -57,6 +57,15 @@ export function callEvents({ call, message }: PlacedCall): AGUIEvent[] {
   ];
 }
 
+/** The events of a call that no model has streamed. `args` is a value or its JSON. */
+export function wholeCall(toolCallId: string, toolCallName: string, args: unknown): AGUIEvent[] {
+  return [
+    { type: EventType.TOOL_CALL_START, toolCallId, toolCallName },
+    { type: EventType.TOOL_CALL_ARGS, toolCallId, delta: typeof args === 'string' ? args : JSON.stringify(args) },
+    { type: EventType.TOOL_CALL_END, toolCallId },
+  ];
+}
+
 /** The events that make a client hold this message. What only a user or the app may write gives none. */
 export function messageEvents(message: Message): AGUIEvent[] {
   const shared = { messageId: message.id, ...(message.subagentRunId && { subagentRunId: message.subagentRunId }) };

@@ -13,7 +13,7 @@ import type { TokenCounts, USAGE_GROUPS } from './token-counts.js';
 
 // What the routes and the service answer. Types only, so that browser code can import them.
 
-export type RunStatus = 'running' | 'completed' | 'interrupted' | 'cancelled' | 'failed';
+export type RunStatus = 'queued' | 'running' | 'completed' | 'interrupted' | 'cancelled' | 'failed';
 
 export type CancelReason = 'stop' | 'disconnect' | 'superseded' | 'time_limit' | 'shutdown';
 
@@ -221,6 +221,16 @@ export interface RunSummary extends RunEnding {
   /** How many times a replica began the run. */
   attempts: number;
   usage: TokenUsage[];
+  /** When the run began, or else when it was queued. */
   startedAt: string;
+  /** For a run that has not begun: the time from which it may. */
+  dueAt?: string;
   finishedAt?: string;
+}
+
+export interface QueueHealth {
+  /** The queued runs that are due, on all replicas. */
+  depth: number;
+  /** How long the oldest of them has been due. */
+  oldestMs: number;
 }

@@ -1,22 +1,28 @@
 import { Injectable } from '@nestjs/common';
 import { ApplicationConfig } from '@nestjs/core';
-import { defer, firstValueFrom, merge, mergeAll, Observable, timer } from 'rxjs';
+import { defer, firstValueFrom, merge, mergeAll, Observable, tap, timer, type Subscriber } from 'rxjs';
 import { AguiSettings, RouteOptions } from '../config/options.js';
 import type { StreamReader } from '../interfaces/stream-reader.js';
 import type { AguiCaller } from '../interfaces/user.js';
 import { refusal, threadNotFound } from '../protocol/errors.js';
 import type { AguiFrame } from '../protocol/frame.js';
 import { isStorableId } from '../protocol/input.js';
+import type { RunIds } from '../protocol/run-events.js';
+import type { CancelReason } from '../protocol/views.js';
 import { SessionRepository } from '../sessions/session.repository.js';
 import type { RunRef, ThreadKey } from '../sessions/stored.js';
 import { ActiveRuns } from './active/active-runs.js';
 import { RunQueue } from './active/run-queue.js';
-import type { RunOptions } from './command/run-command.js';
+import type { RunCommand, RunOptions, RunScope, StartOptions } from './command/run-command.js';
 import { APPROVED_CALL_GRACE_MS, RunControl } from './command/run-control.js';
 import { RunRequestValidator } from './command/run-request.validator.js';
 import { RunExecutor } from './execution/run.executor.js';
 import { AFTER_ALL, RunFollower } from './streaming/run-follower.js';
 import { ThreadStreams, type Audience } from './streaming/thread-streams.js';
+import { timeOf } from './command/due-time.js';
+import { QueuedRunsService } from './queued-runs.service.js';
+import { asOneRun } from '../protocol/attempts.js';
+import { isClosing } from '../protocol/stream-rules.js';
 
 /** How long a deletion gives a run to close its stream: as long as a stop can take, and time to commit. */
 const DELETE_WAIT_MS = APPROVED_CALL_GRACE_MS + 2000;
@@ -35,6 +41,7 @@ export class RunsService {
     private readonly follower: RunFollower,
     private readonly activeRuns: ActiveRuns,
     private readonly queue: RunQueue,
+    private readonly queued: QueuedRunsService,
     private readonly repository: SessionRepository,
     private readonly settings: AguiSettings,
     private readonly routes: RouteOptions,
@@ -48,10 +55,11 @@ export class RunsService {
       const submitAndFollow = async (): Promise<void> => {
         const basePath = this.basePath(reader);
         const { command, scope } = await this.validator.validate(caller, agent, body, options, basePath);
-        if ((options.onDisconnect ?? this.settings.onDisconnect) === 'cancel')
-          subscriber.add(() => control.stop('disconnect'));
-        const { kind, run } = await this.executor.submit(command, scope, control);
+        const cancels = (options.onDisconnect ?? this.settings.onDisconnect) === 'cancel';
         const audience = { caller, threadId: command.key.threadId, basePath, reader };
+        if (scope.agent.durable) return this.runDurably(command, scope, control, audience, cancels, subscriber);
+        if (cancels) subscriber.add(() => control.stop('disconnect'));
+        const { kind, run } = await this.executor.submit(command, scope, control);
         if (kind === 'snapshots') this.streams.snapshots(audience, run, command.input.runId).subscribe(subscriber);
         else {
           const live = kind === 'begun' ? this.activeRuns.find(run)?.follow(0) : undefined;
@@ -60,6 +68,20 @@ export class RunsService {
       };
       submitAndFollow().catch((error: unknown) => subscriber.error(error));
     });
+  }
+
+  /** Stores a request for a worker. */
+  async start(
+    caller: Caller,
+    agent: string,
+    body: unknown,
+    { at, ...options }: StartOptions,
+    reader?: StreamReader,
+  ): Promise<RunIds> {
+    const due = timeOf(at);
+    const { command, scope } = await this.validator.validate(caller, agent, body, options, this.basePath(reader));
+    await this.queued.add(command, scope, due);
+    return { threadId: command.key.threadId, runId: command.input.runId };
   }
 
   /** The newest branch as snapshots, and its run if that is in progress. */
@@ -72,18 +94,21 @@ export class RunsService {
     return defer(async () => {
       if (!Number.isInteger(after) || after < 0)
         throw refusal('invalid_input', 'Last-Event-ID: expected the id of an event.');
-      const run = await this.find(key, runId);
-      return this.streams.run(this.audience(caller, key, reader), run, Math.min(after, AFTER_ALL));
+      return this.follow(this.audience(caller, key, reader), key, runId, Math.min(after, AFTER_ALL));
     }).pipe(mergeAll());
   }
 
   /** Stops the run with this id, queued or in progress, or else whichever is in progress. False if it had ended. */
-  async stop(key: ThreadKey, runId?: string): Promise<boolean> {
+  async stop(key: ThreadKey, runId?: string, reason: CancelReason = 'stop'): Promise<boolean> {
     const local = this.activeRuns.on(key);
-    if (local && (runId ?? local.command.input.runId) === local.command.input.runId) return local.stop('stop');
-    const withdrawn = this.queue.withdraw('stop', ({ command }) => command.input.runId === runId, key);
-    const run = await (withdrawn ? this.repository.runs.find(key, runId) : this.find(key, runId));
-    return (run?.running === true && (await this.activeRuns.stop(run, 'stop'))) || withdrawn;
+    if (local && (runId ?? local.command.input.runId) === local.command.input.runId)
+      return this.activeRuns.stop(local.lease, reason);
+    const withdrawn = this.queue.withdraw(reason, ({ command }) => command.input.runId === runId, key);
+    // The queue comes first, since a run that leaves it meanwhile is then found among those that have begun.
+    const queued = runId === undefined ? undefined : await this.queued.find(key, runId);
+    if (queued && !queued.closing && (await this.queued.jobs!.cancel(key, runId!, reason))) return true;
+    const run = await (withdrawn || queued ? this.repository.runs.find(key, runId) : this.find(key, runId));
+    return (run?.running === true && (await this.activeRuns.stop(run, reason))) || withdrawn;
   }
 
   /** Ends the queued commands that match and these runs, deletes, and takes the lease from any run that is left. */
@@ -111,6 +136,59 @@ export class RunsService {
     const run = runId === undefined || isStorableId(runId) ? await runs.find(key, runId) : undefined;
     if (run) return run;
     throw (await threads.find(key)) ? refusal('run_not_found', 'The thread has no such run.') : threadNotFound();
+  }
+
+  /** A durable run can wait in the workers' queue and move between replicas, so it is followed through the store. */
+  private async runDurably(
+    command: RunCommand,
+    scope: RunScope,
+    control: RunControl,
+    audience: Audience,
+    cancels: boolean,
+    subscriber: Subscriber<AguiFrame>,
+  ): Promise<void> {
+    const { key, input } = command;
+    let isOwn = false;
+    const disconnect = (): void => {
+      // A shutdown cuts connections too, and the run is meant to outlive it.
+      if (this.activeRuns.isDraining) return;
+      if (isOwn) this.stop(key, input.runId, 'disconnect').catch(() => undefined);
+      else if (!control.begun) control.stop('disconnect');
+    };
+    if (cancels) subscriber.add(disconnect);
+    let frames: Observable<AguiFrame>;
+    if (scope.agent.whenBusy === 'enqueue' && (await this.queued.jobs!.isBusy(key))) {
+      isOwn = await this.queued.add(command, scope);
+      frames = await this.follow(audience, key, input.runId, 0);
+    } else {
+      const { kind, run } = await this.executor.submit(command, scope, control);
+      isOwn = kind === 'begun';
+      frames =
+        kind === 'snapshots' ? this.streams.snapshots(audience, run, input.runId) : this.streams.run(audience, run, 0);
+    }
+    if (cancels && subscriber.closed) return disconnect();
+    if (cancels) subscriber.add(this.activeRuns.relay());
+    frames
+      .pipe(
+        asOneRun(),
+        tap(({ event }) => (isOwn &&= !isClosing(event))),
+      )
+      .subscribe(subscriber);
+  }
+
+  private async follow(
+    audience: Audience,
+    key: ThreadKey,
+    runId: string,
+    after: number,
+  ): Promise<Observable<AguiFrame>> {
+    const begun = async (): Promise<Observable<AguiFrame>> =>
+      this.streams.run(audience, await this.find(key, runId), after);
+    const queued = await this.queued.find(key, runId);
+    // The id of a run that ended in the queue can have been used again.
+    if (!queued || (queued.closing && (await this.repository.runs.find(key, runId)))) return begun();
+    audience.reader?.keepAlive?.();
+    return this.queued.follow(key, runId, queued, defer(begun).pipe(mergeAll()));
   }
 
   private audience(caller: Caller, { threadId }: ThreadKey, reader: StreamReader | undefined): Audience {

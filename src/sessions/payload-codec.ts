@@ -25,7 +25,10 @@ export type PayloadKind =
   | 'request'
   | 'answer'
   | 'state'
-  | 'record';
+  | 'record'
+  | 'command'
+  | 'checkpoint'
+  | 'schedule';
 
 export function tagOf(key: EncryptionKey): string {
   return `${ENCRYPTED}${key.label}:`;

@@ -17,6 +17,7 @@ import type {
 } from './stored.js';
 import type { OwnerFilter } from './thread.store.js';
 import type { UsageRecord } from './usage.store.js';
+import type { Checkpoint, DurableCommand } from './durable.js';
 
 export interface NewRun {
   key: ThreadKey;
@@ -38,6 +39,12 @@ export interface NewRun {
   state?: StoredState;
   /** The new state of each interrupt that this run decides, supersedes or acts on. */
   interrupts: InterruptState[];
+  /** Present if the run is durable. */
+  command?: DurableCommand;
+  /** The app's handlers are to hear of the run's end. */
+  announce?: boolean;
+  /** The run is the queued one with its `uid`. It begins only if that still waits, and takes it out of the queue. */
+  queued?: boolean;
 }
 
 export interface EndedRun {
@@ -89,6 +96,17 @@ export interface AbandonedRun {
   /** The id of the last event in its journal. */
   lastEvent: number;
   journalBytes: number;
+  /** Only a durable run has these. */
+  checkpoint?: Checkpoint;
+  stopReason?: StopReason;
+}
+
+/** A durable run that a replica has taken over in order to continue it. */
+export interface AdoptedRun extends AbandonedRun {
+  agent: string;
+  command: DurableCommand;
+  /** This one included. */
+  attempts: number;
 }
 
 /** `deleted` is no reason that a stored run can have, since the run goes with its thread. */
@@ -112,8 +130,17 @@ export interface RunStore {
   requestStop(run: RunRef, reason: StopReason): Promise<boolean>;
   /** The running runs that were asked to stop. */
   stopRequests(): Promise<{ uid: string; reason: StopReason }[]>;
-  /** Takes over some runs whose lease has run out. One that it cannot decrypt is left for a later claim. */
+  /**
+   * Takes over some runs whose lease has run out, in order to end them: durable ones only if they were asked to stop.
+   * One that it cannot decrypt is left for a later claim.
+   */
   claimAbandoned(): Promise<AbandonedRun[]>;
+  /** Takes over a durable run whose lease has run out after so many attempts. With `continues`, that is one more. */
+  adopt(run: RunRef, attempts: number, continues: boolean): Promise<AdoptedRun | undefined>;
+  /** Replaces a durable run's checkpoint. */
+  checkpoint(lease: Lease, checkpoint: Checkpoint): Promise<boolean>;
+  /** Ends the lease of a durable run, which stays running. */
+  release(lease: Lease): Promise<boolean>;
   /** Adds to the tries at recovering the run, and returns their number. Undefined if the lease is lost. */
   countRecovery(lease: Lease, tries: number): Promise<number | undefined>;
 

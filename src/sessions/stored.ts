@@ -154,6 +154,8 @@ export interface StoredState {
 export interface JournalChunk {
   lastEvent: number;
   events: string[];
+  /** The id of the stored event before them, if ids were skipped in between. */
+  follows?: number;
 }
 
 export interface StoredClosing {

@@ -57,6 +57,8 @@ export interface ThreadStore {
   delete(key: ThreadKey): Promise<boolean>;
   /** Deletes all the owners' threads in the same way, and returns their number. */
   erase(owners: OwnerFilter): Promise<number>;
+  /** Deletes the owners' schedules, also on a replica that has no workers. */
+  eraseSchedules(owners: OwnerFilter): Promise<void>;
   /** Deletes a bounded batch of threads that have been idle this long. True if there may be more. */
   expire(idleMs: number): Promise<boolean>;
   /** Finishes a bounded batch of deletions that a crash or an outage cut short. True if there may be more. */

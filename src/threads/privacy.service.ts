@@ -1,4 +1,4 @@
-import { Injectable } from '@nestjs/common';
+import { Injectable, Optional } from '@nestjs/common';
 import { InterceptorsService } from '../agents/interceptors.service.js';
 import { decisionOf, editsOf, withEdits } from '../approvals/decision-view.js';
 import { withExpiry } from '../approvals/decisions.js';
@@ -16,6 +16,7 @@ import { SessionRepository } from '../sessions/session.repository.js';
 import { latestOf, messagesOf, summaryOf, type ThreadKey } from '../sessions/stored.js';
 import type { OwnerFilter } from '../sessions/thread.store.js';
 import { DataSubjectDto } from './thread.dto.js';
+import { JobQueue } from '../runs/command/job-queue.js';
 
 /** What an operator owes a user or a tenant. No route leads here: the app decides who may ask. */
 @Injectable()
@@ -26,10 +27,13 @@ export class PrivacyService {
     private readonly blobs: BlobsService,
     private readonly cache: ThreadCache,
     private readonly interceptors: InterceptorsService,
+    @Optional() private readonly jobs?: JobQueue,
   ) {}
 
   async erase(subject: DataSubject): Promise<{ threads: number }> {
     const owners = ownersOf(subject);
+    // First, since a schedule would make new threads.
+    await this.repository.threads.eraseSchedules(owners);
     const threads = await this.runsService.whileStopped(
       ({ tenant, userId }) => tenant === owners.tenant && userId === (owners.userId ?? userId),
       () => this.repository.runs.running(owners),
@@ -77,6 +81,8 @@ export class PrivacyService {
         ...(changed && { state: await state(left) }),
       });
     }
+    for (const { messages = [], ...summary } of (await this.jobs?.list(ref, true)) ?? [])
+      exported.push({ ...summary, messages });
     const newestState = await state(latestOf(stored.runs.at(-1)!).stateDigest);
     // Read last, so that a thread which was deleted meanwhile is left out whole.
     const thread = await threads.find(key);

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { Injectable } from '@nestjs/common';
+import { Injectable, Optional } from '@nestjs/common';
 import { InterceptorsService } from '../agents/interceptors.service.js';
 import { BlobsService } from '../blobs/blobs.service.js';
 import { loadForClient } from '../blobs/stored-messages.js';
@@ -27,6 +27,7 @@ import {
 import type { ThreadUpdate } from '../sessions/thread.store.js';
 import { listThreads } from './thread-list.js';
 import type { ThreadChangesDto, ThreadListDto, ThreadQueryDto } from './thread.dto.js';
+import { JobQueue } from '../runs/command/job-queue.js';
 
 /** Reads and changes a user's threads. Every query goes by the owner's key, so no other user's can be met. */
 @Injectable()
@@ -39,6 +40,7 @@ export class ThreadsService {
     private readonly interceptors: InterceptorsService,
     private readonly blobs: BlobsService,
     private readonly settings: AguiSettings,
+    @Optional() private readonly jobs?: JobQueue,
   ) {}
 
   list(owner: ThreadOwner, query: ThreadListDto): Promise<ThreadList> {
@@ -112,8 +114,14 @@ export class ThreadsService {
   }
 
   async runs(key: ThreadKey): Promise<RunSummary[]> {
-    const runs = await this.repository.runs.list((await this.find(key)).head);
-    return runs.map(({ seq: _seq, ...summary }) => summary);
+    const { head } = await this.find(key);
+    // The queue comes first, so that a run which begins meanwhile is not missed.
+    const queued = (await this.jobs?.list(head)) ?? [];
+    const begun = (await this.repository.runs.list(head)).map(({ seq: _seq, ...summary }) => summary);
+    const hasBegun = (run: RunSummary): boolean =>
+      run.status === 'queued' &&
+      begun.some(({ runId, startedAt }) => runId === run.runId && startedAt >= run.startedAt);
+    return [...begun, ...queued.filter((run) => !hasBegun(run))];
   }
 
   private async store(key: ThreadKey, update: ThreadUpdate): Promise<ThreadSummary> {

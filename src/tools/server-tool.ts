@@ -19,6 +19,7 @@ export interface ServerTool {
   parameters: JsonSchema;
   schema: StandardSchemaV1 | JsonSchema;
   needsApproval?: AguiToolOptions['needsApproval'];
+  idempotent?: boolean;
   guard?: GuardCheck;
   invoke(args: unknown, run: AguiRun, call: AguiToolCall, request: object): Promise<unknown>;
 }
@@ -46,6 +47,7 @@ export async function toolsOf(
       schema,
       parameters: options.jsonSchema ?? describe(schema, where),
       needsApproval,
+      idempotent: options.idempotent,
       guard: await guardsOf(resolver, module, type, prototype[method]),
       invoke: async (args, run, call, request) => ((await locate(request)) as Methods)[method](args, run, call),
     });

@@ -10,6 +10,7 @@ import { isRecord, jsonCopy, parseArguments } from '../protocol/json.js';
 import { checkValue } from '../protocol/json-schema.js';
 import { MISSING_RESULTS } from '../protocol/transcript.js';
 import type { GivenAnswer } from '../sessions/stored-interrupt.js';
+import type { CallLedger } from './call-ledger.js';
 import { NO_PARAMETERS, type ServerTool } from './server-tool.js';
 import { toolResultText } from './tool-result.js';
 import type { ApprovalNeed } from './tool.decorator.js';
@@ -36,6 +37,8 @@ export interface ToolHost {
   caller: Required<AguiCaller>;
   interrupts: InterruptCollector;
   interceptors: AguiInterceptor[];
+  /** Present if the run is durable. */
+  ledger?: CallLedger;
   logError(what: string, error: unknown): void;
 }
 
@@ -76,6 +79,11 @@ export class ToolRunner {
     return this.frontendTools.has(name) && !this.withheld.has(name);
   }
 
+  /** Whether a call of this name comes here before anything runs. */
+  isModuleTool(name: string): boolean {
+    return (this.serverTools.has(name) || this.frontendTools.has(name)) && !this.withheld.has(name);
+  }
+
   execute(name: string, args: unknown, toolCallId: string, grant: ResumeGrant = {}): Promise<ToolOutcome> {
     const run = (): Promise<ToolOutcome> => this.outcomeOf(name, args, toolCallId, grant);
     // Calls that share an id take turns, so that the one which clients see is the one that can pause.
@@ -110,11 +118,13 @@ export class ToolRunner {
   }
 
   private async outcomeOf(name: string, args: unknown, toolCallId: string, grant: ResumeGrant): Promise<ToolOutcome> {
-    const { interrupts } = this.host;
+    const { interrupts, ledger, run } = this.host;
     if (interrupts.waitsFor(toolCallId)) return DEFERRED;
     const result = await this.attempt(name, args, toolCallId, grant).catch((error: unknown): CallResult | undefined =>
       error instanceof Paused ? undefined : failed(this.describeError(error, name)),
     );
+    // What a tool does about an abort says nothing of whether it took effect.
+    if (ledger && !run.signal.aborted) ledger.end(toolCallId, interrupts.waitsFor(toolCallId) ? undefined : result);
     // A tool that swallowed the pause has still asked its question.
     if (interrupts.waitsFor(toolCallId)) this.unreported.set(toolCallId, NOT_RUN);
     if (interrupts.waitsFor(toolCallId) || !result) return DEFERRED;
@@ -132,14 +142,18 @@ export class ToolRunner {
     name: string,
     given: unknown,
     toolCallId: string,
-    { approved, answers }: ResumeGrant,
+    grant: ResumeGrant,
   ): Promise<CallResult | undefined> {
-    const { run, caller, interrupts } = this.host;
+    const { run, caller, interrupts, ledger } = this.host;
+    const { approved, answers } = grant;
     const args = parseArguments(given);
     if (!args) return failed('Invalid arguments: expected a JSON object.');
     // A call that reaches this runner shows that the agent now in charge has no tool of its own by this name.
     this.withheld.delete(name);
     const tool = this.serverTools.get(name);
+    const recorded = { toolCallId, toolName: name, args, grant };
+    const earlier = ledger?.replay(recorded, tool?.idempotent === true);
+    if (earlier) return earlier;
     if (!tool) return this.frontendTools.has(name) ? undefined : failed(`There is no tool ${name}.`);
     const checked = await checkValue(tool.schema, jsonCopy(args));
     if (checked.problem !== undefined) return failed(`Invalid arguments: ${checked.problem}`);
@@ -152,10 +166,15 @@ export class ToolRunner {
       else interrupts.approval(toolCallId, continuation, { ...need, parameters: tool.parameters });
       return undefined;
     }
+    const state = ledger && !run.signal.aborted ? await ledger.start(recorded) : run.state;
     if (run.signal.aborted) return NOT_RUN;
 
     const ask = approved ? refuseToAsk : interrupts.asker(answers ?? [], continuation, toolCallId);
-    const toolRun = Object.create(run, { ask: { value: ask } }) as AguiRun;
+    const toolRun = Object.create(run, {
+      ask: { value: ask },
+      state: { value: state },
+      checkpoint: { value: noCheckpoint },
+    }) as AguiRun;
     const call = { toolCallId, toolName: tool.name, args: checked.value };
     let result: Promise<unknown> | undefined;
     // Kept, so that an interceptor which calls `next` again cannot run the tool again.
@@ -171,6 +190,11 @@ export class ToolRunner {
 
 function failed(content: string): CallResult {
   return { status: 'failed', content };
+}
+
+/** A tool is one step, which is repeated whole or not at all. */
+export function noCheckpoint(): Promise<void> {
+  return Promise.resolve();
 }
 
 function refuseToAsk(): Promise<never> {

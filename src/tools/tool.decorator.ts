@@ -16,6 +16,8 @@ export interface AguiToolOptions<TArgs = unknown> {
   parameters?: StandardSchemaV1<unknown, TArgs> | JsonSchema;
   /** What the model is shown, for a schema library that cannot produce JSON Schema itself. */
   jsonSchema?: JsonSchema;
+  /** Running it twice with the same arguments does no harm, so a durable run repeats a call that a crash cut off. */
+  idempotent?: boolean;
   needsApproval?:
     ApprovalNeed | ((args: TArgs, run: AguiRun) => ApprovalNeed | undefined | Promise<ApprovalNeed | undefined>);
 }

@@ -12,7 +12,7 @@ export { parseArguments } from '../../../src/protocol/json.js';
 
 // Adapters of frameworks
 export { digest, jsonCopy } from '../../../src/protocol/json.js';
-export type { AdapterTool, FrameworkCall, HistoryEntry } from '../../../src/interfaces/adapter.js';
+export type { AdapterTool, CheckpointOptions, FrameworkCall, HistoryEntry } from '../../../src/interfaces/adapter.js';
 export type { ThreadRecords } from '../../../src/interfaces/records.js';
 export { AgentWriter, type ModelCallEnd } from '../../../src/adapter/agent-writer.js';
 export type { ApprovalDecision } from '../../../src/adapter/approval-decision.js';

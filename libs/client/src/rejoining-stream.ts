@@ -1,11 +1,10 @@
 import { EventType, type AGUIEvent } from '@ag-ui/client';
 import {
   catchError,
+  concatMap,
   concatWith,
   defer,
   EMPTY,
-  filter,
-  map,
   mergeAll,
   retry,
   tap,
@@ -14,6 +13,8 @@ import {
   timer,
   type Observable,
 } from 'rxjs';
+// oxlint-disable-next-line no-restricted-imports -- the server mends its streams by the same rules
+import { OpenSpans } from '../../../src/protocol/open-spans.js';
 import { eventStream, type Frame } from './event-stream.js';
 import { AguiHttpError } from './http-error.js';
 import { route, type AguiClientConfig, type RouteCall } from './transport.js';
@@ -48,6 +49,7 @@ export function rejoiningStream(
     let cursor: string | undefined;
     let closed = false;
     let failures = 0;
+    const spans = new OpenSpans();
 
     // Until there is a cursor, repeating the opening request is safe: the server joins the run that it started.
     const nextCall = (): RouteCall =>
@@ -55,12 +57,11 @@ export function rejoiningStream(
         ? { path: route`threads/${threadId}/runs/${runId}/events`, headers: { 'last-event-id': cursor } }
         : opening;
 
-    const advance = ({ id, event }: Frame): boolean => {
-      const repeatedStart = event.type === EventType.RUN_STARTED && runId !== undefined;
+    const advance = ({ id, event }: Frame): AGUIEvent[] => {
       if (event.type === EventType.RUN_STARTED) runId = event.runId;
       closed = event.type === EventType.RUN_FINISHED || event.type === EventType.RUN_ERROR;
       cursor = id ?? cursor;
-      return !repeatedStart;
+      return spans.mend(event);
     };
 
     const recovered = (): void => {
@@ -88,11 +89,10 @@ export function rejoiningStream(
       );
     }).pipe(
       mergeAll(),
-      filter(advance),
+      concatMap(advance),
       concatWith(dropped('ended before the run did')),
       catchError((error: unknown) => (closed ? EMPTY : throwError(() => error))),
       retry({ delay: backOff }),
-      map(({ event }) => event),
     );
   });
 }

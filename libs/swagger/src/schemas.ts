@@ -31,7 +31,7 @@ type Fields<T> = Record<keyof T, z.ZodType>;
 
 const text = z.string();
 const time = z.iso.datetime();
-const status = z.enum(['running', 'completed', 'interrupted', 'cancelled', 'failed']);
+const status = z.enum(['queued', 'running', 'completed', 'interrupted', 'cancelled', 'failed']);
 const ending = {
   status,
   error: z.object({ code: text, message: text }).optional(),
@@ -119,6 +119,7 @@ const run = {
   attempts: z.int(),
   usage: z.array(TokenUsageSchema),
   startedAt: time,
+  dueAt: time.optional(),
   finishedAt: time.optional(),
 } satisfies Fields<RunSummary>;
 

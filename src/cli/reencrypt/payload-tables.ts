@@ -5,6 +5,8 @@ export interface PayloadTable {
   /** The first of these columns is the thread's id. */
   primaryKey: string[];
   payloads: Record<string, PayloadKind>;
+  /** Set if its rows belong to no thread. Each names its owner, and its id stands in for a thread's. */
+  standalone?: true;
   /** Set if the `key` column is encoded together with `value`. */
   entries?: 'state' | 'record';
   /** Set if the `metadata_digests` column is derived from `metadata`. */
@@ -22,8 +24,21 @@ export const PAYLOAD_TABLES: PayloadTable[] = [
   {
     name: 'agui_runs',
     primaryKey: ['thread', 'seq'],
-    payloads: { input: 'input', output: 'output', native: 'native', closing: 'closing' },
+    payloads: {
+      input: 'input',
+      output: 'output',
+      native: 'native',
+      closing: 'closing',
+      command: 'command',
+      checkpoint: 'checkpoint',
+    },
   },
+  {
+    name: 'agui_queued_runs',
+    primaryKey: ['thread', 'seq'],
+    payloads: { digest: 'command', command: 'command', closing: 'closing' },
+  },
+  { name: 'agui_schedules', primaryKey: ['id'], payloads: { text: 'schedule' }, standalone: true },
   {
     name: 'agui_interrupts',
     primaryKey: ['thread', 'seq', 'ordinal'],

@@ -24,6 +24,8 @@ export type Values = Record<string, string | null>;
 /** The statements that re-encrypt one table. None waits for a lock, so none can deadlock with the app. */
 export class TableStatements {
   private readonly name: string;
+  /** The table that says whose a row is. */
+  private readonly owners: string;
   private readonly columns: string[];
   /** The type of each column that is written. */
   private readonly written: [column: string, type: string][];
@@ -34,6 +36,7 @@ export class TableStatements {
     private readonly current: EncryptionKey | undefined,
   ) {
     this.name = sql.prefix + table.name;
+    this.owners = table.standalone ? this.name : `${sql.prefix}agui_threads`;
     this.columns = [...Object.keys(table.payloads), ...(table.entries ? ['key'] : [])];
     this.written = this.columns.map((column) => [column, 'text']);
     if (table.metadataDigests) this.written.push(['metadata_digests', 'text[]']);
@@ -47,7 +50,7 @@ export class TableStatements {
     const stale = payloads.map((column) => `${this.current ? 'NOT ' : ''}starts_with(r.${column}, $1)`);
     return this.sql.queryUnprepared(
       `SELECT json_build_array(${key}) AS position, r.ctid,
-        (${stale.join(' OR ')}) IS TRUE AND (SELECT true FROM ${this.sql.prefix}agui_threads WHERE id = r.${primaryKey[0]}) AS stale,
+        (${stale.join(' OR ')}) IS TRUE AND (SELECT true FROM ${this.owners} WHERE id = r.${primaryKey[0]}) AS stale,
         ${payloads.map((column) => `coalesce(octet_length(r.${column}), 0)`).join(' + ')} AS bytes
       FROM ${this.name} r ${after ? `WHERE (${key}) > (${primaryKey.map((_, index) => `$${index + 3}`).join(', ')})` : ''}
       ORDER BY ${key} LIMIT $2`,
@@ -57,9 +60,9 @@ export class TableStatements {
 
   read(ctids: string[]): Promise<(RowVersion & ThreadKey & Values)[]> {
     return this.sql.queryUnprepared(
-      `SELECT r.ctid, r.xmin, t.id AS thread, t.tenant, t.user_id AS "userId", t.thread_id AS "threadId",
+      `SELECT r.ctid, r.xmin, t.id AS thread, t.tenant, t.user_id AS "userId", ${this.table.standalone ? 'NULL' : 't.thread_id'} AS "threadId",
         ${this.columns.map((column) => `r.${column}`).join(', ')}
-      FROM ${this.name} r JOIN ${this.sql.prefix}agui_threads t ON t.id = r.${this.table.primaryKey[0]}
+      FROM ${this.name} r JOIN ${this.owners} t ON t.id = r.${this.table.primaryKey[0]}
       WHERE r.ctid = ANY($1::tid[])`,
       [ctids],
     );
@@ -74,14 +77,14 @@ export class TableStatements {
       ? `EXISTS (SELECT FROM ${this.name} WHERE thread = g.thread AND key = g.key AND ctid <> g.ctid)`
       : 'false';
     // The app locks a thread or its newest run before it writes, so holding both keeps it out of the thread.
+    const threadLocks = `LATERAL (SELECT id, last_seq FROM ${s}agui_threads WHERE id = g.thread ${skipLocked}) t,
+      LATERAL (SELECT FROM ${s}agui_runs WHERE thread = t.id AND seq = t.last_seq ${skipLocked}) newest,`;
     const written = await this.sql.queryUnprepared(
       `WITH given AS (
         SELECT * FROM json_to_recordset($1)
           AS g(ctid tid, xmin xid, thread uuid, ${this.written.map((column) => column.join(' ')).join(', ')})
       ), locked AS MATERIALIZED (
-        SELECT g.*, ${isCopy} AS is_copy FROM given g,
-          LATERAL (SELECT id, last_seq FROM ${s}agui_threads WHERE id = g.thread ${skipLocked}) t,
-          LATERAL (SELECT FROM ${s}agui_runs WHERE thread = t.id AND seq = t.last_seq ${skipLocked}) newest,
+        SELECT g.*, ${isCopy} AS is_copy FROM given g, ${this.table.standalone ? '' : threadLocks}
           LATERAL (SELECT FROM ${this.name} WHERE ctid = g.ctid AND xmin = g.xmin ${skipLocked}) unchanged
       ), removed AS (
         DELETE FROM ${this.name} WHERE ctid = ANY(ARRAY(SELECT ctid FROM locked WHERE is_copy))

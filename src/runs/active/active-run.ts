@@ -2,7 +2,7 @@ import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Observable, type Subscriber } from 'rxjs';
 import type { RunBlobWriter } from '../../blobs/run-blob-writer.js';
 import type { AguiSettings } from '../../config/options.js';
-import { runFailure, type SafeError } from '../../protocol/errors.js';
+import { runFailure } from '../../protocol/errors.js';
 import { AguiFrame } from '../../protocol/frame.js';
 import type { Revision } from '../../protocol/revisions.js';
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
@@ -19,14 +19,21 @@ import { RunWriter } from './run-writer.js';
 
 const EAGER_FLUSH_SIZE = 2 ** 20;
 
+/** A durable run has left this replica without ending. */
+export class RunMoved extends Error {}
+
 /** A run that has begun on this replica: its lease, its journal and its readers. */
 export class ActiveRun {
   readonly keeper: LeaseKeeper;
   readonly writer: RunWriter;
   readonly largeValues: LargeValues;
   readonly log: RunLog;
-  /** Resolves if the run loses its lease. */
-  readonly lost: Promise<SafeError>;
+  /** Resolves if the run loses its lease, or is handed over. */
+  readonly left: Promise<void>;
+  /** Its replica is shutting down, so it is handed over at its next checkpoint. */
+  shouldLeave = false;
+  isHandedOver = false;
+  private leave!: () => void;
   /** The size of the events so far, and of those that do not carry the state. */
   private journalSize = 0;
   private outputSize = 0;
@@ -38,14 +45,14 @@ export class ActiveRun {
     readonly lease: Lease,
     /** When the statement that began the run was sent. */
     readonly startedAt: number,
+    readonly durable: boolean,
     repository: SessionRepository,
     blobs: RunBlobWriter,
     private readonly settings: AguiSettings,
   ) {
-    let onLost: (failure: SafeError) => void;
-    this.lost = new Promise((resolve) => (onLost = resolve));
+    this.left = new Promise((resolve) => (this.leave = resolve));
     this.log = new RunLog(command);
-    this.keeper = new LeaseKeeper(repository.runs, lease, settings.timing.leaseMs, startedAt, onLost!);
+    this.keeper = new LeaseKeeper(repository.runs, lease, settings.timing.leaseMs, startedAt, this.leave);
     this.largeValues = new LargeValues(blobs, this.keeper, this.log, settings.attachments.resultBytes, (event) =>
       this.send(event),
     );
@@ -60,6 +67,14 @@ export class ActiveRun {
     const wasRunning = !this.control.ended;
     this.control.stop(reason);
     return wasRunning;
+  }
+
+  /** Ends this attempt without a commit, unless the run is ending anyway. */
+  handOver(): void {
+    if (this.control.ended || this.control.cause) return;
+    this.isHandedOver = true;
+    this.control.abort('shutdown');
+    this.leave();
   }
 
   tick(now: number): void {
@@ -80,7 +95,7 @@ export class ActiveRun {
 
   /** Numbers the event, serialises it once, and gives it to the readers and the journal. */
   private send(event: AGUIEvent): void {
-    if (this.keeper.lost) return;
+    if (this.keeper.lost || this.isHandedOver) return;
     const { journal } = this.writer;
     const frame = journal.add(event);
     for (const reader of this.readers) reader.next(frame);
@@ -102,6 +117,11 @@ export class ActiveRun {
       reader.next(frame);
       reader.complete();
     }
+  }
+
+  /** Tells the readers that the run goes on elsewhere. */
+  move(): void {
+    for (const reader of this.readers) reader.error(new RunMoved());
   }
 
   /** The events after the cursor, which must be at or past the journal's confirmed part. */

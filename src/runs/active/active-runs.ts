@@ -21,6 +21,7 @@ export class ActiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationS
   private readonly byKey = new TransientMap<string, ActiveRun>();
   private ticker?: NodeJS.Timeout;
   private polling = false;
+  private relays = 0;
   private drained?: Promise<void>;
 
   constructor(
@@ -57,6 +58,7 @@ export class ActiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationS
   }
 
   add(run: ActiveRun): void {
+    run.shouldLeave = this.isDraining;
     this.byUid.set(run.lease.uid, run);
     this.byKey.set(keyText(run.command.key), run);
   }
@@ -68,10 +70,20 @@ export class ActiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationS
 
   /** Stops a run on whichever replica has it. False if it is not running. */
   async stop(run: RunRef, reason: StopReason): Promise<boolean> {
-    return this.find(run)?.stop(reason) ?? this.repository.runs.requestStop(run, reason);
+    const local = this.find(run);
+    if (local && !local.durable) return local.stop(reason);
+    // Also for this replica's own durable run, which another would continue if this one died before its commit.
+    const stopping = local?.stop(reason) && !local.isHandedOver;
+    return (await this.repository.runs.requestStop(run, reason)) || stopping === true;
   }
 
-  /** Refuses new runs, gives the active ones their grace period, then cancels and commits the rest. */
+  /** Keeps a shutdown waiting, within its grace period, for a stream whose client cannot rejoin. Returns what ends that. */
+  relay(): () => void {
+    this.relays++;
+    return () => this.relays--;
+  }
+
+  /** Refuses new runs, and gives the active ones their grace period. It then hands over or cancels the rest. */
   drain(): Promise<void> {
     return (this.drained ??= this.endRuns());
   }
@@ -79,18 +91,22 @@ export class ActiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationS
   private async endRuns(): Promise<void> {
     this.isDraining = true;
     this.queue.withdraw('shutdown', ({ control }) => !control.begun);
-    await this.idle(this.settings.shutdown.graceMs);
+    for (const run of this.all()) run.shouldLeave = true;
+    await this.idle(this.settings.shutdown.graceMs, () => this.relays > 0);
     this.queue.withdraw('shutdown', () => true);
-    for (const run of this.all()) run.stop('shutdown');
+    for (const run of this.all()) {
+      if (run.durable) run.handOver();
+      else run.stop('shutdown');
+    }
     await this.idle(COMMIT_GRACE_MS);
     for (const run of this.all()) run.keeper.lose('database_unavailable');
   }
 
   /** Also waits for a run's first statement, so that the store is not closed before the run is known here. */
-  private async idle(withinMs: number): Promise<void> {
+  private async idle(withinMs: number, hasMore = (): boolean => false): Promise<void> {
     const isBusy = (): boolean => this.byUid.size > 0 || this.queue.entries().some(({ control }) => control.begun);
     const deadline = performance.now() + withinMs;
-    while (isBusy() && performance.now() < deadline) await setTimeout(IDLE_POLL_MS);
+    while ((isBusy() || hasMore()) && performance.now() < deadline) await setTimeout(IDLE_POLL_MS);
   }
 
   private tick(): void {

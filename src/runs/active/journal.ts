@@ -11,12 +11,25 @@ export class Journal {
   /** In characters. */
   unwrittenSize = 0;
   private unwritten: string[] = [];
+  /** The last stored event, while `written` is past it by the ids that were skipped. */
+  private follows?: number;
   /** The message whose text is streaming, and the JSON that its deltas begin with. */
   private messageId?: string;
   private deltaStart = '';
 
   get lastEvent(): number {
     return this.written + this.unwritten.length;
+  }
+
+  /** The last event that the store is known to hold. */
+  get confirmed(): number {
+    return this.follows ?? this.written;
+  }
+
+  /** Goes on behind the events of earlier attempts, and leaves `gap` ids unused. */
+  continueAfter(lastEvent: number, gap: number): void {
+    this.follows = lastEvent;
+    this.written = lastEvent + gap;
   }
 
   add(event: AGUIEvent): AguiFrame {
@@ -32,12 +45,13 @@ export class Journal {
     const tooMany =
       this.unwrittenSize > maxSize ? this.unwritten.findIndex(({ length }) => (size += length) > maxSize) : -1;
     const events = this.unwritten.slice(0, tooMany === -1 ? undefined : Math.max(1, tooMany));
-    return events.length ? new Chunk(this.written + events.length, events) : undefined;
+    return events.length ? new Chunk(this.written + events.length, events, this.follows) : undefined;
   }
 
   confirm({ lastEvent }: JournalChunk): void {
     for (const json of this.unwritten.splice(0, lastEvent - this.written)) this.unwrittenSize -= json.length;
     this.written = Math.max(this.written, lastEvent);
+    this.follows = undefined;
   }
 
   scrub(revision: Revision): void {
@@ -61,6 +75,7 @@ class Chunk implements JournalChunk {
   constructor(
     readonly lastEvent: number,
     readonly events: string[],
+    readonly follows: number | undefined,
   ) {}
 }
 

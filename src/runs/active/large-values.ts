@@ -14,6 +14,8 @@ export class LargeValues {
   /** Resolves once no event is held back. */
   published?: Promise<void>;
   private held?: AGUIEvent[];
+  /** What to call once so many of the held events are sent. */
+  private waiting: [count: number, callback: () => void][] = [];
 
   constructor(
     private readonly blobs: RunBlobWriter,
@@ -32,6 +34,12 @@ export class LargeValues {
     return true;
   }
 
+  /** Calls back as soon as the events so far are sent, and before any later one. */
+  afterHeld(callback: () => void): void {
+    if (this.held) this.waiting.push([this.held.length, callback]);
+    else callback();
+  }
+
   scrub(revision: Revision): void {
     this.held?.forEach((event, index, held) => (held[index] = scrubbed(event, revision)));
   }
@@ -48,7 +56,10 @@ export class LargeValues {
   }
 
   private async publish(held: AGUIEvent[]): Promise<void> {
-    for (const event of held) this.send(this.isLargeResult(event) ? await this.excerpt(event) : event);
+    for (const [index, event] of held.entries()) {
+      this.send(this.isLargeResult(event) ? await this.excerpt(event) : event);
+      while (this.waiting[0]?.[0] === index + 1) this.waiting.shift()![1]();
+    }
     this.held = undefined;
   }
 

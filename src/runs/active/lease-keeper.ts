@@ -25,7 +25,7 @@ export class LeaseKeeper {
     private readonly leaseMs: number,
     /** When the statement that last extended the lease was sent, which is never later than the store's view. */
     private renewedAt: number,
-    private readonly onLost: (failure: SafeError) => void,
+    private readonly onLost: () => void,
   ) {}
 
   tick(now: number): void {
@@ -56,7 +56,8 @@ export class LeaseKeeper {
   }
 
   lose(code: 'run_lost' | 'database_unavailable' | 'thread_not_found'): void {
-    if (!this.lost) this.onLost((this.lost = runFailure(code)));
+    this.lost ??= runFailure(code);
+    this.onLost();
   }
 
   private async renew(now: number): Promise<void> {

@@ -1,12 +1,15 @@
+import { setImmediate } from 'node:timers/promises';
 import type { RunBlobWriter } from '../../blobs/run-blob-writer.js';
 import type { ThreadRecords } from '../../interfaces/records.js';
 import type { Revision } from '../../protocol/revisions.js';
+import type { Checkpoint } from '../../sessions/durable.js';
 import type { SessionRepository } from '../../sessions/session.repository.js';
 import type { Lease, RunInput } from '../../sessions/stored.js';
 import type { Ending } from './excerpt.js';
 import { Journal, scrubEvents } from './journal.js';
 import type { LeaseKeeper } from './lease-keeper.js';
 import { UsageLog } from './usage-log.js';
+import { jsonCopy } from '../../protocol/json.js';
 
 /** Keeps a statement well inside any time limit, unless a single event is larger. */
 const CHUNK_SIZE = 4 * 2 ** 20;
@@ -49,6 +52,18 @@ export class RunWriter {
     });
   }
 
+  /** Stores what `read` gives when its turn comes, behind the events that it covers. */
+  checkpoint(read: () => Checkpoint): Promise<void> {
+    return this.enqueue(async () => {
+      // Tools that a step starts together then share one write.
+      await setImmediate();
+      const checkpoint = jsonCopy(read());
+      const target = this.journal.lastEvent;
+      await this.appendWhile(() => this.journal.written < target);
+      if (!this.refused) await this.keeper.write(() => this.repository.runs.checkpoint(this.lease, checkpoint));
+    });
+  }
+
   /** Takes revised text out of the events so far, so that no replay shows it. */
   scrub(revision: Revision): void {
     const until = this.journal.lastEvent;
@@ -77,7 +92,7 @@ export class RunWriter {
   /** Resolves to true once the run is committed, and to false if the lease is lost. Rejects if the store refuses it. */
   async commit(run: Ending): Promise<boolean> {
     const chunk = this.refused ? undefined : this.journal.chunk();
-    const confirmedEvent = this.journal.written;
+    const confirmedEvent = this.journal.confirmed;
     this.usage.reportAdded(run.closing.event.usage);
     const ended = { lease: this.lease, chunk, confirmedEvent, usage: this.usage.toWrite(), ...run };
     this.keeper.committing = true;

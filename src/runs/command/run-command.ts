@@ -17,6 +17,11 @@ export interface RunOptions {
   metadata?: MetadataChanges;
 }
 
+export interface StartOptions extends Omit<RunOptions, 'onDisconnect'> {
+  /** The run begins no earlier. As text, an ISO time with its zone. */
+  at?: Date | string;
+}
+
 /** What to run, authorised and validated. It is plain JSON, and holds no credentials. */
 export interface RunCommand {
   /** Names the thread and its owner. */
@@ -41,6 +46,8 @@ export interface RunScope {
   frontendTools: Map<string, Tool>;
   /** The path of the module's routes, for links to attachments. */
   basePath: string;
+  /** Present if a worker has taken the command from the queue. */
+  queued?: { threadPk: string; uid: string; isWaiting(): Promise<boolean> };
 }
 
 /** Covers only the end of the transcript, since a repeat may send all of it or just what is new. */

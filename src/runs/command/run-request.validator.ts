@@ -38,8 +38,7 @@ export class RunRequestValidator {
     basePath: string,
   ): Promise<{ command: RunCommand; scope: RunScope }> {
     const { limits } = this.settings;
-    const agent = await this.agents.find(name, caller);
-    await agent.guard(caller);
+    const agent = await this.authorise(caller, name);
     if (!agent.capabilities.transport?.streaming) {
       throw refusal(
         'streaming_unsupported',
@@ -59,7 +58,19 @@ export class RunRequestValidator {
       fullTranscript: options.transcript === 'full',
       requestDigest: requestDigest(name, input, state),
     };
-    return { command, scope: { caller, agent, basePath, frontendTools: this.frontendTools(agent, input.tools) } };
+    return { command, scope: this.scopeOf(caller, agent, input.tools, basePath) };
+  }
+
+  /** The scope for a command that was validated earlier. */
+  scopeOf(caller: Required<AguiCaller>, agent: ServedAgent, tools: Tool[], basePath: string): RunScope {
+    return { caller, agent, basePath, frontendTools: this.frontendTools(agent, tools) };
+  }
+
+  /** The agent, if `canAccess` and its guards let the caller in. */
+  async authorise(caller: Required<AguiCaller>, name: string): Promise<ServedAgent> {
+    const agent = await this.agents.find(name, caller);
+    await agent.guard(caller);
+    return agent;
   }
 
   private frontendTools(agent: ServedAgent, declared: Tool[]): Map<string, Tool> {

@@ -13,15 +13,18 @@ import { toolResultText } from '../../tools/tool-result.js';
 import type { CallResult, ToolRunner } from '../../tools/tool-runner.js';
 import { modelHistory, stateColumn, type NativeOutput } from '../planning/history.js';
 import { CallLog } from './call-log.js';
+import type { DurableAgent } from './durable-agent.js';
 import type { ModelHistory } from './model-history.js';
 import type { PlannedRun } from './planned-run.js';
 import { readOutput, type Sink } from './read-output.js';
 import { summariserOf } from './summariser.js';
 import type { UsageMeter } from './usage-meter.js';
+import { nonEmpty } from '../../sessions/stored.js';
 
 /** Calls the agent, through its adapter if it has one, and is the context that the adapter gets. */
 export class AgentInvocation implements AdapterContext {
-  readonly calls = new CallLog();
+  calls = new CallLog();
+  readonly checkpoint?: AdapterContext['checkpoint'];
   readonly abortListeners: (() => void)[] = [];
   private items?: unknown[];
   private created?: Promise<unknown>;
@@ -40,7 +43,10 @@ export class AgentInvocation implements AdapterContext {
     private readonly runner: ToolRunner,
     private readonly interrupts: InterruptCollector,
     readonly meter: UsageMeter,
-  ) {}
+    private readonly durable: DurableAgent | undefined,
+  ) {
+    this.checkpoint = durable && ((options = {}) => durable.checkpoint(options));
+  }
 
   get options(): unknown {
     return this.planned.scope.agent.options;
@@ -55,18 +61,21 @@ export class AgentInvocation implements AdapterContext {
     const version = `${shown.version} ${results.length} ${restarts.length}`;
     if (this.builtHistory?.version === version) return this.builtHistory.entries;
     const { agent } = this.planned.scope;
-    const entries = modelHistory(shown.notedSegments, this.added(restarts), {
-      agent: agent.name,
-      framework: agent.adapter?.framework,
-      capabilities: agent.capabilities,
-    });
+    const reader = { agent: agent.name, framework: agent.adapter?.framework, capabilities: agent.capabilities };
+    const entries = shown.earlier.length
+      ? modelHistory(shown.notedSegments, this.added([]), reader, [
+          ...shown.earlier,
+          { agent: agent.name, messages: restarts },
+        ])
+      : modelHistory(shown.notedSegments, this.added(restarts), reader);
     if (shown.summary) entries.unshift({ messages: [shown.summary], isSummary: true });
     this.builtHistory = { version, entries };
     return entries;
   }
 
   get lastItem(): unknown {
-    return this.modelHistory.lastItems?.at(-1);
+    const { earlier, lastItems } = this.modelHistory;
+    return (earlier.findLast(({ items }) => items)?.items ?? lastItems)?.at(-1);
   }
 
   get tools(): AdapterTool[] {
@@ -80,6 +89,9 @@ export class AgentInvocation implements AdapterContext {
     if (this.restarts.length) return this.planned.scope.agent.adapter?.keepsState ? stateColumn(this.items) : undefined;
     const native: NativeOutput = {
       results: this.results.length ? this.resultsForModel() : undefined,
+      before: nonEmpty(
+        this.modelHistory.earlier.map(({ messages, items }) => ({ ids: messages.map(({ id }) => id), items })),
+      ),
       items: this.items,
     };
     return stringifyItems(native);
@@ -108,6 +120,8 @@ export class AgentInvocation implements AdapterContext {
   /** Fits the history to its budget, and streams the agent. If the provider refuses the history, tries with less. */
   async stream(sink: Sink): Promise<void> {
     const { modelHistory: shown } = this;
+    // The history has the calls that were settled for an earlier attempt.
+    if (this.planned.continued) this.calls = new CallLog();
     const summarise = summariserOf(this.planned, this);
     const fitting = shown.fitBudget(summarise);
     if (fitting) await fitting;
@@ -124,10 +138,15 @@ export class AgentInvocation implements AdapterContext {
         if (code === 'provider_refused') {
           if (!canRetry || calls.length || !shown.makePlain()) throw error;
         } else {
-          const isCut = await shown.shrink(this.added(calls), canRetry, summarise);
+          const isCut = await shown.shrink(
+            this.added([...shown.earlier.flatMap(({ messages }) => messages), ...calls]),
+            canRetry,
+            summarise,
+          );
           if (!isCut || !canRetry) throw error;
         }
         this.restarts = calls;
+        await this.durable?.checkpoints.startBehind();
       }
     }
   }

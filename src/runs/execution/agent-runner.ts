@@ -16,7 +16,7 @@ import { cleanEvent } from '../../protocol/clean-event.js';
 import { runFailure, safeError } from '../../protocol/errors.js';
 import { EMPTY_STATE } from '../../protocol/state-document.js';
 import { isClosing, type ClosingEvent } from '../../protocol/stream-rules.js';
-import { NOT_RUN, ToolRunner, type CallResult } from '../../tools/tool-runner.js';
+import { noCheckpoint, NOT_RUN, ToolRunner, type CallResult } from '../../tools/tool-runner.js';
 import type { RunWriter } from '../active/run-writer.js';
 import { abortedEvent, type AbortCause } from '../command/run-control.js';
 import { RunLog } from '../command/run-log.js';
@@ -27,17 +27,20 @@ import type { Sink } from './read-output.js';
 import { RunHandle } from './run-handle.js';
 import { SharedState } from './shared-state.js';
 import { UsageMeter } from './usage-meter.js';
+import { wholeCall } from '../../protocol/transcript.js';
+import { DurableAgent, type DurableHost, type KeptOutput } from './durable-agent.js';
 
 /**
  * The agent's side of a run, inside the interceptors. It runs the approved calls, then the agent, and ends its events
  * with one closing event: the agent's own, or that of an abort.
  */
-export class AgentRunner implements Sink {
+export class AgentRunner implements Sink, DurableHost {
   readonly run: AguiRun;
   readonly state: SharedState;
   readonly history: ModelHistory;
   readonly tools: ToolRunner;
   readonly interrupts: InterruptCollector;
+  readonly durable?: DurableAgent;
   closed = false;
   private readonly log: RunLog;
   private readonly results: ToolMessage[] = [];
@@ -58,7 +61,10 @@ export class AgentRunner implements Sink {
     const interrupts = (this.interrupts = new InterruptCollector(command.agent, (id) => tree.has(id)));
     const question = plan.interrupts.resumed.find(({ continuation }) => continuation.kind === 'question');
     this.history = new ModelHistory(planned);
-    this.state = new SharedState(input.stateJson, stateLimit, (event) => this.send(event));
+    this.state = new SharedState(planned.continued?.stateJson ?? input.stateJson, stateLimit, (event) =>
+      this.send(event),
+    );
+    const durable = (this.durable = planned.durable ? new DurableAgent(planned, this) : undefined);
     const run = (this.run = new RunHandle(planned, this.history, this.state, this.results, {
       // The agent's own stream ends the run; a tool's progress cannot.
       emit: (event) => {
@@ -66,8 +72,16 @@ export class AgentRunner implements Sink {
       },
       ask: scope.agent.adapter ? refuseToAsk : interrupts.asker(answersOf(question), { kind: 'question' }),
       callTool: (name, args = {}) => this.callTool(name, args),
+      checkpoint: durable && !scope.agent.adapter ? () => durable.checkpoint({ repeats: true }) : noCheckpoint,
     }));
-    const host = { run, caller: scope.caller, interrupts, interceptors, logError: log.error.bind(log) };
+    const host = {
+      run,
+      caller: scope.caller,
+      interrupts,
+      interceptors,
+      ledger: durable?.ledger,
+      logError: log.error.bind(log),
+    };
     this.tools = new ToolRunner(host, scope.agent.tools, scope.frontendTools);
   }
 
@@ -81,23 +95,36 @@ export class AgentRunner implements Sink {
     return this.started !== undefined;
   }
 
-  start(events: Observer<AGUIEvent>, writer: RunWriter): void {
+  /** `kept` is what earlier attempts have left of the run. */
+  start(events: Observer<AGUIEvent>, writer: RunWriter, kept?: KeptOutput): void {
     const { planned, run, results, tools, interrupts } = this;
     const records = writer.records(planned.scope.agent.adapter?.framework);
     const meter = new UsageMeter(planned, run, writer);
-    const invocation = new AgentInvocation(run, records, planned, this.history, results, tools, interrupts, meter);
+    const invocation = new AgentInvocation(
+      run,
+      records,
+      planned,
+      this.history,
+      results,
+      tools,
+      interrupts,
+      meter,
+      this.durable,
+    );
     this.started = { events, writer, invocation };
-    if (planned.input.stateJson !== (planned.command.state?.json ?? EMPTY_STATE)) this.state.sendSnapshot();
+    if (!kept && planned.input.stateJson !== (planned.command.state?.json ?? EMPTY_STATE)) this.state.sendSnapshot();
     for (const event of this.early.splice(0)) this.send(event);
 
-    const resumed = resumedCalls(planned.plan);
+    if (kept) results.push(...kept.results);
+    const isOpen = ({ call }: ResumedCall): boolean => !kept || kept.open.some(({ id }) => id === call.id);
+    const resumed = resumedCalls(planned.plan).filter(isOpen);
     for (const { entry, call } of resumed) {
       const refusal = notRunText(entry);
       if (refusal !== undefined) tools.unreported.set(call.sourceId, { status: 'not_run', content: refusal });
       else if (isModuleCall(entry)) tools.unreported.set(call.sourceId, NOT_RUN);
     }
     planned.control.onAbort((cause) => this.abort(cause));
-    this.work(resumed, invocation, writer)
+    this.work(resumed, invocation, writer, kept)
       .catch((error: unknown) => (error instanceof Paused ? tools.idle() : Promise.reject(error as Error)))
       .then(() =>
         this.owesClosingEvent && !this.closed ? planned.control.abort(runFailure('stream_cut')) : this.finish(),
@@ -115,6 +142,10 @@ export class AgentRunner implements Sink {
     }
   }
 
+  endMessages(): void {
+    this.chunks.endMessages();
+  }
+
   caughtUp(): Promise<void> | undefined {
     return this.started?.writer.caughtUp();
   }
@@ -124,7 +155,12 @@ export class AgentRunner implements Sink {
     else this.stopReading = stop;
   }
 
-  private async work(resumed: ResumedCall[], invocation: AgentInvocation, writer: RunWriter): Promise<void> {
+  private async work(
+    resumed: ResumedCall[],
+    invocation: AgentInvocation,
+    writer: RunWriter,
+    kept?: KeptOutput,
+  ): Promise<void> {
     for (const held of resumed) {
       if (this.closed || !isModuleCall(held.entry)) continue;
       const result = await this.resume(held, invocation);
@@ -137,7 +173,12 @@ export class AgentRunner implements Sink {
       this.push({ ...resultEvent(sourceId, content, undefined, status), messageId: id });
       await writer.flush();
     }
-    if (!this.closed && !this.planned.plan.waits && !this.interrupts.raised.length) await invocation.stream(this);
+    if (this.closed || this.planned.plan.waits || this.interrupts.raised.length) return;
+    if (this.durable) {
+      const open = kept?.open.filter(({ id }) => !this.results.some(({ toolCallId }) => toolCallId === id)) ?? [];
+      if (!(await this.durable.prepare(open, this.run.resume.length > 0)) || this.closed) return;
+    }
+    await invocation.stream(this);
   }
 
   /** Acts on the decision about a call. Returns its result, or nothing if the call has paused again. */
@@ -149,19 +190,19 @@ export class AgentRunner implements Sink {
     this.tools.unreported.delete(toolCallId);
     const { toolName } = continuation;
     const args = editedArgsOf(entry) ?? continuation.args;
-    if (continuation.kind === 'framework-tool')
-      return invocation.runApproved({ toolCallId, toolName, args, data: continuation.data });
+    if (continuation.kind === 'framework-tool') {
+      const run = (): Promise<CallResult> =>
+        invocation.runApproved({ toolCallId, toolName, args, data: continuation.data });
+      return this.durable ? this.durable.once({ toolCallId, toolName, args }, run) : run();
+    }
     const grant = continuation.asked ? { answers: answersOf(entry) } : { approved: true };
     const outcome = await this.tools.execute(toolName, args, toolCallId, grant);
     return outcome.status === 'deferred' ? undefined : outcome;
   }
 
   private async callTool(name: string, args: unknown): Promise<ToolOutcome> {
-    const toolCallId = randomUUID();
-    const delta = typeof args === 'string' ? args : JSON.stringify(args);
-    this.push({ type: EventType.TOOL_CALL_START, toolCallId, toolCallName: name });
-    this.push({ type: EventType.TOOL_CALL_ARGS, toolCallId, delta });
-    this.push({ type: EventType.TOOL_CALL_END, toolCallId });
+    const toolCallId = this.durable?.earlierId(name, args) ?? randomUUID();
+    for (const event of wholeCall(toolCallId, name, args)) this.push(event);
     const outcome = await this.tools.execute(name, args, toolCallId);
     if (outcome.status !== 'deferred') this.push(resultEvent(toolCallId, outcome.content));
     return outcome;
@@ -177,6 +218,7 @@ export class AgentRunner implements Sink {
     this.started?.invocation.meter.observe(event);
     if (event.type === EventType.TOOL_CALL_RESULT) this.report(event);
     else this.send(event);
+    this.durable?.checkpoints.observe(event);
   }
 
   private report(event: ToolCallResultEvent): void {
@@ -189,7 +231,7 @@ export class AgentRunner implements Sink {
     if (this.planned.control.callEnded(event.toolCallId)) void this.started?.writer.flush();
   }
 
-  private send(event: AGUIEvent): void {
+  send(event: AGUIEvent): void {
     if (this.closed) return;
     if (this.started) this.started.events.next(event);
     else this.early.push(event);
@@ -239,6 +281,7 @@ export class AgentRunner implements Sink {
 
   private close(event: ClosingEvent): void {
     if (this.closed) return;
+    for (const each of this.durable?.unrepeatedCalls() ?? []) this.send(each);
     // Only now is it known whether the thread keeps a cut.
     const { cutEvent } = this.history;
     this.closed = true;

@@ -41,6 +41,11 @@ export class InterceptorChain {
     return opened;
   }
 
+  /** For a run whose earlier attempt has kept what the interceptors said before the agent. */
+  dropEarly(): void {
+    if (this.agentSide && !this.agentSide.subscriber.closed) this.early.length = 0;
+  }
+
   /** Starts the agent, unless an interceptor has answered in its place. */
   connect(recorder: Events, startAgent: (events: Events) => void): void {
     if (!this.interceptors.length) return startAgent(recorder);

@@ -12,7 +12,7 @@ import {
   windowKey,
   type Prompt,
 } from '../planning/context-window.js';
-import { stateColumn, type NativeOutput } from '../planning/history.js';
+import { stateColumn, type NativeOutput, type Stretch } from '../planning/history.js';
 import { isPlain, plain, withUsableNative } from '../planning/model-branch.js';
 import { withoutRefusedInput } from '../planning/refused-input.js';
 import type { PlannedRun } from './planned-run.js';
@@ -34,12 +34,16 @@ export class ModelHistory {
   private neverFits = false;
   private plainHistory?: true;
   private oversized?: string[];
-  private withheld?: string[];
-  private masks?: [text: string, masked: string][];
+  withheld?: string[];
+  masks?: [text: string, masked: string][];
+  /** What the run's earlier attempts have said. */
+  earlier: Stretch[] = [];
   private built?: Segment[];
 
   constructor(readonly planned: PlannedRun) {
     this.window = this.kept = planned.plan.window;
+    this.withheld = planned.continued?.checkpoint.withheld;
+    this.masks = planned.continued?.checkpoint.masks;
   }
 
   /** The stored runs from the cut on, as a model should see them. */
@@ -130,17 +134,25 @@ export class ModelHistory {
 
   /** By message id, what later prompts have of the results that were masked. `written` is the run's own output. */
   maskedResults(written: Message[]): RunOutput['maskedResults'] {
-    const { masks } = this;
-    if (!masks) return undefined;
+    if (!this.masks) return undefined;
     const messages = [...this.segments.flatMap((each) => each.messages), ...this.planned.input.messages, ...written];
     const changed = messages.flatMap((message) => {
       if (message.role !== 'tool') return [];
       const original = contentToText(message.content);
-      // Each of several guardrails masks what the one before has left.
-      const kept = masks.reduce((left, [text, masked]) => (left === text ? masked : left), original);
+      const kept = this.masked(original);
       return kept === original ? [] : [[message.id, kept] as const];
     });
     return Object.fromEntries(changed);
+  }
+
+  /** Puts what the run's earlier attempts have said behind its input. */
+  continueBehind(stretches: Stretch[]): void {
+    const forModel = (message: Message): Message =>
+      message.role === 'tool' && this.masks
+        ? { ...message, content: this.masked(contentToText(message.content)) }
+        : message;
+    this.earlier = stretches.map((each) => ({ ...each, messages: each.messages.map(forModel) }));
+    this.changed();
   }
 
   /** After a refusal: gives up native items and links. False if there are none. */
@@ -149,6 +161,11 @@ export class ModelHistory {
     this.plainHistory = true;
     this.changed();
     return true;
+  }
+
+  /** Each of several guardrails masks what the one before has left. */
+  private masked(original: string): string {
+    return this.masks!.reduce((left, [text, masked]) => (left === text ? masked : left), original);
   }
 
   private get newCut(): HistoryWindow | undefined {

@@ -7,6 +7,7 @@ import type { Lease } from '../../sessions/stored.js';
 import type { RunCommand, RunScope } from '../command/run-command.js';
 import type { RunControl } from '../command/run-control.js';
 import type { RunPlan } from '../planning/plan.js';
+import type { Continuation } from './continuation.js';
 import type { InputDraft } from './run-input.js';
 
 /** All that is known of a run before it begins. */
@@ -25,6 +26,10 @@ export interface PlannedRun {
   readonly interceptors: AguiInterceptor[];
   /** The arguments that approvers have changed on this thread, by call, as clients may see them. */
   readonly shownEdits: Map<string, string>;
+  /** A run that began as durable stays so, whatever a later deploy says of its agent. */
+  readonly durable: boolean;
+  /** Present from a durable run's second attempt on. */
+  readonly continued?: Continuation;
 }
 
 /** An interrupt that this run acts on, with the call that it holds. */

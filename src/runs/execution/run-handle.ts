@@ -8,7 +8,7 @@ import type { ModelHistory } from './model-history.js';
 import type { PlannedRun } from './planned-run.js';
 import { userText } from './run-input.js';
 
-export type RunActions = Pick<AguiRun, 'emit' | 'ask' | 'callTool'>;
+export type RunActions = Pick<AguiRun, 'emit' | 'ask' | 'callTool' | 'checkpoint'>;
 
 /** What agents, tools and interceptors get of a run. */
 export class RunHandle implements AguiRun {
@@ -16,9 +16,11 @@ export class RunHandle implements AguiRun {
   readonly agent: string;
   readonly threadId: string;
   readonly runId: string;
+  readonly attempt: number;
   readonly emit: AguiRun['emit'];
   readonly ask: AguiRun['ask'];
   readonly callTool: AguiRun['callTool'];
+  readonly checkpoint: AguiRun['checkpoint'];
   declare private readonly history: ModelHistory;
 
   /** `results` grows as the run answers the calls that it has inherited. */
@@ -36,9 +38,11 @@ export class RunHandle implements AguiRun {
     this.agent = agent;
     this.threadId = input.threadId;
     this.runId = input.runId;
+    this.attempt = planned.continued?.attempt ?? 1;
     this.emit = actions.emit;
     this.ask = actions.ask;
     this.callTool = actions.callTool;
+    this.checkpoint = actions.checkpoint;
   }
 
   private get planned(): PlannedRun {
@@ -53,8 +57,12 @@ export class RunHandle implements AguiRun {
   }
 
   get messages(): Message[] {
-    const { summary, segments, isCut } = this.history;
-    const added = deepFreeze([...this.planned.input.messages, ...this.results]);
+    const { summary, segments, isCut, earlier } = this.history;
+    const added = deepFreeze([
+      ...this.planned.input.messages,
+      ...this.results,
+      ...earlier.flatMap((each) => each.messages),
+    ]);
     const messages = segments.flatMap((segment) => segment.messages).concat(added);
     // The first run behind a cut can begin with results for the turn before it.
     const first = isCut ? messages.findIndex(({ role }) => role === 'user') : 0;
@@ -74,6 +82,9 @@ export class RunHandle implements AguiRun {
   }
 
   get resume(): ResumeEntry[] {
+    const checkpoint = this.planned.continued?.checkpoint;
+    // An earlier attempt may have acted on them, and this one cannot take up that work.
+    if (checkpoint?.usedAnswers && !checkpoint.repeats) return [];
     return this.planned.plan.interrupts.resumed.flatMap((entry) => {
       if (entry.continuation.kind !== 'agent' || entry.agent !== this.agent) return [];
       return structuredClone({ ...answerOf(entry), interruptId: entry.continuation.sourceId });

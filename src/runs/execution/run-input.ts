@@ -19,13 +19,18 @@ export class InputDraft {
   state: StoredState | undefined;
   private stateDigest: string | undefined;
   private originalDigests?: Record<string, string>;
+  private resentEvents: number | undefined;
 
   constructor(
     private readonly command: RunCommand,
     private readonly plan: RunPlan,
     public stateJson: string,
     private readonly stateLimit: number,
+    /** What an earlier attempt of the run has stored. */
+    stored?: RunInput,
   ) {
+    this.originalDigests = stored?.originalDigests;
+    this.resentEvents = stored?.resentEvents ?? (plan.resentEvents.length || undefined);
     this.newMessages = plan.newMessages;
     this.stateDigest = plan.state?.digest ?? plan.stateDigest;
     this.state = this.stateDigest === plan.stateDigest ? undefined : plan.state;
@@ -46,7 +51,7 @@ export class InputDraft {
       messages: this.messages,
       requestDigest: this.command.requestDigest,
       originalDigests: this.originalDigests,
-      resentEvents: this.plan.resentEvents.length || undefined,
+      resentEvents: this.resentEvents,
       pendingToolCallIds: nonEmpty(this.plan.pendingToolCallIds),
       stateDigest: this.stateDigest,
     };

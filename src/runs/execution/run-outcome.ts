@@ -13,8 +13,8 @@ import type { AgentRunner } from './agent-runner.js';
 import type { PlannedRun } from './planned-run.js';
 import type { Recording } from './run-recorder.js';
 
-/** How a run ended: with an ending that is in the store, or without its lease and so with none. */
-export type RunOutcome = { committed: Ending } | { lost: SafeError };
+/** How a run ended here: with an ending in the store, without its lease and so with none, or by moving to another replica. */
+export type RunOutcome = { committed: Ending } | { lost: SafeError } | { moved: true };
 
 /** What the closing event says. `cause` is that of the run's abort, if there was one. */
 function statusOf(event: ClosingEvent, cause: AbortCause | undefined): Pick<RunEnding, 'status' | 'cancelReason'> {

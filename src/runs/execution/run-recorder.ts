@@ -1,7 +1,7 @@
-import { EventType, type AGUIEvent, type Message } from '@ag-ui/core';
+import { EventType, type AGUIEvent, type Message, type ToolMessage } from '@ag-ui/core';
 import type { Observer } from 'rxjs';
 import { withEdits } from '../../approvals/decision-view.js';
-import { isPending } from '../../approvals/decisions.js';
+import { isModuleCall, isPending } from '../../approvals/decisions.js';
 import { forSnapshot } from '../../blobs/run-snapshots.js';
 import type { AguiSettings } from '../../config/options.js';
 import { withRevisedInput } from '../../history/thread-tree.js';
@@ -19,8 +19,12 @@ import type { Position, RunOutput } from '../../sessions/stored.js';
 import type { ActiveRun } from '../active/active-run.js';
 import { abortedEvent, APPROVED_CALL_GRACE_MS } from '../command/run-control.js';
 import type { AgentRunner } from './agent-runner.js';
+import type { CheckpointTarget } from './checkpointer.js';
+import type { Continuation } from './continuation.js';
+import type { KeptOutput } from './durable-agent.js';
 import { resumedCalls, type PlannedRun } from './planned-run.js';
 import { titleOf } from './run-input.js';
+import { ATTEMPT_GAP, continuedEvent } from '../../protocol/attempts.js';
 
 /** How long interceptors get to pass on the closing event of an aborted run. */
 const INTERCEPTOR_GRACE_MS = 500;
@@ -39,7 +43,7 @@ export interface Recording extends Pick<RunOutput, 'messages' | 'progress' | 'al
  * The clients' side of a run, outside the interceptors. It makes a well-formed stream of whatever it is given,
  * publishes it, and folds it into messages and state. It holds back the closing event, which must follow the commit.
  */
-export class RunRecorder implements Observer<AGUIEvent> {
+export class RunRecorder implements Observer<AGUIEvent>, CheckpointTarget {
   readonly recording: Promise<Recording>;
   private readonly rules: StreamRules;
   private readonly progress = new ProgressLog(performance.now());
@@ -51,6 +55,8 @@ export class RunRecorder implements Observer<AGUIEvent> {
   private behindSnapshot?: AGUIEvent[];
   /** The client resends so many files that it would soon pass the body's limit, so a snapshot swaps them for links. */
   private readonly onlyLinks: boolean;
+  /** The events that it is given were published by an earlier attempt. */
+  private isReplaying = false;
   private closed = false;
   private warned = false;
 
@@ -66,7 +72,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
     this.onlyLinks = largeLength(command.input.messages) > Math.min(FRAME_BUDGET, limits.bodyBytes / 4);
     let resolve: (recording: Recording) => void;
     this.recording = new Promise((done) => (resolve = done));
-    const state = new StateDocument(input.stateJson, limits.stateBytes);
+    const state = new StateDocument(planned.continued?.stateJson ?? input.stateJson, limits.stateBytes);
     const inputIds = new Set(input.messages.map(({ id }) => id));
     this.rules = new StreamRules({
       threadId: command.input.threadId,
@@ -79,7 +85,7 @@ export class RunRecorder implements Observer<AGUIEvent> {
       isFrontendTool: (name, id) => agent.tools.isFrontendTool(name) || plan.pendingToolCallIds.includes(id),
       emit: (event) => {
         this.progress.apply(event);
-        run.publish(event);
+        if (!this.isReplaying) run.publish(event);
       },
       revise: (revision) => this.revise(revision),
       dropped: (type, problem) => this.warn(`${type}, ${problem}`),
@@ -103,8 +109,31 @@ export class RunRecorder implements Observer<AGUIEvent> {
     });
   }
 
-  start(): void {
-    const { command, plan, control, shownEdits } = this.planned;
+  get agentMessages(): Message[] {
+    return this.rules.log.messages.filter((message) => !this.isModuleResult(message));
+  }
+
+  get aliases(): Record<string, string> | undefined {
+    return this.rules.calls.aliases;
+  }
+
+  /** Opens the stream. Returns what earlier attempts have left, if there were any. */
+  start(): KeptOutput | undefined {
+    const { command, plan, control, continued } = this.planned;
+    this.agent.durable?.checkpoints.connect(this.run, this);
+    // The agent's side closes the stream when the run is aborted, but an interceptor may never pass that on.
+    control.onAbort((cause) => {
+      if (this.closed) return;
+      const mayHoldResult = plan.interrupts.resumed.length > 0 && cause !== 'time_limit' && cause !== 'shutdown';
+      const graceMs = mayHoldResult ? APPROVED_CALL_GRACE_MS : INTERCEPTOR_GRACE_MS;
+      this.graceTimer = setTimeout(() => this.next(abortedEvent(command.input, cause)), graceMs);
+    });
+    if (!continued) this.open();
+    return continued && this.reopen(continued);
+  }
+
+  private open(): void {
+    const { command, plan, shownEdits } = this.planned;
     this.run.publish(startedEvent(command.input));
     for (const event of plan.resentEvents) this.run.publish(event);
     // The client holds these calls with the arguments that the model gave, and no event but a snapshot changes them.
@@ -113,18 +142,40 @@ export class RunRecorder implements Observer<AGUIEvent> {
     // The stock client appends what is new in a snapshot, so it gets what it missed before the messages that follow it.
     if (plan.needsSnapshot && this.planned.input.messages.length) this.sendSnapshot([]);
     if (hasEdits || plan.needsSnapshot || this.onlyLinks) this.sendSnapshot();
+  }
 
-    // The agent's side closes the stream when the run is aborted, but an interceptor may never pass that on.
-    control.onAbort((cause) => {
-      if (this.closed) return;
-      const mayHoldResult = plan.interrupts.resumed.length > 0 && cause !== 'time_limit' && cause !== 'shutdown';
-      const graceMs = mayHoldResult ? APPROVED_CALL_GRACE_MS : INTERCEPTOR_GRACE_MS;
-      this.graceTimer = setTimeout(() => this.next(abortedEvent(command.input, cause)), graceMs);
-    });
+  /** Takes up the kept events, ends what clients have open, and replaces their screen with what is kept. */
+  private reopen(continued: Continuation): KeptOutput {
+    const { attempt, checkpoint, kept, stateJson, lastEvent, ends, droppedReasoning, usage } = continued;
+    const { run, rules } = this;
+    const { threadId, runId } = this.planned.command.input;
+    this.isReplaying = true;
+    for (const event of kept) rules.push(event);
+    this.isReplaying = false;
+    rules.calls.restoreAliases(checkpoint.aliases);
+    run.writer.usage.reported.push(...usage);
+
+    run.writer.journal.continueAfter(lastEvent, ATTEMPT_GAP);
+    run.publish(continuedEvent({ threadId, runId, attempt, after: lastEvent, ends: ends.length }));
+    for (const event of ends) run.publish(event);
+    run.publish({ type: EventType.STATE_SNAPSHOT, snapshot: JSON.parse(stateJson) });
+    const blanks = droppedReasoning.map((id): Message => ({ id, role: 'reasoning', content: '' }));
+    const { messages } = rules.log;
+    this.sendSnapshot([...this.planned.input.messages, ...messages, ...blanks]);
+    void run.writer.flush();
+    return { open: rules.calls.unanswered, results: messages.filter((each) => this.isModuleResult(each)) };
+  }
+
+  private isModuleResult(message: Message): message is ToolMessage {
+    if (message.role !== 'tool') return false;
+    return resumedCalls(this.planned.plan).some(
+      ({ entry, call }) => call.id === message.toolCallId && isModuleCall(entry),
+    );
   }
 
   next(event: AGUIEvent): void {
     if (this.behindSnapshot) return void this.behindSnapshot.push(event);
+    if (this.agent.durable?.checkpoints.takesMark(event)) return;
     try {
       this.rules.push(this.agent.hasStarted || !isClosing(event) ? event : this.closeWithoutAgent(event));
     } catch (error) {

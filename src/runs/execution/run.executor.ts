@@ -1,20 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { Injectable } from '@nestjs/common';
-import { InterceptorsService } from '../../agents/interceptors.service.js';
-import { editsOf } from '../../approvals/decision-view.js';
-import { editedArgsOf } from '../../approvals/decisions.js';
-import { BlobsService } from '../../blobs/blobs.service.js';
-import { RunBlobReader } from '../../blobs/run-blob-reader.js';
-import { RunBlobWriter } from '../../blobs/run-blob-writer.js';
+import { Injectable, Optional } from '@nestjs/common';
 import { AguiSettings } from '../../config/options.js';
 import { BranchReader } from '../../history/branch-reader.js';
-import { readState } from '../../history/states.js';
 import { ThreadCache } from '../../history/thread-cache.js';
 import { RunsNotLoaded, ThreadTree } from '../../history/thread-tree.js';
 import { MemoryBudget } from '../../memory/memory-budget.js';
 import { isApproved } from '../../protocol/approval.js';
 import { AguiException, runFailure, type SafeError } from '../../protocol/errors.js';
-import { threadUrl } from '../../protocol/message-values.js';
 import { errorEvent } from '../../protocol/run-events.js';
 import { SessionRepository } from '../../sessions/session.repository.js';
 import type { RunRef } from '../../sessions/stored.js';
@@ -26,23 +18,24 @@ import { RunQueue } from '../active/run-queue.js';
 import { repeats, type RunCommand, type RunScope } from '../command/run-command.js';
 import type { RunControl } from '../command/run-control.js';
 import { windowKey } from '../planning/context-window.js';
-import { branchForModel } from '../planning/model-branch.js';
 import { NewMessages } from '../planning/new-messages.js';
 import { planRun, type Repeat, type RunPlan } from '../planning/plan.js';
 import { RunFollower } from '../streaming/run-follower.js';
 import { AgentRunner } from './agent-runner.js';
 import { InterceptorChain } from './interceptor-chain.js';
 import { resumedCalls, type PlannedRun } from './planned-run.js';
-import { InputDraft } from './run-input.js';
 import { asStored, endingOf, type RunOutcome } from './run-outcome.js';
 import { RunRecorder } from './run-recorder.js';
 import { ThreadClaim, type ClaimServices } from './thread-claim.js';
 import { TitlesService } from './titles.service.js';
+import { JobQueue } from '../command/job-queue.js';
+import { RunPreparer } from './run-preparer.js';
+import { durableCommand } from './continuation.js';
 
-/** What to follow: the run that has begun for a command, or what the command repeats. */
-export type Submission = { kind: 'begun'; run: RunRef } | Repeat;
+/** What to follow: the run that has begun for a command, or what the command repeats. `done` is for this replica's part. */
+export type Submission = { kind: 'begun'; run: RunRef; done: Promise<void> } | Repeat;
 
-interface BegunRun {
+export interface BegunRun {
   planned: PlannedRun;
   run: ActiveRun;
   agent: AgentRunner;
@@ -61,11 +54,11 @@ export class RunExecutor {
     private readonly branches: BranchReader,
     private readonly queue: RunQueue,
     private readonly activeRuns: ActiveRuns,
-    private readonly interceptors: InterceptorsService,
-    private readonly blobs: BlobsService,
+    private readonly preparer: RunPreparer,
     private readonly titles: TitlesService,
     follower: RunFollower,
     budget: MemoryBudget,
+    @Optional() private readonly jobs?: JobQueue,
   ) {
     this.claimServices = { queue, activeRuns, cache, follower, budget, settings };
   }
@@ -75,14 +68,16 @@ export class RunExecutor {
     const local = this.activeRuns.on(command.key);
     if (local && repeats(command, local.command.input.runId, local.command.requestDigest))
       return { kind: 'events', run: local.lease };
-    const { capabilities, whenBusy, history } = scope.agent;
+    const { capabilities, history } = scope.agent;
+    // A worker does not wait with its job in hand, and stops no other run.
+    const whenBusy = scope.queued ? 'reject' : scope.agent.whenBusy;
     const rules = { capabilities, settings: this.settings, windowKey: windowKey(command.agent, history) };
     // A message that will be refused must not first stop the run in progress.
     if (whenBusy === 'supersede')
       new NewMessages(new ThreadTree('', command.key), command.input.messages, rules).checkLast();
 
     const giveBackPlace = this.queue.reserve(command.key);
-    const claim = new ThreadClaim(this.claimServices, command, control, whenBusy);
+    const claim = new ThreadClaim(this.claimServices, command, control, whenBusy, scope.queued);
     const release = (): void => {
       giveBackPlace();
       claim.memory.release();
@@ -99,10 +94,10 @@ export class RunExecutor {
         if (!(tree instanceof ThreadTree)) return tree;
         try {
           // 3. Plan: work out where the run continues, and what becomes of open interrupts and calls.
-          const plan = planRun(tree, command, rules, claim.waited && whenBusy === 'enqueue');
+          const plan = planRun(tree, command, rules, Boolean(scope.queued) || (claim.waited && whenBusy === 'enqueue'));
           if (plan.kind !== 'run' && !cached) return plan;
           // 4. Begin: commit the input and the decisions. If the thread has changed since the load, plan again.
-          if (plan.kind === 'run') begun = await this.begin(await this.prepare(claim, scope, tree, plan), claim);
+          if (plan.kind === 'run') begun = await this.begin(claim, scope, tree, plan);
         } catch (error) {
           // The request reaches into runs that were not loaded, so the next load reads more.
           if (error instanceof RunsNotLoaded) incomplete = tree;
@@ -114,44 +109,25 @@ export class RunExecutor {
       claim.leave();
       if (!begun) release();
     }
-    void this.complete(begun, release);
-    return { kind: 'begun', run: begun.run.lease };
-  }
-
-  /** Gathers what the plan needs in order to run: its blobs, the state, the interceptors and earlier edits. */
-  private async prepare(claim: ThreadClaim, scope: RunScope, tree: ThreadTree, stored: RunPlan): Promise<PlannedRun> {
-    const { command, control } = claim;
-    const { threadPk, owner } = tree;
-    const lease = { threadPk, owner, seq: (stored.head?.seq ?? 0) + 1, uid: randomUUID(), token: randomUUID() };
-    const reader = new RunBlobReader(this.blobs, owner, this.settings);
-    const blobs = new RunBlobWriter(this.blobs, owner, reader, lease, threadUrl(scope.basePath, command.key.threadId));
-    const plan = await reader.resolve({ ...stored, branch: branchForModel(stored.branch) }, claim.memory.reserve);
-    const stateJson = plan.state?.json ?? (await readState(this.repository.threads, tree, plan.stateDigest));
-    const input = new InputDraft(command, plan, stateJson, this.settings.limits.stateBytes);
-    const interceptors = this.settings.interceptors.length ? await this.interceptors.resolve(scope.caller) : [];
-    const edited = [...tree.interrupts, ...plan.interrupts.resumed].filter(
-      (entry) => editedArgsOf(entry) !== undefined,
-    );
-    const shown = edited.length ? await this.interceptors.shown(scope.caller, command.key.threadId, edited) : [];
-    const storedBranch = stored.branch;
-    return {
-      command,
-      scope,
-      control,
-      tree,
-      lease,
-      plan,
-      storedBranch,
-      blobs,
-      input,
-      interceptors,
-      shownEdits: editsOf(shown),
-    };
+    return { kind: 'begun', run: begun.run.lease, done: this.complete(begun, release) };
   }
 
   /** Checks the answers, lets the interceptors see the input, and stores it. Undefined if the plan is out of date. */
-  private async begin(planned: PlannedRun, claim: ThreadClaim): Promise<BegunRun | undefined> {
-    const { command, control, lease, plan, blobs, input, interceptors } = planned;
+  private async begin(
+    claim: ThreadClaim,
+    scope: RunScope,
+    tree: ThreadTree,
+    outline: RunPlan,
+  ): Promise<BegunRun | undefined> {
+    const { command, control } = claim;
+    const { threadPk, owner } = tree;
+    const uid = scope.queued?.uid ?? randomUUID();
+    const lease = { threadPk, owner, seq: (outline.head?.seq ?? 0) + 1, uid, token: randomUUID() };
+    const planned = await this.preparer.prepare(
+      { command, scope, control, tree, lease, plan: outline },
+      claim.memory.reserve,
+    );
+    const { plan, blobs, input, interceptors, durable } = planned;
     const agent = new AgentRunner(planned, this.settings.limits.stateBytes);
     const chain = new InterceptorChain(interceptors, agent.run, (changes) => {
       input.change(changes);
@@ -182,11 +158,14 @@ export class RunExecutor {
         input: storedInput,
         state: input.state,
         interrupts: plan.interrupts.changed,
+        command: durable ? durableCommand(command, scope, plan) : undefined,
+        announce: this.jobs?.announces,
+        queued: scope.queued !== undefined,
       });
       await blobs.settle(isStored);
       if (!isStored) return undefined;
       this.activeRuns.add(
-        (run = new ActiveRun(command, control, lease, startedAt, this.repository, blobs, this.settings)),
+        (run = new ActiveRun(command, control, lease, startedAt, durable, this.repository, blobs, this.settings)),
       );
       return { planned, run, agent, chain };
     } finally {
@@ -197,30 +176,30 @@ export class RunExecutor {
     }
   }
 
-  private async complete(begun: BegunRun, release: () => void): Promise<void> {
-    const { planned, run, agent, chain } = begun;
+  /** Streams and commits a run that has begun or is continued, and then calls `release`. Never rejects. */
+  async complete(begun: BegunRun, release: () => void): Promise<void> {
+    const { planned, run, chain } = begun;
     const committed = this.streamAndCommit(begun).catch((error: unknown) => {
       run.keeper.lastError = error;
       run.keeper.lose('database_unavailable');
       return undefined;
     });
-    const ending = await Promise.race([committed, run.lost.then(() => undefined)]);
-    const outcome: RunOutcome = ending ? { committed: ending } : { lost: await this.whyLost(run) };
+    const ending = await Promise.race([committed, run.left.then(() => undefined)]);
+    const outcome: RunOutcome = ending ? { committed: ending } : await this.letGo(begun);
 
     if ('committed' in outcome) {
       const stored = asStored(planned, run.lease, planned.blobs.stored(planned.input.toStored()), outcome.committed);
       planned.tree.add([stored.run], stored.interrupts);
-      this.cache.keep(run.command.key, planned.tree);
+      if (!planned.continued) this.cache.keep(run.command.key, planned.tree);
+      this.jobs?.runEnded();
       this.titles.afterRun(planned, stored.run);
       run.log.debug(`The run is ${stored.run.status} after ${Math.round(performance.now() - run.startedAt)} ms`);
-    } else {
-      run.log.error('The run lost its lease', run.keeper.lastError ?? outcome.lost.message);
-      if (!agent.closed) run.control.abort(outcome.lost);
     }
     chain.close();
     this.activeRuns.remove(run);
     release();
-    run.close('committed' in outcome ? outcome.committed.closing.event : errorEvent(outcome.lost));
+    if ('moved' in outcome) run.move();
+    else run.close('committed' in outcome ? outcome.committed.closing.event : errorEvent(outcome.lost));
   }
 
   /** Resolves to what was committed, or to nothing if the lease is lost. */
@@ -229,9 +208,10 @@ export class RunExecutor {
     const recorder = new RunRecorder(planned, run, this.settings, agent, (from) =>
       this.branches.messages(planned.scope.caller, run.command.key.threadId, run.lease, from),
     );
-    recorder.start();
-    chain.connect(recorder, (events) => agent.start(events, run.writer));
+    const kept = recorder.start();
+    chain.connect(recorder, (events) => agent.start(events, run.writer, kept));
     const recording = await recorder.recording;
+    if (run.isHandedOver) return undefined;
     // An interceptor can end the stream while the agent is still at work.
     if (!agent.closed) run.control.abort('stop');
     run.control.ended = true;
@@ -254,6 +234,23 @@ export class RunExecutor {
     return (await run.writer.commit(excerpt)) ? excerpt : undefined;
   }
 
+  /** Ends this replica's part in a run that it cannot commit. A durable run then goes on elsewhere. */
+  private async letGo({ planned, run, agent }: BegunRun): Promise<RunOutcome> {
+    const { keeper, lease, writer } = run;
+    if (run.isHandedOver) {
+      await writer.flush();
+      await writer.close();
+      // If this fails, the lease runs out instead.
+      const released = await keeper.write(() => this.repository.runs.release(lease)).catch(() => false);
+      if (released) await this.jobs!.continue(lease, agent.run.attempt);
+      return { moved: true };
+    }
+    const lost = await this.whyLost(run);
+    run.log.error('The run lost its lease', keeper.lastError ?? lost.message);
+    if (!agent.closed) run.control.abort(lost);
+    return planned.durable && lost.code !== 'thread_not_found' ? { moved: true } : { lost };
+  }
+
   /** Deleting a thread also takes the lease from its run, which should not read as a crash. */
   private async whyLost({ keeper, command, lease }: ActiveRun): Promise<SafeError> {
     if (keeper.lost!.code !== 'run_lost') return keeper.lost!;
@@ -262,6 +259,6 @@ export class RunExecutor {
   }
 }
 
-function silentInterceptor(): Error {
+export function silentInterceptor(): Error {
   return new Error('An interceptor neither started nor refused the run.');
 }

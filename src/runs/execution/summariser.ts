@@ -14,6 +14,7 @@ import type { Summarise } from './model-history.js';
 import type { PlannedRun } from './planned-run.js';
 import { readOutput } from './read-output.js';
 import { SharedState } from './shared-state.js';
+import { noCheckpoint } from '../../tools/tool-runner.js';
 
 const CHARACTERS_PER_TEXT = 8000;
 const TASK =
@@ -82,6 +83,7 @@ async function ask(
     user,
     threadId,
     runId,
+    attempt: 1,
     signal,
     agent: agent.name,
     text: message.content as string,
@@ -94,6 +96,7 @@ async function ask(
     emit: () => undefined,
     ask: refuse,
     callTool: refuse,
+    checkpoint: noCheckpoint,
   };
   const context: AdapterContext = {
     run,

@@ -7,7 +7,7 @@ import { refusal } from '../../protocol/errors.js';
 import type { RunRef } from '../../sessions/stored.js';
 import type { ActiveRuns } from '../active/active-runs.js';
 import type { QueuedRun, RunQueue } from '../active/run-queue.js';
-import { repeats, type RunCommand } from '../command/run-command.js';
+import { repeats, type RunCommand, type RunScope } from '../command/run-command.js';
 import { shuttingDown, type RunControl } from '../command/run-control.js';
 import type { Repeat } from '../planning/plan.js';
 import { AFTER_ALL, type RunFollower } from '../streaming/run-follower.js';
@@ -39,6 +39,7 @@ export class ThreadClaim implements QueuedRun {
     readonly command: RunCommand,
     readonly control: RunControl,
     private readonly whenBusy: WhenBusy,
+    private readonly queued: RunScope['queued'],
   ) {
     this.memory = services.budget.open(command.key);
   }
@@ -57,7 +58,7 @@ export class ThreadClaim implements QueuedRun {
   /** The thread as this replica remembers it, or an empty one if the transcript looks new. Either may be wrong. */
   cached(): ThreadTree | undefined {
     const { key, input } = this.command;
-    if (this.services.activeRuns.on(key)) return undefined;
+    if (this.queued || this.services.activeRuns.on(key)) return undefined;
     const looksNew = !input.messages.some(({ role }) => role === 'assistant' || role === 'tool');
     return this.services.cache.peek(key) ?? (looksNew ? newThread(key) : undefined);
   }
@@ -81,6 +82,9 @@ export class ThreadClaim implements QueuedRun {
       const { tree, newer } = await (incomplete
         ? cache.loadMore(command.key, incomplete, this.memory.reserve)
         : cache.load(command.key, this.memory.reserve));
+      // The store begins a queued run only while it waits, so without this the executor would try for ever.
+      if (this.queued && (this.queued.threadPk !== tree.threadPk || !(await this.queued.isWaiting())))
+        this.control.abort('stop');
       // Deleted through another replica. What waited for it must not bring it back.
       if (this.waitedOn && this.waitedOn !== tree.threadPk) queue.withdraw('deleted', () => true, command.key);
       this.throwIfRefused();

@@ -12,6 +12,8 @@ import { toolCallsOf } from '../../protocol/transcript.js';
 export interface NativeOutput {
   /** Results of calls that the module ran before the adapter started, as the model saw them. */
   results?: ToolMessage[];
+  /** What earlier attempts of the run wrote, by the messages' ids. `items` stand for the rest. */
+  before?: { ids: string[]; items?: unknown[] }[];
   items: unknown[];
   /** The items hold the agent's state, and not what the run said. */
   onlyState?: true;
@@ -30,7 +32,7 @@ export interface HistoryReader {
 }
 
 /** Messages that one run wrote or was given, with their native form if the reader can use it. */
-interface Stretch {
+export interface Stretch {
   agent: string;
   messages: Message[];
   items?: unknown[];
@@ -40,10 +42,19 @@ interface Stretch {
 // Anthropic limits the characters of an id, and Chat Completions its length.
 const SAFE_ID = /^[\w-]{1,40}$/;
 
-/** The branch as a model should see it. `added` is the new run's input, and the results that it has so far. */
-export function modelHistory(branch: Segment[], added: Message[], reader: HistoryReader): HistoryEntry[] {
+/**
+ * The branch as a model should see it. `added` is the new run's input, and the results of the calls that it inherited.
+ * `written` is what the run has said before this start of its agent.
+ */
+export function modelHistory(
+  branch: Segment[],
+  added: Message[],
+  reader: HistoryReader,
+  written: Stretch[] = [],
+): HistoryEntry[] {
   const stored = withoutRefusedInput(branch, added).flatMap((segment) => stretchesOf(segment, reader));
-  const stretches = [...stored, { agent: reader.agent, messages: added.filter(isTopLevel) }];
+  const own: Stretch[] = [{ agent: reader.agent, messages: added }, ...written];
+  const stretches = [...stored, ...own.map((each) => ({ ...each, messages: each.messages.filter(isTopLevel) }))];
   const calls = modelCalls(stretches, reader.agent);
   const late = lateResults(stretches);
   const moved = new Set<Message>(late.values());
@@ -51,10 +62,10 @@ export function modelHistory(branch: Segment[], added: Message[], reader: Histor
     messages.flatMap((message) => modelMessage(message, calls, reader.capabilities));
 
   return stretches.flatMap(({ messages, items }): HistoryEntry[] => {
-    const own = visible(messages.filter((message) => !moved.has(message)));
+    const said = visible(messages.filter((message) => !moved.has(message)));
     const results = visible(messages.flatMap(callsOf).flatMap(({ id }) => late.get(id) ?? []));
-    const plain = items ? results : withoutLoneReasoning(resultsAfterCalls([...own, ...results], roleOf));
-    return [...(items ? [{ messages: own, items }] : []), ...(plain.length > 0 ? [{ messages: plain }] : [])];
+    const plain = items ? results : withoutLoneReasoning(resultsAfterCalls([...said, ...results], roleOf));
+    return [...(items ? [{ messages: said, items }] : []), ...(plain.length > 0 ? [{ messages: plain }] : [])];
   });
 }
 
@@ -64,14 +75,20 @@ function stretchesOf({ run, messages, whole }: Segment, reader: HistoryReader): 
   const isOwn = whole && native && agent === reader.agent && output?.framework === reader.framework;
   const kept = isOwn ? (parseItems(native) as NativeOutput) : undefined;
   if (!kept || kept.onlyState) return [{ agent, messages: messages.filter(isTopLevel) }];
-  const { results = [], items } = kept;
+  const { results = [], before = [], items } = kept;
   const isSettled = (message: Message): boolean =>
     message.role === 'tool' && results.some(({ toolCallId }) => toolCallId === message.toolCallId);
   const inputCount = run.input.messages.length;
   const written = messages.slice(inputCount).filter((message) => isTopLevel(message) && !isSettled(message));
+  const placeOf = new Map(before.flatMap(({ ids }, at) => ids.map((id) => [id, at] as const)));
   return [
     { agent, messages: [...messages.slice(0, inputCount), ...results].filter(isTopLevel) },
-    { agent, messages: written, items, aliases: output?.aliases },
+    ...[...before, { items }].map((stretch, at) => ({
+      agent,
+      messages: written.filter(({ id }) => (placeOf.get(id) ?? before.length) === at),
+      items: stretch.items,
+      aliases: output?.aliases,
+    })),
   ];
 }
 

@@ -1,18 +1,20 @@
 import { setImmediate } from 'node:timers/promises';
 import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
-import { filter, Observable, type Subscriber } from 'rxjs';
+import { catchError, filter, Observable, tap, throwError, type Subscriber } from 'rxjs';
 import type { StreamReader } from '../../interfaces/stream-reader.js';
 import { MemoryBudget, type MemoryAccount } from '../../memory/memory-budget.js';
 import { runFailure, type AguiException } from '../../protocol/errors.js';
 import { AguiFrame } from '../../protocol/frame.js';
-import { errorEvent } from '../../protocol/run-events.js';
+import { errorEvent, startedEvent } from '../../protocol/run-events.js';
 import { isClosing } from '../../protocol/stream-rules.js';
 import { StoreUnavailableError } from '../../sessions/errors.js';
 import type { JournalRead } from '../../sessions/journal.store.js';
 import { SessionRepository } from '../../sessions/session.repository.js';
-import type { RunRef, ThreadOwner } from '../../sessions/stored.js';
+import type { JournalChunk, RunRef, ThreadOwner } from '../../sessions/stored.js';
 import { framesAfter } from '../active/journal.js';
 import { ActiveRuns, TICK_MS } from '../active/active-runs.js';
+import { continuedIn } from '../../protocol/attempts.js';
+import { RunMoved } from '../active/active-run.js';
 
 /** A cursor past any event, for those who only wait for the end. */
 export const AFTER_ALL = 2 ** 31 - 1;
@@ -25,6 +27,20 @@ function waitOutOutage(error: unknown): JournalRead {
   if (error instanceof StoreUnavailableError || (error as AguiException).code === 'too_many_bytes')
     return { chunks: [] };
   throw error;
+}
+
+/**
+ * Returns the cursor with which to read a chunk that does not follow `after`. A reader that has seen more of an
+ * attempt than was stored cannot be told what to end, so its stream starts afresh, with the next attempt's snapshots.
+ */
+function crossGap(chunk: JournalChunk, after: number, subscriber: Subscriber<AguiFrame>): number {
+  const [first] = framesAfter(chunk, after);
+  const continued = continuedIn(first.event);
+  if (!continued || after < continued.after) throw new JournalExpired();
+  if (after === continued.after && after > 0) return after;
+  subscriber.next(new AguiFrame(startedEvent(continued)));
+  subscriber.next(new AguiFrame(first.json));
+  return first.id! + continued.ends;
 }
 
 /** Reads a run from any point, on whichever replica it runs or ran. */
@@ -75,14 +91,17 @@ export class RunFollower implements OnModuleInit, OnApplicationShutdown {
       if (live && after >= live.writer.journal.written) {
         const isWanted = (frame: AguiFrame): boolean => frame.id! > after || isClosing(frame.event);
         // Only a cursor that is ahead of the run has live events to skip.
-        const frames = live.follow(after);
-        return void (after > live.writer.journal.lastEvent ? frames.pipe(filter(isWanted)) : frames).subscribe(
-          subscriber,
-        );
+        const all = live.follow(after);
+        const frames = after > live.writer.journal.lastEvent ? all.pipe(filter(isWanted)) : all;
+        if (!live.durable) return void frames.subscribe(subscriber);
+        const followOn = (error: unknown): Observable<AguiFrame> =>
+          error instanceof RunMoved ? this.follow(run, after, run.owner, reader) : throwError(() => error);
+        const advance = ({ id = 0 }: AguiFrame): void => void (after = Math.max(after, id));
+        return void frames.pipe(tap(advance), catchError(followOn)).subscribe(subscriber);
       }
       const read = await this.repository.journal.read(run, after, memory.reserve).catch(waitOutOutage);
       for (const chunk of read?.chunks ?? []) {
-        if (chunk.lastEvent - chunk.events.length > after) throw new JournalExpired();
+        if (chunk.lastEvent - chunk.events.length > after) after = crossGap(chunk, after, subscriber);
         for (const frame of framesAfter(chunk, after)) subscriber.next(frame);
         after = Math.max(after, chunk.lastEvent);
         await setImmediate();
@@ -100,7 +119,8 @@ export class RunFollower implements OnModuleInit, OnApplicationShutdown {
     }
   }
 
-  private sleep(threadPk: string): Promise<void> {
+  /** Resolves when the thread may have news. */
+  sleep(threadPk: string): Promise<void> {
     return new Promise((resolve) => this.sleepers.set(threadPk, [...(this.sleepers.get(threadPk) ?? []), resolve]));
   }
 

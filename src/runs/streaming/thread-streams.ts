@@ -14,6 +14,7 @@ import { messagesSnapshot } from '../../protocol/snapshot.js';
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { RunRef } from '../../sessions/stored.js';
 import { AFTER_ALL, JournalExpired, RunFollower } from './run-follower.js';
+import { asOneRun } from '../../protocol/attempts.js';
 
 /** Whom a stream of a thread is for. */
 export interface Audience {
@@ -61,7 +62,7 @@ export class ThreadStreams {
           ownerOf(audience.caller.user),
           audience.reader,
         ),
-      );
+      ).pipe(asOneRun());
     }).pipe(mergeAll());
   }
 

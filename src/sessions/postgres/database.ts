@@ -49,7 +49,7 @@ export class Database {
   readonly keys: KeyRegistry;
   /** Builds statements from the module's entities. It has no transactions. */
   entities!: EntityManager;
-  private readonly schema?: string;
+  readonly schema?: string;
   private readonly pool: pg.Pool;
   private readonly migrator: Migrator;
 
@@ -107,12 +107,31 @@ export class Database {
   // oxlint-disable-next-line no-unused-private-class-members -- `open` calls it, which the rule does not see
   private async prepare(): Promise<void> {
     this.entities = await EntitySource.open(this.sql, this.schema);
-    // An app that synchronises its entities expects its tables to appear.
-    if (this.options.migrate ?? this.embedded ?? this.dataSource.options.synchronize) await this.migrator.migrate();
+    if (this.migratesAtBoot) await this.migrator.migrate();
     await this.migrator.assertUsable();
     if (this.embedded) this.embedded.onMessage = new EmbeddedVacuum(this.sql).count;
     await this.keys.assertKnown();
-    if (!this.embedded && !this.options.pooler) this.wakeups.listen(this.pool.options);
+    if (this.listens) this.wakeups.listen(this.pool.options);
+  }
+
+  get isEmbedded(): boolean {
+    return this.embedded !== undefined;
+  }
+
+  /** Whether other replicas' wake-ups reach this one. */
+  get listens(): boolean {
+    return !this.embedded && !this.options.pooler;
+  }
+
+  /** Makes or checks the tables that only the workers need. */
+  async prepareJobs(): Promise<void> {
+    if (this.migratesAtBoot) await this.migrator.migrateJobs();
+    await this.migrator.assertJobsUsable();
+  }
+
+  private get migratesAtBoot(): boolean {
+    // An app that synchronises its entities expects its tables to appear.
+    return Boolean(this.options.migrate ?? this.embedded ?? this.dataSource.options.synchronize);
   }
 
   async close(): Promise<void> {

@@ -18,6 +18,7 @@ import {
   time,
   uuid,
 } from './entity-columns.js';
+import { QueuedRunEntity, ScheduleEntity, TO_ANNOUNCE } from './worker-entities.js';
 
 /** Text from the `PayloadCodec`. No statement looks inside it. */
 type Payload = string;
@@ -53,6 +54,13 @@ export interface RunRow extends OfRun {
   attempts: number;
   /** How often a replica has tried to end the run after its own went away. */
   recoveries: number;
+  /** How many of its attempts ended by letting go of the run, and not by a crash. */
+  handovers: number;
+  /** What a durable run needs in order to continue. Both are null once it has ended. */
+  command: Payload | null;
+  checkpoint: Payload | null;
+  /** The app's handlers have yet to be told of its end. */
+  announce: boolean;
   /** Null on runs of schema 1, which every load therefore reads. */
   idHashes: string | null;
   blockHashes: string | null;
@@ -170,6 +178,10 @@ export const RunEntity = table<RunRow>(
     cancelReason: optional(text),
     attempts: { ...integer, default: 1 },
     recoveries: { ...integer, default: 0 },
+    handovers: { ...integer, default: 0 },
+    command: optional(text),
+    checkpoint: optional(text),
+    announce: flag,
     idHashes: optional(text),
     blockHashes: optional(text),
     windowStart: optional(integer),
@@ -191,6 +203,7 @@ export const RunEntity = table<RunRow>(
     indices: [
       { name: 'agui_runs_running', columns: ['cancelReason'], where: "status = 'running'" },
       { name: 'agui_runs_forks', columns: ['thread', 'seq'], where: IS_FORK },
+      { name: 'agui_runs_to_announce', columns: ['finishedAt'], where: TO_ANNOUNCE },
     ],
   },
 );
@@ -250,6 +263,8 @@ export const aguiEntities: EntitySchema[] = [
   StateEntity,
   keyedByThread('agui_records'),
   DeletionEntity,
+  QueuedRunEntity,
+  ScheduleEntity,
   ...blobEntities,
   table('agui_keys', { label: primary(key), inUseUntil: time }),
   UsageEntity,

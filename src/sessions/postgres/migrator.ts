@@ -1,6 +1,7 @@
 import type { DataSource, EntityManager } from 'typeorm';
 import { aguiMigrations } from '../../../migrations/index.js';
 import { installedSchema, lockSchema, schemaPrefix, type SqlMigration } from '../../../migrations/sql-migration.js';
+import { jobTablesSql } from './job-tables.js';
 
 export const MIGRATIONS: SqlMigration[] = aguiMigrations.map((Migration) => new Migration());
 
@@ -49,10 +50,11 @@ export class Migrator {
     const { version, pending, readable } = await this.status();
     if (!readable) throw new Error(`The database has schema version ${version}, which needs a newer nestjs-agui.`);
     if (!pending.length) return;
-    const command = `npx nestjs-agui migrate${this.schema ? ` --schema ${this.schema}` : ''}`;
-    throw new Error(
-      `The database lacks nestjs-agui's tables or their latest changes. Run "${command}", or set database.migrate.`,
-    );
+    throw this.lacks("nestjs-agui's tables or their latest changes");
+  }
+
+  async assertJobsUsable(): Promise<void> {
+    if ((await this.pendingJobSql()).length) throw this.lacks('the tables of nestjs-agui/workers');
   }
 
   /** Returns the migrations that it ran. */
@@ -66,6 +68,19 @@ export class Migrator {
     });
   }
 
+  /** Creates the workers' tables, if pg-boss is installed. False if there was nothing to do. */
+  migrateJobs(): Promise<boolean> {
+    return this.exclusively(async (manager) => {
+      const statements = await this.pendingJobSql(manager);
+      for (const statement of statements) await manager.query(statement);
+      return statements.length > 0;
+    });
+  }
+
+  pendingJobSql(manager: EntityManager = this.dataSource.manager): Promise<string[]> {
+    return jobTablesSql((text, values) => manager.query(text, values), this.schema);
+  }
+
   revert(): Promise<SqlMigration | undefined> {
     return this.exclusively(async (manager, { version }) => {
       if (version > MIGRATIONS.length)
@@ -74,6 +89,11 @@ export class Migrator {
       for (const statement of newest?.downSql(this.prefix) ?? []) await manager.query(statement);
       return newest;
     });
+  }
+
+  private lacks(what: string): Error {
+    const command = `npx nestjs-agui migrate${this.schema ? ` --schema ${this.schema}` : ''}`;
+    return new Error(`The database lacks ${what}. Run "${command}", or set database.migrate.`);
   }
 
   /** Replicas that start together take turns. The wait lasts as long as the other's migration. */

@@ -54,7 +54,7 @@ export class PostgresJournalStore implements JournalStore {
           ...LEASE,
           ...chunkColumns(codec),
           ...USAGE,
-          confirmed_event: ['integer', ({ chunk }) => chunk.lastEvent - chunk.events.length],
+          confirmed_event: ['integer', ({ chunk }) => chunk.follows ?? chunk.lastEvent - chunk.events.length],
         },
         `, ${heldRuns(s, 'SHARE', journalIsWhole(s))}, ${step} SELECT n, watched FROM held`,
       );

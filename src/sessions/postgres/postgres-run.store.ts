@@ -1,8 +1,17 @@
-import { isUndecryptable } from '../../encryption/errors.js';
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { RunSummary } from '../../protocol/views.js';
 import type { PayloadCodec } from '../payload-codec.js';
-import type { AbandonedRun, EndedRun, LoadedThread, LoadOptions, NewRun, RunStore, StopReason } from '../run.store.js';
+import type { Checkpoint } from '../durable.js';
+import type {
+  AbandonedRun,
+  AdoptedRun,
+  EndedRun,
+  LoadedThread,
+  LoadOptions,
+  NewRun,
+  RunStore,
+  StopReason,
+} from '../run.store.js';
 import type {
   Lease,
   Position,
@@ -19,19 +28,20 @@ import type { OwnerFilter } from '../thread.store.js';
 import type { Database } from './database.js';
 import { RunEntity, ThreadEntity } from './entities.js';
 import { fillIdBlocks } from './id-blocks.js';
-import { announceWrite, HOLDS_LEASE, leaseValues } from './leases.js';
+import { announceWrite, HOLDS_LEASE, leaseValues, heldRuns, LEASE } from './leases.js';
 import { ownedBy, toEnding } from './rows.js';
 import { RunReader } from './run-reader.js';
 import { RunStatements } from './run-statements.js';
 import { ThreadUpdater } from './thread-updater.js';
-
-const RUNS_PER_CLAIM = 200;
-const BYTES_PER_CLAIM = 8 * 2 ** 20;
+import { Batch } from './batch.js';
+import { RunTakeovers } from './run-takeovers.js';
 
 export class PostgresRunStore implements RunStore {
   private readonly reader: RunReader;
   private readonly writer: RunStatements;
   private readonly threads: ThreadUpdater;
+  private readonly takeovers: RunTakeovers;
+  private readonly checkpoints: Batch<{ lease: Lease; checkpoint: Checkpoint }>;
 
   constructor(
     private readonly database: Database,
@@ -41,6 +51,14 @@ export class PostgresRunStore implements RunStore {
     this.reader = new RunReader(database.sql, codec);
     this.writer = new RunStatements(database.sql, codec, leaseMs);
     this.threads = new ThreadUpdater(database, codec);
+    this.takeovers = new RunTakeovers(database.sql, codec, this.writer.expiry);
+    this.checkpoints = new Batch(
+      database.sql,
+      { ...LEASE, checkpoint: ['payload', (run) => codec.encodeJson(run.checkpoint, run.lease, 'checkpoint')] },
+      `, ${heldRuns(database.sql.prefix, 'NO KEY UPDATE')}
+      UPDATE ${database.sql.prefix}agui_runs r SET checkpoint = g.checkpoint
+      FROM held g WHERE r.thread = g.thread AND r.seq = g.seq RETURNING g.n`,
+    );
   }
 
   load(key: ThreadKey, known?: Lease, options: LoadOptions = {}): Promise<LoadedThread | undefined> {
@@ -52,6 +70,7 @@ export class PostgresRunStore implements RunStore {
       await this.threads.update(run.lease, { metadata: { by: 'app', changes: run.metadata } });
     const begun = (await this.writer.begin(run)).length > 0;
     this.database.sql.outages.succeeded(begun);
+    if (begun && run.queued) this.database.wakeups.send(run.lease.threadPk);
     return begun;
   }
 
@@ -117,43 +136,26 @@ export class PostgresRunStore implements RunStore {
     );
   }
 
-  async claimAbandoned(): Promise<AbandonedRun[]> {
+  claimAbandoned(): Promise<AbandonedRun[]> {
+    return this.takeovers.claimAbandoned();
+  }
+
+  adopt(run: RunRef, attempts: number, continues: boolean): Promise<AdoptedRun | undefined> {
+    return this.takeovers.adopt(run, attempts, continues);
+  }
+
+  async checkpoint(lease: Lease, checkpoint: Checkpoint): Promise<boolean> {
+    return (await this.checkpoints.run({ lease, checkpoint })).length > 0;
+  }
+
+  async release(lease: Lease): Promise<boolean> {
     const { sql } = this.database;
-    const s = sql.prefix;
-    const rows = await sql.query<
-      Omit<Lease, 'owner'> & { thread: string; runId: string; input: string; lastEvent: number; journalBytes: number }
-    >(
-      `WITH abandoned AS (
-        SELECT thread, seq, octet_length(input) AS bytes FROM ${s}agui_runs
-        WHERE status = 'running' AND lease_expires_at <= now() LIMIT ${RUNS_PER_CLAIM} FOR NO KEY UPDATE SKIP LOCKED
-      ), counted AS (
-        SELECT *, sum(bytes) OVER (ROWS UNBOUNDED PRECEDING) - bytes AS bytes_before FROM abandoned
-      ) UPDATE ${s}agui_runs r SET lease = gen_random_uuid(), lease_expires_at = ${this.writer.expiry}
-      FROM counted a WHERE r.thread = a.thread AND r.seq = a.seq AND a.bytes_before < ${BYTES_PER_CLAIM}
-      RETURNING r.thread AS "threadPk", r.seq, r.uid, r.lease AS token, r.input, r.run_id AS "runId",
-        (SELECT json_build_object('tenant', tenant, 'userId', user_id, 'threadId', thread_id)
-          FROM ${s}agui_threads WHERE id = r.thread) AS thread,
-        (SELECT coalesce(max(last_event), 0) FROM ${s}agui_events WHERE thread = r.thread AND seq = r.seq) AS "lastEvent",
-        (SELECT coalesce(sum(octet_length(events)), 0)::float8 FROM ${s}agui_events WHERE thread = r.thread AND seq = r.seq)
-          AS "journalBytes"`,
+    const rows = await sql.query(
+      `UPDATE ${sql.prefix}agui_runs SET lease = gen_random_uuid(), lease_expires_at = now(), handovers = handovers + 1
+      WHERE ${HOLDS_LEASE} RETURNING seq`,
+      leaseValues(lease),
     );
-    return rows.flatMap(({ thread, runId, input, lastEvent, journalBytes, ...claim }) => {
-      const { threadId, ...owner } = JSON.parse(thread) as ThreadKey;
-      const lease = { ...claim, owner };
-      try {
-        return {
-          lease,
-          threadId,
-          runId,
-          lastEvent,
-          journalBytes,
-          input: this.codec.decodeJson<RunInput>(input, lease, 'input'),
-        };
-      } catch (error) {
-        if (isUndecryptable(error)) return [];
-        throw error;
-      }
-    });
+    return rows.length > 0;
   }
 
   async countRecovery(lease: Lease, tries: number): Promise<number | undefined> {

@@ -12,6 +12,7 @@ import { ownedBy, toInterrupt } from './rows.js';
 import { ThreadDeleter } from './thread-deleter.js';
 import { ThreadEntries } from './thread-entries.js';
 import { ThreadUpdater } from './thread-updater.js';
+import { ScheduleEntity } from './worker-entities.js';
 
 const KEYS_PER_PAGE = 100;
 /** Only plain ASCII is judged here. How other letters fold depends on the database's locale, and ciphertext has a tag. */
@@ -116,6 +117,10 @@ export class PostgresThreadStore implements ThreadStore {
     return this.deleter.erase(owners);
   }
 
+  async eraseSchedules(owners: OwnerFilter): Promise<void> {
+    await this.database.entities.delete(ScheduleEntity, ownedBy(owners));
+  }
+
   expire(idleMs: number): Promise<boolean> {
     return this.deleter.expire(idleMs);
   }
@@ -139,10 +144,19 @@ export class PostgresThreadStore implements ThreadStore {
     query.andWhere(`thread.id = ANY(ARRAY(${matching}))`);
   }
 
-  /** The status of the thread's newest run, for both the summary and the filter. */
+  /**
+   * The status of the thread's newest run, for both the summary and the filter. A run that is in progress or waits for
+   * an answer goes before a queued one, and one that ended in the queue counts from when it ended.
+   */
   private statusSql(): string {
-    return `coalesce((SELECT status FROM ${this.database.sql.prefix}agui_runs
-      WHERE thread = "thread"."id" AND run_id IS NOT NULL ORDER BY seq DESC LIMIT 1), 'completed')`;
+    const s = this.database.sql.prefix;
+    const ofThread = 'WHERE thread = "thread"."id"';
+    return `coalesce((SELECT status FROM (
+      (SELECT status, CASE WHEN status IN ('running', 'interrupted') THEN 2 ELSE 0 END AS rank, started_at AS at
+        FROM ${s}agui_runs ${ofThread} AND run_id IS NOT NULL ORDER BY seq DESC LIMIT 1)
+      UNION ALL (SELECT status, 1, due_at FROM ${s}agui_queued_runs ${ofThread} AND status = 'queued' LIMIT 1)
+      UNION ALL (SELECT status, 0, finished_at FROM ${s}agui_queued_runs ${ofThread} ORDER BY seq DESC LIMIT 1)
+    ) newest ORDER BY rank DESC, at DESC LIMIT 1), 'completed')`;
   }
 
   /** A list shows a thread with a damaged title or metadata too, so that one row does not cost its owner the whole list. */

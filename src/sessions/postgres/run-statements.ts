@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import { updatedMetadata, type MetadataState } from '../../protocol/thread-metadata.js';
 import { EntryCodec } from '../entry-codec.js';
 import { idHashes } from '../id-hashes.js';
@@ -15,21 +16,36 @@ interface Extension<T> {
   columns: Columns<T>;
   step: string;
   /** More columns of a new thread, and their values. Each starts with a comma. */
-  ofThread?: { names: string; values: string };
+  ofThread?: MoreColumns;
+  ofRun?: MoreColumns;
+  /** A join that the item `g` must have a row in for its run to begin on a stored thread. */
+  condition?: string;
+}
+
+interface MoreColumns {
+  names: string;
+  values: string;
+}
+
+function combined<T>(extensions: Extension<T>[]): Extension<T> {
+  return extensions.reduce(
+    (all, one) => ({ ...all, ...one, columns: { ...all.columns, ...one.columns }, step: all.step + one.step }),
+    NOTHING_MORE,
+  );
 }
 
 const NOTHING_MORE = { columns: {}, step: '' };
 
 /**
  * The statements that begin, renew and finish runs. Each is one round trip and one commit, shared by the runs that
- * need it. Runs with interrupts use a longer form of the statement, so that the others do not pay for that table.
+ * need it. Runs with interrupts, metadata or workers use longer forms, so that the others do not pay for those.
  */
 export class RunStatements {
   /** SQL for the end of a lease that starts now. */
   readonly expiry: string;
-  private readonly begins: Batch<NewRun>;
-  private readonly beginsWithInterrupts: Batch<NewRun>;
-  private readonly beginsWithMetadata: Batch<NewRun>;
+  /** By the set of extensions that they have, as bits. Each is made when it is first needed. */
+  private readonly begins: Batch<NewRun>[] = [];
+  private readonly beginExtensions: [isNeeded: (run: NewRun) => unknown, extension: Extension<NewRun>][];
   private readonly renewals: Batch<{ lease: Lease }>;
   private readonly finishes: Batch<EndedRun, Held>;
   private readonly finishesWithInterrupts: Batch<EndedRun, Held>;
@@ -40,9 +56,12 @@ export class RunStatements {
     leaseMs: number,
   ) {
     this.expiry = `now() + interval '${leaseMs} milliseconds'`;
-    this.begins = this.beginStatement(NOTHING_MORE);
-    this.beginsWithInterrupts = this.beginStatement(this.changeInterrupts());
-    this.beginsWithMetadata = this.beginStatement(this.storeMetadata());
+    this.beginExtensions = [
+      [(run) => run.interrupts.length, this.changeInterrupts()],
+      [(run) => run.metadata && !run.headUid, this.storeMetadata()],
+      [(run) => run.command ?? run.announce, this.storeCommand()],
+      [(run) => run.queued, this.leaveQueue()],
+    ];
     this.finishes = this.finishStatement(NOTHING_MORE);
     this.finishesWithInterrupts = this.finishStatement(this.raiseInterrupts());
     this.renewals = new Batch(
@@ -55,8 +74,8 @@ export class RunStatements {
   }
 
   begin(run: NewRun): Promise<unknown[]> {
-    if (run.metadata && !run.headUid) return this.beginsWithMetadata.run(run);
-    return (run.interrupts.length ? this.beginsWithInterrupts : this.begins).run(run);
+    const form = this.beginExtensions.reduce((bits, [isNeeded], at) => (isNeeded(run) ? bits | (1 << at) : bits), 0);
+    return (this.begins[form] ??= this.beginForm(form)).run(run);
   }
 
   renew(lease: Lease): Promise<unknown[]> {
@@ -66,6 +85,11 @@ export class RunStatements {
   finish(run: EndedRun): Promise<Held[]> {
     return (run.raised.length ? this.finishesWithInterrupts : this.finishes).run(run);
   }
+
+  /** Bound, so that a statement which a request needs first is still shared outside that request's context. */
+  private readonly beginForm = AsyncResource.bind((form: number) =>
+    this.beginStatement(combined(this.beginExtensions.flatMap(([, one], at) => (form & (1 << at) ? one : [])))),
+  );
 
   private beginStatement(more: Extension<NewRun>): Batch<NewRun> {
     const { sql, codec } = this;
@@ -105,7 +129,7 @@ export class RunStatements {
             AND (g.head_token IS NULL OR g.head_token = (
               SELECT CASE WHEN status <> 'running' THEN lease END FROM ${s}agui_runs
               WHERE thread = g.thread AND seq = g.seq - 1))
-          FOR NO KEY UPDATE) t
+          FOR NO KEY UPDATE) t${more.condition ?? ''}
       ), advanced AS (
         UPDATE ${s}agui_threads t
         SET last_seq = g.seq, head_uid = g.uid, agent = g.agent, title = coalesce(t.title, g.title), updated_at = now()
@@ -115,10 +139,10 @@ export class RunStatements {
       ), run AS (
         INSERT INTO ${s}agui_runs
           (thread, seq, uid, run_id, agent, parent_seq, parent_cut, message_count, id_hashes, input, lease,
-            status, lease_expires_at)
+            status, lease_expires_at${more.ofRun?.names ?? ''})
         SELECT thread, seq, uid, run_id, agent, parent_seq, parent_cut, message_count, coalesce(id_hashes, ''), input, lease,
           CASE WHEN run_id IS NULL THEN 'completed' ELSE 'running' END,
-          CASE WHEN run_id IS NOT NULL THEN ${this.expiry} END
+          CASE WHEN run_id IS NOT NULL THEN ${this.expiry} END${more.ofRun?.values ?? ''}
         FROM held
       )${state.step}${more.step}
       SELECT n FROM held`,
@@ -160,7 +184,7 @@ export class RunStatements {
         SET status = g.status, cancel_reason = g.cancel_reason, message_count = r.message_count + g.message_count,
           id_hashes = r.id_hashes || coalesce(g.id_hashes, ''), window_start = g.window_start,
           output = g.output, native = g.native, closing = g.closing, last_event = g.last_event,
-          lease_expires_at = NULL, finished_at = now()
+          command = NULL, checkpoint = NULL, lease_expires_at = NULL, finished_at = now()
         FROM held g WHERE r.thread = g.thread AND r.seq = g.seq
       ), ${insertUsage(s)}${state.step}${more.step}
       SELECT n, watched FROM held`,
@@ -191,6 +215,27 @@ export class RunStatements {
       },
       ofThread: { names: ', metadata, metadata_digests', values: ', metadata, digests::text[]' },
       step: '',
+    };
+  }
+
+  private storeCommand(): Extension<NewRun> {
+    return {
+      columns: {
+        command: ['payload', (run) => run.command && this.codec.encodeJson(run.command, run.lease, 'command')],
+        announce: ['integer', (run) => (run.announce ? 1 : 0)],
+      },
+      ofRun: { names: ', command, announce', values: ', command, announce = 1' },
+      step: '',
+    };
+  }
+
+  private leaveQueue(): Extension<NewRun> {
+    const table = `${this.sql.prefix}agui_queued_runs`;
+    const same = "q.thread = g.thread AND q.run_id = g.run_id AND q.uid = g.uid AND q.status = 'queued'";
+    return {
+      columns: {},
+      condition: `, LATERAL (SELECT FROM ${table} q WHERE ${same} FOR UPDATE) waiting`,
+      step: `, taken AS (DELETE FROM ${table} q USING held g WHERE ${same})`,
     };
   }
 

@@ -29,7 +29,6 @@ export function sqlState(error: unknown): string | undefined {
 
 /** Runs every statement of the store, so that time limits, type parsers and error classes are decided once. */
 export class Sql {
-  readonly outages = new Outages();
   private readonly names = new Map<string, string>();
 
   constructor(
@@ -37,6 +36,9 @@ export class Sql {
     /** Goes before each table's name. */
     readonly prefix: string,
     private readonly settings: { prepare: boolean; timeoutMs?: number },
+    readonly outages: Outages = new Outages(),
+    /** The connection of a transaction. */
+    private readonly client?: pg.PoolClient,
   ) {}
 
   /** Prepares the statement where the connection allows it. */
@@ -60,6 +62,24 @@ export class Sql {
     }
   }
 
+  /** Gives the work a connection of its own, and commits what it did unless it throws. */
+  transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    return this.onOneConnection(async (sql) => {
+      await sql.query('BEGIN ISOLATION LEVEL READ COMMITTED');
+      const result = await work(sql);
+      await sql.query('COMMIT');
+      return result;
+    });
+  }
+
+  /** For another library's statements, which need the driver's own parsers. One can be a script with a transaction. */
+  async foreign(text: string, values?: unknown[]): Promise<unknown[]> {
+    if (!this.client) return this.onOneConnection((sql) => sql.foreign(text, values));
+    const query = { text, values, query_timeout: this.settings.timeoutMs };
+    const results = await this.client.query(query).catch((error: unknown) => Promise.reject(this.classified(error)));
+    return [results].flat().flatMap(({ rows }) => rows as unknown[]);
+  }
+
   async assertWritable(): Promise<void> {
     const [{ readOnly }] = await this.query<{ readOnly: boolean }>(
       `SELECT current_setting('transaction_read_only')::boolean AS "readOnly"`,
@@ -71,7 +91,7 @@ export class Sql {
   private async send<Row>(text: string, values: unknown[], name?: string): Promise<Row[]> {
     const query = { name, text, values, types, query_timeout: this.settings.timeoutMs };
     try {
-      const { rows } = await this.pool.query(query);
+      const { rows } = await (this.client ?? this.pool).query(query);
       this.outages.succeeded(false);
       return rows as Row[];
     } catch (error) {
@@ -81,6 +101,26 @@ export class Sql {
         return this.send(text, values);
       }
       throw this.classified(error);
+    }
+  }
+
+  private async onOneConnection<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    const client = await this.pool.connect().catch((error: unknown) => Promise.reject(this.classified(error)));
+    let isBroken = false;
+    const broke = (): void => void (isBroken = true);
+    // Nothing else listens while the connection is out of the pool. Its statements get the error too.
+    client.on('error', broke);
+    // Unprepared, since a name that a pooler does not know would abort the transaction.
+    const sql = new Sql(this.pool, this.prefix, { ...this.settings, prepare: false }, this.outages, client);
+    try {
+      return await work(sql);
+    } catch (error) {
+      if (error instanceof StoreUnavailableError) broke();
+      else await sql.query('ROLLBACK').catch(broke);
+      throw error;
+    } finally {
+      client.release(isBroken);
+      if (!isBroken) client.off('error', broke);
     }
   }
 

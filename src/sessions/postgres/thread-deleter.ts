@@ -11,7 +11,7 @@ const ROWS_PER_STATEMENT = 1000;
 /** How many threads an expiry looks at, for each one that it may delete. */
 const SCANNED_PER_DELETION = 50;
 /** Runs come last, so that deleting one has nothing left to cascade to. */
-const CONTENTS = ['agui_events', 'agui_records', 'agui_states', 'agui_interrupts', 'agui_runs'];
+const CONTENTS = ['agui_queued_runs', 'agui_events', 'agui_records', 'agui_states', 'agui_interrupts', 'agui_runs'];
 const FIRST_ID = '00000000-0000-0000-0000-000000000000';
 const LAST_ID = 'ffffffff-ffff-ffff-ffff-ffffffffffff';
 
@@ -67,7 +67,8 @@ export class ThreadDeleter {
       const removal = await this.remove(
         limit,
         `id > $2 AND id <= $3 AND updated_at < now() - $4 * interval '1 millisecond'
-          AND (SELECT status FROM ${sql.prefix}agui_runs WHERE thread = t.id AND seq = t.last_seq) <> 'running'`,
+          AND (SELECT status FROM ${sql.prefix}agui_runs WHERE thread = t.id AND seq = t.last_seq) <> 'running'
+          AND NOT EXISTS (SELECT FROM ${sql.prefix}agui_queued_runs WHERE thread = t.id AND status = 'queued')`,
         [from, end?.id ?? LAST_ID, idleMs],
       );
       if (removal.matched < limit) this.expiredUpTo = end?.id ?? FIRST_ID;

@@ -5,6 +5,7 @@ import type { ThreadUpdate } from '../thread.store.js';
 import type { Database } from './database.js';
 import { ThreadEntity } from './entities.js';
 import { MetadataCodec } from './metadata-codec.js';
+import type { Sql } from './sql.js';
 
 /** Changes what a thread's own row holds, beside its runs. A thread that is gone is left alone. */
 export class ThreadUpdater {
@@ -31,8 +32,7 @@ export class ThreadUpdater {
   }
 
   /** The database cannot merge what is encrypted, so this merges here, and again if the row has changed meanwhile. */
-  private async updateMetadata(thread: ThreadRef, update: MetadataUpdate): Promise<void> {
-    const { sql } = this.database;
+  async updateMetadata(thread: ThreadRef, update: MetadataUpdate, sql: Sql = this.database.sql): Promise<void> {
     const table = `${sql.prefix}agui_threads`;
     for (let isStored = false; !isStored;) {
       const [row] = await sql.query<{ metadata: string | null }>(`SELECT metadata FROM ${table} WHERE id = $1`, [

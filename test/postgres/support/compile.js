@@ -16,6 +16,7 @@ export function compileInto(target, ...extra) {
     'libs/openai-agents/src',
     'libs/remote/src',
     'libs/store/src',
+    'libs/workers/src',
     'test/postgres/fixture',
     ...extra,
   ]) {

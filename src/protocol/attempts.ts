@@ -1,0 +1,43 @@
+import { EventType, type AGUIEvent, type CustomEvent } from '@ag-ui/core';
+import { concatMap, defer, type OperatorFunction } from 'rxjs';
+import { AguiFrame } from './frame.js';
+import { OpenSpans } from './open-spans.js';
+import type { RunIds } from './run-events.js';
+
+const CONTINUED = 'nestjs-agui.continued';
+
+/**
+ * A client can have seen events that its replica never stored. A new attempt skips more ids than a replica can hold
+ * such events, so that no id gets a second meaning, and a cursor in the gap is known to be ahead of the journal.
+ */
+export const ATTEMPT_GAP = 10_000_000;
+/** More would not fit into an event's id. */
+export const MOST_ATTEMPTS = 100;
+
+export interface Continued extends RunIds {
+  attempt: number;
+  /** The last event that the attempts before it stored. */
+  after: number;
+  /** How many of the next events only end what those left open. Snapshots follow them. */
+  ends: number;
+}
+
+/** The first event of every attempt but the first. */
+export function continuedEvent(value: Continued): CustomEvent {
+  return { type: EventType.CUSTOM, name: CONTINUED, value };
+}
+
+export function continuedIn(event: AGUIEvent): Continued | undefined {
+  return event.type === EventType.CUSTOM && event.name === CONTINUED ? (event.value as Continued) : undefined;
+}
+
+/** Keeps a stream well formed across attempts, also for a reader that was ahead of the journal. */
+export function asOneRun(): OperatorFunction<AguiFrame, AguiFrame> {
+  return (frames) =>
+    defer(() => {
+      const spans = new OpenSpans();
+      const mend = (frame: AguiFrame): AguiFrame[] =>
+        spans.mend(frame.event).map((event) => (event === frame.event ? frame : new AguiFrame(event)));
+      return frames.pipe(concatMap(mend));
+    });
+}
