@@ -2,19 +2,20 @@ import { AssistantRuntimeProvider } from '@assistant-ui/react';
 import { Menu } from 'lucide-react';
 import { AguiClient } from 'nestjs-agui/client';
 import { useEffect, useMemo, useRef, type ReactElement } from 'react';
+import { IconButton } from '../shared/icon-button';
 import { ignoreSecondClick } from '../shared/ignore-second-click';
 import { agentName, connectionFor } from '../shared/session';
+import { ChatContext, useOpenChat } from '../shared/use-open-chat';
 import { useThreadList } from '../shared/use-thread-list';
-import { IconButton } from './icon-button';
 import { Sidebar } from './sidebar';
 import { Thread } from './thread';
+import { tools } from './tools';
 import { useChatRuntime } from './use-chat-runtime';
-import { ChatContext, useOpenChat } from './use-open-chat';
 
 export function App({ token }: { token: string }): ReactElement {
   const connection = useMemo(() => connectionFor(token), [token]);
   const client = useMemo(() => new AguiClient(connection), [connection]);
-  const chat = useOpenChat(connection);
+  const chat = useOpenChat(useMemo(() => ({ ...connection, tools }), [connection]));
   const list = useThreadList(client, agentName);
   const sidebar = useRef<HTMLElement>(null);
   const { threadId } = chat.conversation;

@@ -2,9 +2,9 @@ import { ActionBarPrimitive, AuiIf, ErrorPrimitive, MessagePrimitive, useAuiStat
 import { Check, ChevronLeft, ChevronRight, Copy, RefreshCw } from 'lucide-react';
 import type { TurnView } from 'nestjs-agui/client';
 import type { ReactElement, ReactNode } from 'react';
-import { IconButton } from './icon-button';
+import { IconButton } from '../shared/icon-button';
+import { useChat } from '../shared/use-open-chat';
 import { parts } from './message-parts';
-import { useChat } from './use-open-chat';
 
 export function AssistantMessage(): ReactElement {
   const isCopied = useAuiState(({ message }) => message.isCopied);

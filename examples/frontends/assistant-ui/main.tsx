@@ -1,9 +1,9 @@
 import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
+import '../shared/layout.css';
 import { SignedIn } from '../shared/sign-in';
 import '../shared/theme.css';
 import { App } from './app';
-import './layout.css';
 import './thread.css';
 
 createRoot(document.getElementById('root')!).render(

@@ -6,17 +6,10 @@ import type {
 } from '@assistant-ui/react';
 import { MarkdownTextPrimitive, type MarkdownTextPrimitiveProps } from '@assistant-ui/react-markdown';
 import { Truck } from 'lucide-react';
-import type { CallStatus, CallView } from 'nestjs-agui/client';
+import type { CallView } from 'nestjs-agui/client';
 import type { ReactElement } from 'react';
 import remarkGfm from 'remark-gfm';
-
-const CALL_STATUSES: Record<CallStatus, string> = {
-  pending: 'waiting',
-  done: 'done',
-  failed: 'failed',
-  not_run: 'not run',
-  unknown: 'outcome unknown',
-};
+import { ToolCallCard } from '../shared/tool-call-card';
 
 const markdown: MarkdownTextPrimitiveProps = {
   remarkPlugins: [remarkGfm],
@@ -53,17 +46,8 @@ function Reasoning({ text }: ReasoningMessagePartProps): ReactElement {
 }
 
 function ToolCall({ toolName, argsText, result, artifact }: ToolCallMessagePartProps): ReactElement {
-  const { status, decision } = artifact as CallView;
-  return (
-    <details className="tool-call" data-status={status}>
-      <summary>
-        <code>{toolName}</code> <span>{CALL_STATUSES[status]}</span>
-        {decision?.decidedBy && `, ${decision.status} by ${decision.decidedBy}`}
-      </summary>
-      <pre aria-label="Arguments">{argsText}</pre>
-      {typeof result === 'string' && <pre aria-label="Result">{result}</pre>}
-    </details>
-  );
+  const text = typeof result === 'string' ? result : undefined;
+  return <ToolCallCard name={toolName} args={argsText} result={text} call={artifact as CallView} />;
 }
 
 /** The activity that the demo's `get_order` emits. */

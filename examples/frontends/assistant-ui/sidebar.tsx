@@ -4,13 +4,14 @@ import {
   ThreadListPrimitive,
   useAuiState,
 } from '@assistant-ui/react';
-import { Ellipsis, LogOut, Plus, X } from 'lucide-react';
-import { useRef, useState, type KeyboardEvent, type ReactElement } from 'react';
+import { Ellipsis, LogOut, Plus } from 'lucide-react';
+import { useRef, useState, type ReactElement } from 'react';
 import { flushSync } from 'react-dom';
 import { describeError } from '../shared/describe-error';
+import { IconButton } from '../shared/icon-button';
 import { signOut } from '../shared/session';
+import { TitleInput } from '../shared/title-input';
 import type { ThreadListState } from '../shared/use-thread-list';
-import { IconButton } from './icon-button';
 
 /** Resolves to whether the server took the title. */
 type Rename = (threadId: string, title: string) => Promise<boolean>;
@@ -52,32 +53,12 @@ function ThreadRow({ rename }: { rename: Rename }): ReactElement {
   const [isRenaming, setRenaming] = useState(false);
   const trigger = useRef<HTMLButtonElement>(null);
 
-  async function onKeyDown(event: KeyboardEvent<HTMLInputElement>): Promise<void> {
-    if (event.nativeEvent.isComposing || (event.key !== 'Enter' && event.key !== 'Escape')) return;
-    // Escape would also close the drawer.
-    event.preventDefault();
-    if (event.key === 'Escape' || (await rename(id, event.currentTarget.value))) endRenaming();
-  }
-
   function endRenaming(): void {
     flushSync(() => setRenaming(false));
     trigger.current?.focus();
   }
 
-  if (isRenaming) {
-    return (
-      <div className="thread-row">
-        <input
-          className="thread-title"
-          aria-label="Title"
-          defaultValue={title}
-          autoFocus
-          onKeyDown={(event) => void onKeyDown(event)}
-        />
-        <IconButton label="Keep the title" icon={X} onClick={endRenaming} />
-      </div>
-    );
-  }
+  if (isRenaming) return <TitleInput title={title} onRename={(typed) => rename(id, typed)} onEnd={endRenaming} />;
   return (
     <ThreadListItemPrimitive.Root className="thread-row">
       <ThreadListItemPrimitive.Trigger ref={trigger} className="thread-title">

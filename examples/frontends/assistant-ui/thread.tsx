@@ -1,17 +1,18 @@
 import { AuiIf, ComposerPrimitive, ThreadPrimitive } from '@assistant-ui/react';
 import { ArrowDown, ArrowUp, Square } from 'lucide-react';
-import type { ReactElement, ReactNode } from 'react';
-import { describeError, isThreadGone } from '../shared/describe-error';
+import type { ReactElement } from 'react';
+import { IconButton } from '../shared/icon-button';
+import { Notice } from '../shared/notice';
 import { Prompts } from '../shared/prompts';
+import { useChat } from '../shared/use-open-chat';
 import { AssistantMessage } from './assistant-message';
-import { IconButton } from './icon-button';
-import { useChat } from './use-open-chat';
 import { EditComposer, UserMessage } from './user-message';
 
 const SUGGESTIONS = ['Show my orders', 'Refund order 1002', 'Reschedule order 1001', 'Set the title to Orders'];
 
 export function Thread(): ReactElement {
   const { conversation, snapshot } = useChat();
+  const isWaiting = snapshot.status === 'idle' && snapshot.interrupts.length > 0;
   return (
     <ThreadPrimitive.Root className="thread">
       <ThreadPrimitive.Viewport className="viewport">
@@ -29,7 +30,7 @@ export function Thread(): ReactElement {
           <ThreadPrimitive.ScrollToBottom asChild>
             <IconButton label="Scroll to the end" icon={ArrowDown} className="scroll-down" />
           </ThreadPrimitive.ScrollToBottom>
-          <Notice />
+          <Notice>{isWaiting && 'Answer the open request before you send a message.'}</Notice>
           <Composer />
         </ThreadPrimitive.ViewportFooter>
       </ThreadPrimitive.Viewport>
@@ -49,29 +50,6 @@ function Welcome(): ReactElement {
         ))}
       </div>
     </div>
-  );
-}
-
-function Notice(): ReactNode {
-  const { conversation, snapshot, goTo } = useChat();
-  const { error, status, reconnecting, interrupts } = snapshot;
-  if (error) {
-    const isGone = isThreadGone(error);
-    return (
-      <div className="notice" role="alert">
-        {describeError(error)}
-        <button className="button" onClick={isGone ? () => goTo() : () => void conversation.refresh()}>
-          {isGone ? 'Start a new chat' : 'Reload the chat'}
-        </button>
-      </div>
-    );
-  }
-  return (
-    <p className="hint" role="status">
-      {status === 'loading' && 'Loading…'}
-      {reconnecting && 'The connection was lost. Reconnecting…'}
-      {status === 'idle' && interrupts.length > 0 && 'Answer the open request before you send a message.'}
-    </p>
   );
 }
 

@@ -7,8 +7,8 @@ import {
   type ThreadMessageLike,
 } from '@assistant-ui/react';
 import { useMemo } from 'react';
+import type { Chat } from '../shared/use-open-chat';
 import { toThreadMessages } from './to-thread-messages';
-import type { Chat } from './use-open-chat';
 
 export function useChatRuntime(chat: Chat, threadList: ExternalStoreThreadListAdapter): AssistantRuntime {
   const { conversation, snapshot } = chat;

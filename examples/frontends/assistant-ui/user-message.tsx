@@ -1,8 +1,8 @@
 import { ActionBarPrimitive, ComposerPrimitive, MessagePrimitive, useAui, useAuiState } from '@assistant-ui/react';
 import { Pencil } from 'lucide-react';
 import type { ReactElement, SubmitEvent } from 'react';
-import { IconButton } from './icon-button';
-import { useChat } from './use-open-chat';
+import { IconButton } from '../shared/icon-button';
+import { useChat } from '../shared/use-open-chat';
 
 export function UserMessage(): ReactElement {
   return (

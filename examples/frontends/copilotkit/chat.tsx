@@ -1,64 +1,102 @@
 import {
-  contentToText,
-  CopilotChat,
-  CopilotChatAssistantMessage,
-  useAgent,
-  useCopilotKit,
-  useFrontendTool,
-  useInterrupt,
-  type UserMessage,
+  CopilotChatConfigurationProvider,
+  CopilotChatMessageView,
+  CopilotChatView,
+  useDefaultRenderTool,
+  type CopilotChatMessageViewProps,
 } from '@copilotkit/react-core/v2';
-import type { ComponentProps, ReactElement } from 'react';
-import { z } from 'zod';
-import { threadId } from '../session';
+import { useMemo, useState, type ReactElement } from 'react';
+import { Notice } from '../shared/notice';
+import { Prompts } from '../shared/prompts';
+import { agentName } from '../shared/session';
+import { ToolCallCard } from '../shared/tool-call-card';
+import { useChat } from '../shared/use-open-chat';
+import { Markdown } from './markdown';
+import { withNotes } from './notes';
+import { useDraft } from './use-draft';
+import { EditContext, UserMessage, type Edit } from './user-message';
+
+const SUGGESTIONS = ['Show my orders', 'Refund order 1002', 'Reschedule order 1001', 'Set the title to Orders'].map(
+  (message) => ({ title: message, message, isLoading: false }),
+);
+
+const LABELS = {
+  welcomeMessageText: 'How can I help?',
+  chatInputToolbarSendButtonLabel: 'Send',
+  userMessageToolbarPreviousBranchLabel: 'Previous version',
+  userMessageToolbarNextBranchLabel: 'Next version',
+};
+
+const INPUT = { autoFocus: true, textArea: { 'aria-label': 'Message' }, disclaimer: Status };
 
 export function Chat(): ReactElement {
-  useFrontendTool({
-    name: 'set_title',
-    description: 'Set the title of the page',
-    parameters: z.object({ title: z.string() }),
-    handler: async ({ title }) => {
-      document.title = title;
-      return 'The title is set.';
-    },
-  });
+  const { conversation, snapshot } = useChat();
+  const [draft, setDraft] = useDraft(conversation.threadId);
+  const editing = useState<Edit>();
+  const messages = useMemo(() => withNotes(snapshot), [snapshot]);
+  const isRunning = snapshot.status === 'running';
+  useDefaultRenderTool({ render: (call) => <ToolCall {...call} /> });
 
-  useInterrupt({
-    render: ({ interrupts, resolve }) => (
-      <>
-        {interrupts.map(({ id, message }) => (
-          <p key={id} className="approval">
-            {message} <button onClick={() => void resolve({ approved: true }, id)}>Approve</button>{' '}
-            <button onClick={() => void resolve({ approved: false }, id)}>Deny</button>
-          </p>
-        ))}
-      </>
-    ),
-  });
+  // The input empties itself, so a message that the server did not take has to be given back.
+  async function send(text: string): Promise<void> {
+    if (!(await conversation.send(text))) setDraft((typed) => [text, typed].filter(Boolean).join('\n'));
+  }
 
-  const onEditMessage = useEditMessage();
   return (
-    <CopilotChat
-      threadId={threadId}
-      messageView={{ userMessage: { onEditMessage }, assistantMessage: { markdownRenderer: Markdown } }}
-    />
+    <CopilotChatConfigurationProvider agentId={agentName} threadId={conversation.threadId} labels={LABELS}>
+      <EditContext value={editing}>
+        <CopilotChatView
+          messages={messages}
+          messageView={Messages as typeof CopilotChatMessageView}
+          isRunning={isRunning}
+          welcomeScreen={snapshot.status === 'idle'}
+          suggestions={snapshot.status === 'idle' && !messages.length ? SUGGESTIONS : undefined}
+          onSelectSuggestion={({ message }) => void send(message)}
+          input={INPUT}
+          inputValue={draft}
+          onInputChange={setDraft}
+          onSubmitMessage={(text) => void send(text)}
+          onStop={isRunning ? () => conversation.stop() : undefined}
+        />
+      </EditContext>
+    </CopilotChatConfigurationProvider>
   );
 }
 
-/** A transcript that ends on a stored message with new text is an edit: the server branches from there. */
-function useEditMessage(): (props: { message: UserMessage }) => void {
-  const { copilotkit } = useCopilotKit();
-  const { agent } = useAgent({ updates: [] });
-  return ({ message }) => {
-    const content = prompt('Edit your message', contentToText(message.content));
-    if (!content) return;
-    const index = agent.messages.findIndex(({ id }) => id === message.id);
-    agent.setMessages([...agent.messages.slice(0, index), { ...message, content }]);
-    void copilotkit.runAgent({ agent });
-  };
+function Messages(props: CopilotChatMessageViewProps): ReactElement {
+  const { conversation, snapshot } = useChat();
+  const assistantMessage = useMemo(
+    () => ({ markdownRenderer: Markdown, onRegenerate: ({ id }: { id: string }) => void conversation.regenerate(id) }),
+    [conversation],
+  );
+  return (
+    <div role="log" aria-label="Conversation" aria-busy={props.isRunning}>
+      <CopilotChatMessageView {...props} userMessage={UserMessage} assistantMessage={assistantMessage} />
+      <Prompts conversation={conversation} snapshot={snapshot} />
+    </div>
+  );
 }
 
-/** Renders anew on each change: with rehype-harden 1.1.12, the stock renderer shows only a paragraph's first chunk. */
-function Markdown(props: ComponentProps<typeof CopilotChatAssistantMessage.MarkdownRenderer>): ReactElement {
-  return <CopilotChatAssistantMessage.MarkdownRenderer key={props.content} mode="static" {...props} />;
+interface ToolCallProps {
+  name: string;
+  toolCallId: string;
+  parameters: unknown;
+  result?: string;
+}
+
+/** CopilotKit's own card ticks every call that has a result, also one that was denied. */
+function ToolCall({ name, toolCallId, parameters, result }: ToolCallProps): ReactElement {
+  const { calls, status } = useChat().snapshot;
+  const read = calls.find((call) => call.toolCallId === toolCallId);
+  // During a run, the last read may be behind.
+  const call = status === 'running' && read?.status === 'pending' ? undefined : read;
+  return <ToolCallCard name={name} args={JSON.stringify(parameters, null, 2)} result={result} call={call} />;
+}
+
+function Status(): ReactElement {
+  return (
+    <div className="status">
+      <Notice />
+    </div>
+  );
 }

@@ -1,14 +1,32 @@
 import { CopilotKitProvider } from '@copilotkit/react-core/v2';
 import '@copilotkit/react-core/v2/styles.css';
+import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
-import '../page.css';
-import { agentName, headers } from '../session';
-import { Chat } from './chat';
-import { Threads } from './threads';
+import '../shared/layout.css';
+import { agentName } from '../shared/session';
+import { SignedIn } from '../shared/sign-in';
+import '../shared/theme.css';
+import { App } from './app';
+import './chat.css';
+import { followColorScheme } from './color-scheme';
+import { activityRenderers } from './notes';
+
+followColorScheme();
 
 createRoot(document.getElementById('root')!).render(
-  <CopilotKitProvider runtimeUrl="/copilotkit" agentId={agentName} headers={headers} enableInspector={false}>
-    <Threads />
-    <Chat />
-  </CopilotKitProvider>,
+  <StrictMode>
+    <SignedIn>
+      {(token) => (
+        <CopilotKitProvider
+          runtimeUrl="/copilotkit"
+          agentId={agentName}
+          headers={{ Authorization: `Bearer ${token}` }}
+          renderActivityMessages={activityRenderers}
+          enableInspector={false}
+        >
+          <App />
+        </CopilotKitProvider>
+      )}
+    </SignedIn>
+  </StrictMode>,
 );

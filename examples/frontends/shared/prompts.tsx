@@ -1,4 +1,4 @@
-import type { Interrupt, ToolCall } from '@ag-ui/client';
+import type { Interrupt, Message, ToolCall } from '@ag-ui/client';
 import type { AguiConversation, ConversationSnapshot } from 'nestjs-agui/client';
 import type { ReactElement, ReactNode } from 'react';
 import { QuestionForm } from './question-form';
@@ -10,26 +10,40 @@ interface PromptsProps {
 
 /** The approvals and questions that the thread waits for. Each stays until the server has accepted its answer. */
 export function Prompts({ conversation, snapshot: { interrupts, messages } }: PromptsProps): ReactNode {
-  const callOf = ({ toolCallId }: Interrupt): ToolCall | undefined =>
-    messages
-      .flatMap((message) => (message.role === 'assistant' && message.toolCalls) || [])
-      .find(({ id }) => id === toolCallId);
+  return interrupts.map((interrupt) => (
+    <Prompt
+      key={interrupt.id}
+      interrupt={interrupt}
+      messages={messages}
+      onAnswer={(payload) => void conversation.answer(interrupt.id, payload)}
+      onDismiss={() => void conversation.dismiss(interrupt.id)}
+    />
+  ));
+}
 
-  return interrupts.map((interrupt) => {
-    const answer = (payload: unknown): void => void conversation.answer(interrupt.id, payload);
-    const dismiss = (): void => void conversation.dismiss(interrupt.id);
-    const isApproval = interrupt.reason === 'tool_call';
-    return (
-      <section key={interrupt.id} className="card prompt" aria-label={isApproval ? 'Approval' : 'Question'}>
-        <h2>{interrupt.message ?? 'The agent needs your answer.'}</h2>
-        {isApproval ? (
-          <Approval call={callOf(interrupt)} onAnswer={answer} />
-        ) : (
-          <QuestionForm schema={interrupt.responseSchema} onAnswer={answer} onDismiss={dismiss} />
-        )}
-      </section>
-    );
-  });
+interface PromptProps {
+  interrupt: Interrupt;
+  /** They hold the call that an approval is for. */
+  messages: Message[];
+  onAnswer: (payload: unknown) => void;
+  onDismiss: () => void;
+}
+
+export function Prompt({ interrupt, messages, onAnswer, onDismiss }: PromptProps): ReactElement {
+  const isApproval = interrupt.reason === 'tool_call';
+  const call = messages
+    .flatMap((message) => (message.role === 'assistant' && message.toolCalls) || [])
+    .find(({ id }) => id === interrupt.toolCallId);
+  return (
+    <section className="card prompt" aria-label={isApproval ? 'Approval' : 'Question'}>
+      <h2>{interrupt.message ?? 'The agent needs your answer.'}</h2>
+      {isApproval ? (
+        <Approval call={call} onAnswer={onAnswer} />
+      ) : (
+        <QuestionForm schema={interrupt.responseSchema} onAnswer={onAnswer} onDismiss={onDismiss} />
+      )}
+    </section>
+  );
 }
 
 function Approval({ call, onAnswer }: { call?: ToolCall; onAnswer: (payload: unknown) => void }): ReactElement {

@@ -14,7 +14,7 @@ export class FrontendTools {
   /** Kept until the server has them, so that a request which fails can be repeated without running a tool again. */
   private readonly outcomes = new Map<string, ToolOutcome>();
 
-  constructor(private readonly tools: FrontendTool[] = []) {}
+  constructor(private readonly source: FrontendTool[] | (() => FrontendTool[]) = []) {}
 
   get declarations(): Tool[] {
     return this.tools.map(({ execute: _execute, idempotent: _idempotent, ...declaration }) => declaration);
@@ -44,6 +44,10 @@ export class FrontendTools {
     const outcome = await runToolOnce(key, execute, { idempotent: tool.idempotent, signal });
     this.outcomes.set(call.id, outcome);
     return outcome;
+  }
+
+  private get tools(): FrontendTool[] {
+    return typeof this.source === 'function' ? this.source() : this.source;
   }
 
   private toolFor(call: ToolCall): FrontendTool | undefined {

@@ -1,5 +1,5 @@
 import type { AgentSubscriber, Message, ResumeEntry } from '@ag-ui/client';
-import type { ThreadView } from '../../../../src/protocol/views.js';
+import type { ThreadView, TurnView } from '../../../../src/protocol/views.js';
 import { AguiHttpAgent } from '../agui-http-agent.js';
 import { AguiHttpError } from '../http-error.js';
 import { FrontendTools } from './frontend-tools.js';
@@ -89,9 +89,10 @@ export class ThreadSync {
     agent.state = this.isStored ? {} : (config.initialState ?? {});
     this.publish({ messages });
     let isAccepted = false;
-    const accept = (): void => {
+    const accept = (runId: string): void => {
       isAccepted = this.canDetach = true;
       this.olderBranch = undefined;
+      this.publish({ turns: withLiveTurn(thread?.turns ?? [], messages, runId) });
       onStarted?.();
     };
     try {
@@ -157,15 +158,15 @@ export class ThreadSync {
     return true;
   }
 
-  private async follow(open: OpenStream, onStarted: () => void): Promise<void> {
+  private async follow(open: OpenStream, onStarted: (runId: string) => void): Promise<void> {
     let hasStarted = false;
     let failure: Error | undefined;
     this.isDirty = true;
     this.publish({ status: 'running' });
     await open(this.stopper(), {
-      onRunStartedEvent: () => {
+      onRunStartedEvent: ({ event }) => {
         this.isStored = hasStarted = true;
-        onStarted();
+        onStarted(event.runId);
         this.publish({ stored: true, interrupts: [] });
         this.detachIfLeft();
       },
@@ -189,4 +190,12 @@ export class ThreadSync {
 
 function versionOf({ updatedAt, status, turns, interrupts }: ThreadView): string {
   return [updatedAt, status, turns.at(-1)?.runId, interrupts.length].join();
+}
+
+/** Otherwise a run that is cut off would keep the ending of the answer that it replaces. */
+function withLiveTurn(turns: TurnView[], messages: Message[], runId: string): TurnView[] {
+  const asked = messages.filter(({ role }) => role === 'user').map(({ id }) => id);
+  const messageId = asked.pop();
+  const earlier = new Set<string | undefined>(asked);
+  return [...turns.filter((turn) => earlier.has(turn.messageId)), { messageId, runId, status: 'running' }];
 }

@@ -6,7 +6,8 @@ import type { FrontendTool } from './frontend-tools.js';
 export interface AguiConversationConfig extends Omit<AguiHttpAgentConfig, 'transcript' | 'initialMessages'> {
   /** A thread that the server has. Leave it out to start a new one. */
   threadId?: string;
-  tools?: FrontendTool[];
+  /** A function is asked each time, for a page whose tools come and go with its components. */
+  tools?: FrontendTool[] | (() => FrontendTool[]);
   /** Called before each run. */
   parameters?: () => Pick<RunAgentParameters, 'context' | 'forwardedProps'>;
 }

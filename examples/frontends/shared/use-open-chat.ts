@@ -1,7 +1,8 @@
-import { AguiConversation, type AguiClientConfig, type ConversationSnapshot } from 'nestjs-agui/client';
+import { AguiConversation, type AguiConversationConfig, type ConversationSnapshot } from 'nestjs-agui/client';
 import { createContext, use, useEffect, useMemo, useState, useSyncExternalStore } from 'react';
-import { addressOf, agentName, threadInAddress } from '../shared/session';
-import { tools } from './tools';
+import { addressOf, agentName, threadInAddress } from './session';
+
+export type ChatConfig = Omit<AguiConversationConfig, 'agent' | 'threadId'>;
 
 export interface Chat {
   conversation: AguiConversation;
@@ -17,12 +18,12 @@ export function useChat(): Chat {
 }
 
 /** The conversation that the page's address names. An app with a router takes the thread's id from that. */
-export function useOpenChat(connection: AguiClientConfig): Chat {
+export function useOpenChat(config: ChatConfig): Chat {
   const [route, setRoute] = useState({ threadId: threadInAddress() });
 
   const conversation = useMemo(
-    () => new AguiConversation({ ...connection, agent: agentName, threadId: route.threadId, tools }),
-    [connection, route],
+    () => new AguiConversation({ ...config, agent: agentName, threadId: route.threadId }),
+    [config, route],
   );
   useEffect(() => conversation.open(), [conversation]);
   const snapshot = useSyncExternalStore(conversation.subscribe, conversation.getSnapshot);
