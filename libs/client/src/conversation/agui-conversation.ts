@@ -5,6 +5,7 @@ import { ThreadSync, type RunRequest } from './thread-sync.js';
 import type { AguiConversationConfig, ConversationSnapshot } from './types.js';
 
 const WAKE_EVENTS = ['online', 'focus'];
+const QUEUE_POLL_MS = 3000;
 
 /**
  * One thread as a chat screen shows it, and what a user can do in it. Each action first catches up with the server.
@@ -29,6 +30,7 @@ export class AguiConversation {
       status: config.threadId === undefined ? 'idle' : 'loading',
       stored: false,
       reconnecting: false,
+      queued: false,
       messages: [],
       state: config.initialState ?? {},
       interrupts: [],
@@ -54,18 +56,26 @@ export class AguiConversation {
   };
 
   /**
-   * Loads the thread, and again whenever the window gets the focus or comes back online.
+   * Loads the thread, and again when the window gets the focus or comes back online, and while a run is queued.
    * Returns the function that leaves the thread. A live run goes on without this page.
    */
   open(): () => void {
     const refresh = (): void => {
       if (this.snapshot.status !== 'running') void this.refresh();
     };
+    let poll: ReturnType<typeof setTimeout> | undefined;
+    const unsubscribe = this.subscribe(() => {
+      clearTimeout(poll);
+      // A refresh would clear an error before the user has read it.
+      if (this.snapshot.queued && !this.snapshot.error) poll = setTimeout(refresh, QUEUE_POLL_MS);
+    });
     this.sync.enter();
     void this.refresh();
     for (const type of WAKE_EVENTS) globalThis.window?.addEventListener(type, refresh);
     return () => {
       for (const type of WAKE_EVENTS) globalThis.window?.removeEventListener(type, refresh);
+      unsubscribe();
+      clearTimeout(poll);
       this.sync.leave();
     };
   }

@@ -136,8 +136,17 @@ export class ThreadSync {
 
     this.thread = await client.getThread(threadId, { runId: this.olderBranch });
     this.isDirty = false;
-    const { messages, state, interrupts, turns, calls, historyStartsAt } = this.thread;
-    this.publish({ stored: true, messages, state, interrupts, turns, calls, historyStartsAt });
+    const { status, messages, state, interrupts, turns, calls, historyStartsAt } = this.thread;
+    this.publish({
+      stored: true,
+      queued: status === 'queued',
+      messages,
+      state,
+      interrupts,
+      turns,
+      calls,
+      historyStartsAt,
+    });
     return this.thread;
   }
 

@@ -20,6 +20,8 @@ export interface ConversationSnapshot extends BranchDetails {
   stored: boolean;
   /** The connection of a live run has dropped, and is being tried again. */
   reconnecting: boolean;
+  /** A background run waits for a worker or for its time. Its messages appear once it has begun. */
+  queued: boolean;
   messages: Message[];
   state: unknown;
   interrupts: Interrupt[];
