@@ -3,8 +3,10 @@ import type { Model } from '@openai/agents';
 import { AguiModule, type AguiAuthoriser, type AguiModuleOptions } from 'nestjs-agui';
 import { AguiCopilotKitModule } from 'nestjs-agui/copilotkit';
 import { AguiPlaygroundModule } from 'nestjs-agui/playground';
+import { AguiWorkersModule } from 'nestjs-agui/workers';
 import { OrderTools } from './order.tools.js';
 import { OrdersService } from './orders.service.js';
+import { StocktakeAgent } from './stocktake.agent.js';
 import { MODEL, SupportAgent } from './support.agent.js';
 import { TourAgent } from './tour.agent.js';
 
@@ -16,7 +18,7 @@ class DemoAuthoriser implements AguiAuthoriser {
   }
 }
 
-@Module({ providers: [OrdersService, OrderTools, SupportAgent, TourAgent] })
+@Module({ providers: [OrdersService, OrderTools, SupportAgent, TourAgent, StocktakeAgent] })
 export class DemoModule {
   static with(model: Model, database: AguiModuleOptions['database']): DynamicModule {
     return {
@@ -30,6 +32,7 @@ export class DemoModule {
           clientTools: { enabled: true },
           rawEvents: true,
         }),
+        AguiWorkersModule.forRoot({ loadUser: ({ id }) => new DemoAuthoriser().authorise(id) }),
         AguiPlaygroundModule.forRoot(),
         AguiCopilotKitModule.forRoot(),
       ],

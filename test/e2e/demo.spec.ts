@@ -7,6 +7,7 @@ import { MockProvider } from 'nestjs-agui/testing';
 import { startDemo, type Demo } from '../../examples/demo/demo.js';
 import { apiAt, userMessage } from '../support/app.js';
 import { freshDatabase } from '../support/database.js';
+import { frames, framesOf, take } from '../support/sse.js';
 
 let demo: Demo;
 beforeAll(async () => {
@@ -107,4 +108,28 @@ test('talks to the compatible server and the model that it is given', async () =
   expect(events.at(-1)?.type).toBe(EventType.RUN_FINISHED);
   expect(server.requests).toMatchObject([{ format: 'openai-chat', model: 'llama3.2' }]);
   await expect(startDemo({ model: { baseURL: model.baseURL } })).rejects.toThrow('Set OPENAI_MODEL');
+});
+
+test('the stocktake survives a restart', async () => {
+  const options = { database: freshDatabase(), logger: false as const };
+  const first = await startDemo(options);
+  const input = { threadId: 'stock', messages: [userMessage('Count 3 aisles')] };
+  const response = await apiAt(`${first.origin}/agui`).post('stocktake', input, {
+    query: { onDisconnect: 'continue' },
+  });
+  const stream = framesOf(response);
+  await take(stream, ({ type }) => type === 'TEXT_MESSAGE_CONTENT');
+  await stream.return(undefined);
+  await first.close();
+
+  const second = await startDemo(options);
+  const api = apiAt(`${second.origin}/agui`);
+  await frames(await api.fetch('/threads/stock/events'));
+  const { messages } = await api.json('/threads/stock');
+  await second.close();
+  const counted = [1, 2, 3].map((aisle) => `Counted aisle ${aisle} of 3.`);
+  expect(messages.slice(1).map(({ content }: any) => content)).toEqual([
+    ...counted,
+    'The stocktake is done, in 2 attempts.',
+  ]);
 });

@@ -1,8 +1,16 @@
 import { EventType, type AGUIEvent, type TokenUsage } from '@ag-ui/core';
-import { Injectable } from '@nestjs/common';
+import { Injectable, Optional, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { ModuleRef } from '@nestjs/core';
 import { context, metrics, SpanStatusCode, trace, type Attributes, type Context, type Span } from '@opentelemetry/api';
 import { Observable, tap } from 'rxjs';
-import type { AguiHandler, AguiInterceptor, AguiRun, InterceptedCall } from '../../../src/index.js';
+import {
+  AguiService,
+  type AguiHandler,
+  type AguiInterceptor,
+  type AguiRun,
+  type InterceptedCall,
+} from '../../../src/index.js';
+import { observeQueue } from './queue-gauges.js';
 
 const SCOPE = 'nestjs-agui';
 /** The conventions' buckets: 14 steps from the first boundary. */
@@ -20,7 +28,7 @@ interface Operation {
 
 /** Spans and metrics for runs and tools, by the GenAI conventions. They hold no content and no user id. */
 @Injectable()
-export class AguiTelemetry implements AguiInterceptor {
+export class AguiTelemetry implements AguiInterceptor, OnApplicationBootstrap, OnModuleDestroy {
   private readonly tracer = trace.getTracer(SCOPE);
   private readonly meter = metrics.getMeter(SCOPE);
   private readonly duration = this.meter.createHistogram('gen_ai.client.operation.duration', {
@@ -31,6 +39,20 @@ export class AguiTelemetry implements AguiInterceptor {
     unit: '{token}',
     advice: buckets(1, 4),
   });
+
+  private stopObserving?: () => void;
+
+  /** An instance that the app makes itself has no gauges. */
+  constructor(@Optional() private readonly moduleRef?: ModuleRef) {}
+
+  onApplicationBootstrap(): void {
+    const agui = this.moduleRef?.get(AguiService, { strict: false });
+    if (agui) this.stopObserving = observeQueue(this.meter, agui);
+  }
+
+  onModuleDestroy(): void {
+    this.stopObserving?.();
+  }
 
   intercept(run: AguiRun, next: AguiHandler): Observable<AGUIEvent> {
     return new Observable((subscriber) => {
