@@ -5,6 +5,7 @@ import { useConversation, useView } from '../ui/conversation-context.js';
 import { Notice, ProblemNotice } from '../ui/notice.js';
 import { Status } from '../ui/status.js';
 import { Composer, focusComposer } from './composer.js';
+import { QueuedRuns } from './queued-runs.js';
 import { Transcript } from './transcript.js';
 import { Welcome } from './welcome.js';
 
@@ -13,6 +14,7 @@ export function Chat({ capabilities }: { capabilities?: AgentCapabilities }): Re
     <>
       <Stage capabilities={capabilities} />
       <div className="column dock">
+        <QueuedRuns />
         <Notices />
         <Composer />
       </div>

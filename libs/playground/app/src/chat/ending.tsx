@@ -1,8 +1,8 @@
-import type { ReactNode } from 'react';
+import { useSyncExternalStore, type ReactNode } from 'react';
 import type { Turn } from '../model/turns.js';
-import { useView } from '../ui/conversation-context.js';
+import { useConversation, useView } from '../ui/conversation-context.js';
 import { ErrorNotice } from '../ui/notice.js';
-import { stoppedText } from '../ui/run-status.js';
+import { continuedText, stoppedText } from '../ui/run-status.js';
 import { Payload } from './mark-view.js';
 
 /** How a turn that is not streaming has ended, unless its answer says all. */
@@ -19,4 +19,12 @@ export function Ending({ turn: { stored, live, messages } }: { turn: Turn }): Re
 function Held({ runId }: { runId: string }): ReactNode {
   const waits = useView(({ interrupts, turns }) => interrupts.length > 0 && turns.at(-1)?.stored?.runId === runId);
   return waits && <span className="tag tag-interrupted">This message waits for an answer to the request below</span>;
+}
+
+export function Continued({ runId }: { runId: string }): ReactNode {
+  const { view } = useConversation().runs;
+  const run = useSyncExternalStore(view.subscribe, () =>
+    view.get().runs.findLast((each) => each.attempts > 1 && each.runId === runId),
+  );
+  return run && <span className="tag">{continuedText(run)}</span>;
 }

@@ -7,7 +7,7 @@ import type { Turn } from '../model/turns.js';
 import { CopyButton, IconButton } from '../ui/buttons.js';
 import { useConversation } from '../ui/conversation-context.js';
 import { focusComposer } from './composer.js';
-import { Ending } from './ending.js';
+import { Continued, Ending } from './ending.js';
 import { OutlineView } from './outline-view.js';
 import { Question } from './question.js';
 import { Versions } from './versions.js';
@@ -29,6 +29,7 @@ export const TurnView = memo(function TurnView({ turn, live }: { turn: Turn; liv
       {stored?.branches && <Versions branches={stored.branches} />}
       <div className="answer">
         <OutlineView nodes={outline(turn, live)} live={live} />
+        {stored && <Continued runId={stored.runId} />}
         {!live && <Ending turn={turn} />}
         <footer>
           {live ? (

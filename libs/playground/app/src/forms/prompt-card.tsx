@@ -1,5 +1,6 @@
 import type { Interrupt } from '@ag-ui/client';
 import { useId, type ReactNode } from 'react';
+import { formatMoment } from '../model/format.js';
 import { Form } from '../ui/form.js';
 import { Icon, type IconName } from '../ui/icon.js';
 
@@ -17,7 +18,6 @@ interface PromptCardProps {
 
 export function PromptCard({ icon, title, subject, request, onSubmit, children }: PromptCardProps): ReactNode {
   const heading = useId();
-  const expiry = request?.expiresAt && new Date(request.expiresAt);
   return (
     <Form className="prompt" aria-labelledby={heading} onSubmit={onSubmit}>
       <header>
@@ -25,7 +25,7 @@ export function PromptCard({ icon, title, subject, request, onSubmit, children }
         <h2 id={heading}>
           {title} {subject && <code>{subject}</code>}
         </h2>
-        {expiry && <small>Expires {expiry.toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' })}</small>}
+        {request?.expiresAt && <small>Expires {formatMoment(request.expiresAt)}</small>}
       </header>
       {request?.message && <p dir="auto">{request.message}</p>}
       {children}

@@ -1,33 +1,23 @@
 import { aggregateTokenUsage, type TokenUsage } from '@ag-ui/client';
 import type { RunSummary } from 'nestjs-agui/client';
-import { useCallback, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { formatDuration, formatUsage, formatWhen } from '../model/format.js';
-import { useBusy, useConversation, useView } from '../ui/conversation-context.js';
+import { useStore } from '../model/store.js';
+import { useConversation } from '../ui/conversation-context.js';
 import { Disclosure } from '../ui/disclosure.js';
 import { Fields } from '../ui/fields.js';
-import { ErrorNotice } from '../ui/notice.js';
-import { RunStatusTag, stoppedText } from '../ui/run-status.js';
-import { useLoaded } from '../ui/use-loaded.js';
+import { ProblemNotice } from '../ui/notice.js';
+import { continuedText, queuedText, RunStatusTag, stoppedText } from '../ui/run-status.js';
 
 export function RunsPanel(): ReactNode {
-  const { client, threadId } = useConversation();
-  const stored = useView(({ stored, phase }) => stored && phase !== 'gone');
-  const busy = useBusy();
-  // Each read of the thread makes a new list of calls.
-  const lastRead = useView((view) => view.calls);
-  const load = useCallback(
-    async () => (stored ? client.listRuns(threadId) : []),
-    [client, threadId, stored, busy, lastRead],
-  );
-  const { value: runs = [], problem } = useLoaded(load);
-
+  const { runs, problem } = useStore(useConversation().runs.view);
   return (
     <section className="section">
       <h2>Runs and usage</h2>
       <p className="hint">
         {runs.length > 0 ? 'Every run of this thread, on all its branches.' : 'This thread has no runs yet.'}
       </p>
-      {problem && <ErrorNotice message={problem} />}
+      {problem && <ProblemNotice problem={problem} />}
       <div className="total">
         <Usage label="Total" usage={aggregateTokenUsage(runs.flatMap(({ usage }) => usage))} />
       </div>
@@ -56,9 +46,16 @@ function Run({ run }: { run: RunSummary }): ReactNode {
           <>
             <Fields value={{ Run: runId, Follows: previousRunId ?? 'Nothing', Attempts: attempts }} />
             <div className="buttons">
-              <button type="button" onClick={() => void conversation.showBranch(runId)}>
-                Show the thread up to here
-              </button>
+              {status === 'queued' && (
+                <button type="button" onClick={() => void conversation.runs.stop(runId)}>
+                  Cancel this run
+                </button>
+              )}
+              {attempts > 0 && (
+                <button type="button" onClick={() => void conversation.showBranch(runId)}>
+                  Show the thread up to here
+                </button>
+              )}
             </div>
           </>
         )}
@@ -69,7 +66,8 @@ function Run({ run }: { run: RunSummary }): ReactNode {
         </p>
       )}
       {cancelReason && cancelReason !== 'stop' && <small>{stoppedText(cancelReason)}</small>}
-      {attempts > 1 && <small>Continued after its server went away, in {attempts} attempts</small>}
+      {attempts > 1 && <small>{continuedText(run)}</small>}
+      {status === 'queued' && <small>It {queuedText(run)}</small>}
       <Usage usage={usage} />
     </li>
   );

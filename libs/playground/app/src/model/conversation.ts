@@ -6,6 +6,7 @@ import { frontendTools, type FrontendCall } from './frontend-calls.js';
 import { NEW_THREAD_BOX, Outbox } from './outbox.js';
 import { poll } from './poll.js';
 import { problemOf, type Problem } from './problems.js';
+import { RunList } from './run-list.js';
 import { requestSettings, runParameters } from './settings.js';
 import { Store } from './store.js';
 import { StreamWatcher } from './stream-watcher.js';
@@ -29,6 +30,7 @@ export class Conversation {
   readonly agentName: string;
   readonly threadId: string;
   readonly client: AguiClient;
+  readonly runs: RunList;
   private readonly chat: AguiConversation;
   private readonly outbox: Outbox;
   private readonly streams = new StreamWatcher(() => this.publishNextFrame());
@@ -50,11 +52,16 @@ export class Conversation {
     this.agentName = agentName;
     this.threadId = this.chat.threadId;
     this.client = this.chat.agent.client;
+    this.runs = new RunList(this.client, this.threadId);
     this.outbox = new Outbox(this.threadId, threadId === undefined);
     this.view = new Store(this.currentView([]));
     this.chat.agent.subscribe({
       onRunInitialized: () => ({ state: this.state }),
-      onRunStartedEvent: () => void (this.olderBranch = undefined),
+      onRunStartedEvent: () => {
+        this.olderBranch = undefined;
+        void this.runs.refresh();
+      },
+      onCustomEvent: ({ event }) => void (event.name === 'nestjs-agui.continued' && this.runs.refresh()),
     });
     this.chat.agent.subscribe(this.streams.subscriber);
     this.followChat();
@@ -83,6 +90,7 @@ export class Conversation {
   }
 
   async refresh(): Promise<void> {
+    if (this.runs.expectsChange) await this.runs.refresh();
     if ((await this.chat.refresh()) && this.problem?.isTransient) this.problem = undefined;
     this.publish();
     if (!this.outbox.isInDoubt || this.problem?.isTransient || ++this.looks < LOOKS_FOR_MESSAGE) return;
@@ -168,7 +176,8 @@ export class Conversation {
   }
 
   private expectsChange(): boolean {
-    return this.chat.getSnapshot().status !== 'running' && (this.problem?.isTransient || this.outbox.isInDoubt);
+    if (this.chat.getSnapshot().status === 'running' || this.view.get().phase === 'gone') return false;
+    return this.problem?.isTransient || this.outbox.isInDoubt || this.runs.expectsChange;
   }
 
   /** Resolves to whether the server accepted a user's action. Only the user repeats one that it did not. */
@@ -188,6 +197,7 @@ export class Conversation {
       const now = this.chat.getSnapshot();
       if (now.turns !== before.turns) {
         this.streams.noteRead(now.turns);
+        void this.runs.refresh();
         if (this.problem?.isTransient || !before.stored) this.problem = undefined;
       }
       if (now.error && now.error !== before.error) this.problem = problemOf(now.error);

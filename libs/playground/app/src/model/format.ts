@@ -22,6 +22,10 @@ export function formatWhen(timestamp: string): string {
     : date.toLocaleDateString([], { dateStyle: 'medium' });
 }
 
+export function formatMoment(timestamp: string): string {
+  return new Date(timestamp).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
+}
+
 /** "deliveryDate" and "delivery_date" both become "Delivery date". */
 export function humanise(name: string): string {
   const words = name.replace(/([a-z\d])([A-Z])/g, '$1 $2').replace(/[_-]+/g, ' ');

@@ -53,7 +53,7 @@ export class StreamWatcher {
 
   private begin(input: RunAgentInput): void {
     const newest = this.turns.at(-1);
-    this.isJoined = isUnderway(newest);
+    this.isJoined = newest?.status === 'running';
     const isNewVersion = !this.isJoined && !input.resume && input.messages.at(-1)?.role === 'user';
     this.live = { progress: [], isNewVersion };
     this.earlierCost = newest && !isNewVersion ? this.costs.get(newest.runId) : undefined;
@@ -81,10 +81,6 @@ export class StreamWatcher {
     }
     this.onChange();
   }
-}
-
-export function isUnderway(run: Pick<TurnView, 'status'> | undefined): boolean {
-  return run?.status === 'running';
 }
 
 /** The module's own custom events are not progress: a read says the same, and the page shows that. */

@@ -1,8 +1,8 @@
 import type { AguiClient, ThreadChanges, ThreadListQuery, ThreadSummary } from 'nestjs-agui/client';
 import { problemOf, type Problem } from './problems.js';
+import { isUnderway } from './run-list.js';
 import { ownThread } from './settings.js';
 import { Store } from './store.js';
-import { isUnderway } from './stream-watcher.js';
 
 export type ThreadFilter = Pick<ThreadListQuery, 'search' | 'status'> & { archived: boolean };
 

@@ -14,6 +14,7 @@ const PATHS = {
   branch: 'M4 2v6a3 3 0 0 0 3 3h6M10.5 8.5 13 11l-2.5 2.5',
   check: 'M3 8.5 6.5 12 13 4.5',
   chevron: 'M6 4l4 4-4 4',
+  clock: `${CIRCLE}M8 4.75V8l2.25 1.5`,
   close: 'M4 4l8 8M12 4l-8 8',
   copy: 'M6 6h7.5v7.5H6zM10 3.5v-1H2.5V10h1',
   down: 'M8 3v10M4 9l4 4 4-4',

@@ -1,7 +1,9 @@
-import type { CancelReason, RunStatus } from 'nestjs-agui/client';
+import type { CancelReason, RunStatus, RunSummary } from 'nestjs-agui/client';
 import type { ReactNode } from 'react';
+import { formatMoment } from '../model/format.js';
 
 export const STATUS_LABELS: Record<RunStatus, string> = {
+  queued: 'Queued',
   running: 'Running',
   interrupted: 'Waiting',
   completed: 'Completed',
@@ -23,4 +25,12 @@ export function RunStatusTag({ status }: { status: RunStatus }): ReactNode {
 
 export function stoppedText(reason: CancelReason = 'stop'): string {
   return CANCEL_REASONS[reason];
+}
+
+export function queuedText({ dueAt }: RunSummary): string {
+  return dueAt && Date.parse(dueAt) > Date.now() ? `waits until ${formatMoment(dueAt)}` : 'waits for a worker';
+}
+
+export function continuedText({ attempts }: RunSummary): string {
+  return `Continued after its server went away (attempt ${attempts})`;
 }
