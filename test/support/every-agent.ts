@@ -56,9 +56,9 @@ export const everyAgent = Object.entries(models.formatsOf).flatMap(([framework, 
 export type PlainAgent = (typeof everyAgent)[number];
 
 /** The Nest provider that serves the agent, with these classes of `@AguiTool`s. */
-export function serveAgent(agent: PlainAgent, provider: models.ProviderAddress, tools: Type[]): Type {
+export function serveAgent(agent: PlainAgent, provider: models.ProviderAddress, tools: Type[], durable = false): Type {
   const [adapter, build] = frameworks[agent.framework];
-  @AguiAgent({ name: agent.name, adapter, tools })
+  @AguiAgent({ name: agent.name, adapter, tools, durable })
   class ServedAgent {
     private built?: Promise<unknown>;
 

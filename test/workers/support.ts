@@ -6,6 +6,8 @@ import { AguiWorkers, AguiWorkersModule, type AguiWorkersOptions } from 'nestjs-
 import { startApp, type AppSetup } from '../support/app.js';
 import { until } from '../support/sse.js';
 
+export { gate } from '../support/scripted-agent.js';
+
 /** By thread id, the token of the newest lease. */
 const tokens = new Map<string, string>();
 const dead = new Set<string>();
@@ -79,12 +81,6 @@ export const hang = (signal: AbortSignal) =>
   new Promise<never>((_, reject) =>
     signal.aborted ? reject(signal.reason) : signal.addEventListener('abort', () => reject(signal.reason)),
   );
-
-export function gate() {
-  let open!: () => void;
-  const opened = new Promise<void>((resolve) => (open = resolve));
-  return { open, opened };
-}
 
 /** A thread's messages in short: text, `name(args)` for a call, and `= content` for its result. */
 export const outline = (messages: any[]) =>
