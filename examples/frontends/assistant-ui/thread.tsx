@@ -16,7 +16,7 @@ export function Thread(): ReactElement {
   return (
     <ThreadPrimitive.Root className="thread">
       <ThreadPrimitive.Viewport className="viewport">
-        {snapshot.status === 'idle' && !snapshot.messages.length && <Welcome />}
+        {snapshot.status === 'idle' && !snapshot.stored && !snapshot.messages.length && <Welcome />}
         <div className="messages" role="log" aria-label="Conversation" aria-busy={snapshot.status === 'running'}>
           <ThreadPrimitive.Messages>
             {({ message }) => {

@@ -5,7 +5,7 @@ import { useChat } from './use-open-chat';
 /** What went wrong and the way out of it, or else what the chat waits for. */
 export function Notice({ children }: { children?: ReactNode }): ReactElement {
   const { conversation, snapshot, goTo } = useChat();
-  const { error, status, reconnecting } = snapshot;
+  const { error, status, reconnecting, queued } = snapshot;
   if (error) {
     const isGone = isThreadGone(error);
     return (
@@ -21,6 +21,7 @@ export function Notice({ children }: { children?: ReactNode }): ReactElement {
     <p className="hint" role="status">
       {status === 'loading' && 'Loading…'}
       {reconnecting && 'The connection was lost. Reconnecting…'}
+      {queued && status === 'idle' && 'A background run is waiting for its turn.'}
       {children}
     </p>
   );
