@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { EventType, type AGUIEvent, type Interrupt, type TokenUsage, type UserMessage } from '@ag-ui/core';
 import type { AdapterContext } from '../interfaces/adapter.js';
+import type { ModelCallRequest, OpenModelCall } from '../interfaces/model-call.js';
 import { resultEvent, type ResultStatus } from '../protocol/call-status.js';
 import { reviseInput } from '../protocol/revisions.js';
 import { toolResultText } from '../tools/tool-result.js';
@@ -8,7 +9,7 @@ import { ToolFailure } from './errors.js';
 import { replyError, type FinishReason } from './finish-reason.js';
 import type { Emit } from './model-step.js';
 import { ReplyWriter, type TrackedCall } from './reply-writer.js';
-import { normaliseUsage } from './usage.js';
+import { normaliseUsage, vendorOf } from './usage.js';
 
 export interface SubagentOptions {
   /** The call that the subagent works on. */
@@ -50,7 +51,7 @@ export class AgentWriter {
   private stepNumber = 0;
 
   constructor(
-    private readonly context: Pick<AdapterContext, 'run' | 'addUsage' | 'describeToolError'>,
+    private readonly context: Pick<AdapterContext, 'run' | 'beforeModelCall' | 'addUsage' | 'describeToolError'>,
     private readonly emit: Emit,
     subagent?: { parent: AgentWriter; id: string; signal?: AbortSignal },
   ) {
@@ -73,6 +74,12 @@ export class AgentWriter {
   /** A call waits for the frontend or a person, so the model must not be called again. */
   get waiting(): boolean {
     return this.deferred.size > 0;
+  }
+
+  /** Await it where the framework can be held back before it calls a model. It rejects if a budget refuses the call. */
+  async beforeModelCall({ provider, ...request }: ModelCallRequest): Promise<OpenModelCall> {
+    const call = await this.context.beforeModelCall({ ...request, provider: provider && vendorOf(provider) });
+    return { ...call, end: (usage) => call.end(usage && (normaliseUsage(usage) ?? {})) };
   }
 
   /** Every model call begins here. `name` is that of the agent that speaks. Of a `silent` call only the usage shows. */

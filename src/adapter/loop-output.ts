@@ -1,4 +1,3 @@
-import type { TokenUsage } from '@ag-ui/core';
 import { isRecord } from '../protocol/json.js';
 import type { AgentWriter } from './agent-writer.js';
 import { finishReason, isPausedTurn, replyError } from './finish-reason.js';
@@ -25,7 +24,6 @@ export interface StepEnd {
   /** The provider's own word for the ending. */
   rawReason?: string;
   providerMetadata?: ProviderMetadata;
-  usage?: TokenUsage;
 }
 
 /** Writes what a model of the AI SDK's provider packages sends, whichever framework passes it on. */
@@ -105,7 +103,7 @@ export class LoopOutput {
     this.writer.reply.addFile(mediaPart(value, mimeType));
   }
 
-  endStep({ rawReason, providerMetadata, usage }: StepEnd): void {
+  endStep({ rawReason, providerMetadata }: StepEnd): void {
     this.inStep = false;
     this.paused = isPausedTurn(rawReason);
     for (const [toolCallId, name] of this.bareCalls) this.endBareCall(toolCallId, name, {});
@@ -113,7 +111,7 @@ export class LoopOutput {
     this.untitled.clear();
     const grounding = field(providerMetadata, 'groundingMetadata') as GeminiGrounding | undefined;
     if (grounding) new GeminiOutput(this.writer).search(this.writer.reply, grounding);
-    this.writer.endModelCall({ usage });
+    this.writer.endModelCall();
     this.writer.finishStep();
   }
 

@@ -12,7 +12,7 @@ export function normaliseUsage(usage: TokenUsage): TokenUsage | undefined {
 }
 
 /** Frameworks add the API to the vendor's name, as in `openai.responses` and `google_genai`. */
-function vendorOf(provider: string): string {
+export function vendorOf(provider: string): string {
   const [vendor] = provider.toLowerCase().split('.');
   return vendor.startsWith('google') ? 'google' : vendor;
 }

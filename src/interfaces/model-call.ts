@@ -13,8 +13,10 @@ export interface ModelCallRequest extends ModelCallInfo {
 
 /** A model call that is under way. If the run is stopped before it ends, it is counted by an estimate. */
 export interface OpenModelCall {
-  /** Counts the call. Without `usage`, a call that has produced output is estimated, and any other costs nothing. */
+  /** Counts the call, by an estimate if `usage` has no counts. Without `usage`, a call with no output costs nothing. */
   end(usage?: TokenUsage): void;
+  /** Says that the model was not called after all, as when a cache has answered. */
+  discard(): void;
 }
 
 /** How the code that calls a model submits to budgets, and has its tokens counted. */

@@ -10,6 +10,7 @@ import {
   Workflow,
 } from '@google/adk';
 import { ForbiddenException } from '@nestjs/common';
+import { AguiService } from 'nestjs-agui';
 import type { ModelReply } from 'nestjs-agui/testing';
 import { z } from 'zod';
 import { approve, call, transcript, until } from '../../libs/testing/src/contract/case.js';
@@ -396,4 +397,10 @@ describe("with ADK's progressive streaming", () => {
     const run = await bench.chat(chain(llm('a', { tools: [own('lookup')] }))).say('Go');
     expect([run.error.code, bench.tools.executions]).toEqual(['output_truncated', []]);
   });
+});
+
+test("a callback's answer in the model's place is not estimated as a model call", async () => {
+  const agent = llm('cached', { beforeModelCallback: () => ({ content: said('From the cache.') }) });
+  expect((await bench.chat(agent, undefined, 'thrifty').say('Hi')).text).toBe('From the cache.');
+  expect(await bench.app.nest.get(AguiService).usage({ userId: 'thrifty' })).toMatchObject([{ totalTokens: 0 }]);
 });

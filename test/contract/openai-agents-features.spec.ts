@@ -4,6 +4,7 @@ import { jest } from '@jest/globals';
 import { Logger } from '@nestjs/common';
 import { handoff, OpenAIProvider, setTraceProcessors, setTracingDisabled, type Model } from '@openai/agents';
 import { removeAllTools } from '@openai/agents-core/extensions';
+import { AguiService } from 'nestjs-agui';
 import { MISSING_RESULTS } from 'nestjs-agui/adapter';
 import { z } from 'zod';
 import { approve, call, png, until } from '../../libs/testing/src/contract/case.js';
@@ -274,4 +275,25 @@ test("the manual's agents work", async () => {
   );
   await chat.answer((await chat.say('Close it')).interrupts, approve);
   expect(last().results.at(-1)?.text).toBe('Closed the account of token-of-alice: moving');
+});
+
+test('a subagent whose model is a name has each call counted once, under that name if a stop cuts it off', async () => {
+  const usage = { input: 100, output: 10 };
+  const helper = agent('helper', { model: 'small-model', tools: [keyTool('lookup')] }).asTool({ toolName: 'helper' });
+  const chat = play(agent('a', { tools: [helper] }), [
+    { calls: [delegate('helper')], usage },
+    { calls: [call('lookup', 'a')], usage },
+    { text: 'So far', end: 'hang' },
+  ]);
+  const from = new Date();
+  const running = chat.say('Hi '.repeat(4000));
+  await until(() => chat.latest.mentions('far'), 'the text arrives');
+  await chat.stop();
+  await running;
+  const rows = await app.nest.get(AguiService).usage({ from, model: 'small-model' });
+  expect(rows[0].totalTokens - rows[0].estimatedTokens).toBe(110);
+  // Its own short prompt, and not the long one of its parent.
+  expect(rows[0].estimatedTokens).toBe(56);
+  const [all] = await app.nest.get(AguiService).usage({ from });
+  expect([all.totalTokens - all.estimatedTokens, all.estimatedTokens]).toEqual([220, rows[0].estimatedTokens]);
 });

@@ -17,6 +17,7 @@ import {
 } from '../../adapter/src/index.js';
 import { delegateOf, type Delegate } from './agent-tool.js';
 import { runApprovedTool } from './internals.js';
+import { ModelMeter } from './model-meter.js';
 import { startAgent, type Call } from './start-agent.js';
 import { addModuleTools, guardTool } from './tools.js';
 import { toTokenUsage, translate } from './translate.js';
@@ -97,13 +98,14 @@ class AgentLoop extends ToolLoop<Suspended> {
       guardTool(this.bind(tool, name), (error) => writer.toolFailure(error)),
     );
     this.typed = call.output !== undefined && (call.output as Output.Output).name !== 'text';
+    const meter = new ModelMeter(writer);
     let calling = false;
     return {
       ...addModuleTools({ ...call, tools: this.tools }, this),
       stopWhen: this.limit.watch([call.stopWhen ?? isStepCount(1)].flat(), () => writer.waiting),
       prepareStep: async (step) => {
         const prepared = await call.prepareStep?.(step);
-        return { ...prepared, model: this.forRun(prepared?.model ?? step.model) };
+        return { ...prepared, model: this.forRun(meter.watch(prepared?.model ?? step.model)) };
       },
       onLanguageModelCallStart: (event) => {
         // The stream does not tell of a call that `streamRetries` repeats.
@@ -113,7 +115,7 @@ class AgentLoop extends ToolLoop<Suspended> {
       },
       onLanguageModelCallEnd: (event) => {
         calling = false;
-        writer.addUsage(toTokenUsage(event));
+        meter.end(toTokenUsage(event));
         return call.onLanguageModelCallEnd?.(event);
       },
     };

@@ -123,6 +123,7 @@ export class AgentRun implements Steps {
     });
     try {
       for await (const event of events) {
+        this.model.noteEvent(event);
         this.show(event);
         if (event.errorCode) this.fail(event);
       }

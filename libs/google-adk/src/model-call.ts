@@ -1,4 +1,5 @@
 import type { LlmRequest, LlmResponse } from '@google/adk';
+import type { OpenModelCall } from '../../../src/index.js';
 import { adapterError, finishReason, type AgentWriter } from '../../adapter/src/index.js';
 import { isStreamEnd } from './internals.js';
 import { provideTool } from './request-tools.js';
@@ -25,6 +26,7 @@ export class ModelCall {
   constructor(
     private readonly request: LlmRequest,
     private readonly writer: AgentWriter,
+    readonly metered: OpenModelCall,
   ) {}
 
   get failed(): boolean {
@@ -100,10 +102,7 @@ export class ModelCall {
   private count(usage: Usage): void {
     const added = (...keys: (keyof Usage & `${string}Count`)[]): number =>
       keys.reduce((sum, key) => sum + Math.max(0, (usage[key] ?? 0) - (this.counted[key] ?? 0)), 0);
-    const { model } = this.request;
-    this.writer.addUsage({
-      provider: model?.includes('gemini') ? 'google' : undefined,
-      model,
+    this.metered.end({
       inputTokens: added('promptTokenCount', 'toolUsePromptTokenCount'),
       outputTokens: added('candidatesTokenCount', 'thoughtsTokenCount'),
       reasoningTokens: usage.thoughtsTokenCount && added('thoughtsTokenCount'),

@@ -26,7 +26,11 @@ export class ModelCalls {
     const previous = this.newest.get(name)?.call;
     // A workflow tries the node again.
     if (previous?.failed || previous?.streaming) this.translator.withdraw(name);
-    const call = new ModelCall(request, this.translator.writer);
+    const { writer } = this.translator;
+    const { model, contents, config } = request;
+    const provider = model?.includes('gemini') ? 'google' : undefined;
+    const prompt = [contents, config?.systemInstruction, config?.tools];
+    const call = new ModelCall(request, writer, await writer.beforeModelCall({ provider, model, prompt }));
     this.running.set(invocationContext, call);
     this.newest.set(name, { call, context });
     this.translator.beginModelCall(name, { reviewed: this.hooks.reviewsReplies(context), silent: isInTool(context) });
@@ -54,12 +58,19 @@ export class ModelCalls {
   async fail(context: Context, request: LlmRequest, error: Error): Promise<Event> {
     const { agentName: author, invocationId, invocationContext } = context;
     const call = this.running.get(invocationContext);
+    call?.metered.end();
     if (call && !call.sent) this.input.block();
     const answer = await this.hooks.modelError(context, request, error);
     const response = answer ?? { errorCode: 'UNKNOWN_ERROR', errorMessage: error.message };
     if (!response.errorCode) this.newest.delete(author);
     else if (call) call.error ??= error;
     return createEvent({ invocationId, author, branch: invocationContext.branch, ...response });
+  }
+
+  /** An event that comes before the request is sent is a callback's answer in the model's place. */
+  noteEvent({ author }: Event): void {
+    const call = this.newest.get(author)?.call;
+    if (call && !call.sent) call.metered.discard();
   }
 
   /** Takes note of an event with an error code, which is a refusal if it came in place of a call. */

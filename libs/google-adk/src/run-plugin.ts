@@ -93,7 +93,10 @@ export class RunPlugin extends BasePlugin {
     callbackContext: Context;
     llmRequest: LlmRequest;
   }): Promise<LlmResponse | undefined> {
-    await this.model.begin(call.callbackContext, call.llmRequest);
+    // A budget's refusal aborts the run. ADK then leaves by itself, whereas it logs what a plugin throws.
+    await this.model.begin(call.callbackContext, call.llmRequest).catch((error: unknown) => {
+      if (!call.callbackContext.abortSignal?.aborted) throw error;
+    });
     return this.renewed.raise(call.callbackContext, call.llmRequest);
   }
 

@@ -2,9 +2,10 @@ import { createHash } from 'node:crypto';
 import type { Interrupt } from '@ag-ui/core';
 import { BaseCallbackHandler, type HandleLLMNewTokenCallbackFields } from '@langchain/core/callbacks/base';
 import type { Serialized } from '@langchain/core/load/serializable';
-import type { BaseMessage } from '@langchain/core/messages';
+import type { AIMessage, BaseMessage } from '@langchain/core/messages';
 import type { ChatGeneration, LLMResult } from '@langchain/core/outputs';
 import { isGraphBubbleUp, isGraphInterrupt, isParentCommand, type GraphInterrupt } from '@langchain/langgraph';
+import type { ModelCallInfo } from '../../../src/index.js';
 import type { AgentWriter } from '../../adapter/src/index.js';
 import { isGeminiChunk, isGraphRun } from './internals.js';
 import { messagesIn } from './node-messages.js';
@@ -128,7 +129,7 @@ export class GraphObserver extends BaseCallbackHandler {
     else if (!isGraphBubbleUp(error as Error)) this.tools.describe(error, toolCallId);
   }
 
-  override handleChatModelStart(
+  override async handleChatModelStart(
     model: Serialized,
     prompts: BaseMessage[][],
     runId: string,
@@ -136,12 +137,20 @@ export class GraphObserver extends BaseCallbackHandler {
     _extra?: unknown,
     tags?: string[],
     metadata?: Metadata,
-  ): void {
+  ): Promise<void> {
     const span = this.open(runId, this.spans.get(parentRunId));
     if (model.id.at(-1) === 'ChatGoogle') spellOutCallsForGemini(prompts.flat());
     const silent = tags?.includes('nostream') || tags?.includes('langsmith:nostream');
-    span.call =
-      span.node?.speaks && !silent ? span.node.beginModelCall(metadata) : new ModelCall(span.writer, metadata);
+    span.call = span.node?.speaks && !silent ? span.node.beginModelCall() : new ModelCall();
+    const names = { provider: metadata?.ls_provider, model: metadata?.ls_model_name } as ModelCallInfo;
+    const prompt = prompts.flat().map((each) => [{ content: each.content }, (each as AIMessage).tool_calls]);
+    try {
+      span.call.metered = await span.writer.beforeModelCall({ ...names, prompt });
+    } catch (refusal) {
+      // LangChain would otherwise log the error and call the model.
+      this.raiseError = true;
+      throw refusal;
+    }
   }
 
   override handleLLMNewToken(
@@ -159,10 +168,17 @@ export class GraphObserver extends BaseCallbackHandler {
     if (isGeminiChunk(name) && data.chunk) this.spans.get(runId)?.call?.geminiChunk(data.chunk);
   }
 
-  override handleLLMEnd({ generations }: LLMResult, runId: string): void {
+  override handleLLMEnd(
+    { generations }: LLMResult,
+    runId: string,
+    _parentRunId?: string,
+    _tags?: string[],
+    extra?: Metadata,
+  ): void {
     const { call, node } = this.close(runId) ?? {};
     const generation = generations[0]?.[0] as ChatGeneration | undefined;
     if (!call || !generation) return;
+    if (extra?.cached) call.metered?.discard();
     call.end(generation);
     this.outputs.endModelCall(node, call);
   }

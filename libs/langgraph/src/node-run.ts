@@ -58,12 +58,12 @@ export class NodeRun {
     return this.calls.at(-1);
   }
 
-  beginModelCall(metadata: Record<string, unknown> | undefined): ModelCall {
+  beginModelCall(): ModelCall {
     // What follows a pause is the rest of the same reply.
     const paused = isPaused(this.lastCall?.message) ? this.calls.pop() : undefined;
     this.withdraw(this.calls.filter(({ error }) => error));
     const reader = paused?.reader ?? new ReplyReader(this.writer.beginModelCall({ name: this.speaker }), this.writer);
-    this.calls.push(new ModelCall(this.writer, metadata, reader));
+    this.calls.push(new ModelCall(reader));
     return this.lastCall!;
   }
 

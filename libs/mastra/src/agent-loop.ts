@@ -27,7 +27,7 @@ import { displayedOutput, isBuiltTool, restoreSnapshots, type ExecuteOptions } f
 import { workingMemoryOf } from './memory.js';
 import { NewMessages } from './new-messages.js';
 import { checksAfterStreaming, keepInput } from './processors.js';
-import { onSubagentTools } from './subagent-tools.js';
+import { addSubagentProcessor, onSubagentTools } from './subagent-tools.js';
 import { executeOrPause, type Suspension } from './suspensions.js';
 import { Toolbox } from './toolbox.js';
 import { Translator } from './translator.js';
@@ -94,6 +94,7 @@ class AgentLoop extends ToolLoop<Suspension> {
   ) {
     super(context, writer);
     this.toolbox = new Toolbox(agent, this, options.requireToolApproval);
+    addSubagentProcessor(agent, options.requestContext, () => usageProcessor(writer));
     onSubagentTools(agent, options.requestContext, async (subagent, tools, requestContext) => {
       const defaults = (await subagent.getDefaultOptions({ requestContext })) as RunOptions;
       if (await checksAfterStreaming(subagent, requestContext, defaults))
@@ -119,7 +120,7 @@ class AgentLoop extends ToolLoop<Suspension> {
       abortSignal: writer.signal,
       maxSteps,
       stopWhen: this.limit.watch(conditions, () => writer.waiting || failure !== undefined),
-      inputProcessors: [...processors, usageProcessor((usage) => writer.addUsage(usage))],
+      inputProcessors: [...processors, usageProcessor(writer)],
       prepareStep: (step) => {
         keepInput(this.unchecked.splice(0), messages, step.messageList.get.all.db(), writer);
         newMessages.mark(step.messageList);

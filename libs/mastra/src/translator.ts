@@ -1,4 +1,4 @@
-import type { Interrupt, TokenUsage } from '@ag-ui/core';
+import type { Interrupt } from '@ag-ui/core';
 import type { ChunkType } from '@mastra/core/stream';
 import { getTransformedToolPayload, isValidationError, type ToolPayloadTransformPhase } from '@mastra/core/tools';
 import {
@@ -11,7 +11,6 @@ import {
 import { isBlock } from './endings.js';
 import { processedMessages, stepReason, STRUCTURING, SUBAGENT_PREFIX } from './internals.js';
 import { keepOutput } from './processors.js';
-import { toTokenUsage } from './usage.js';
 
 type StepFinishPayload = Extract<ChunkType, { type: 'step-finish' }>['payload'];
 
@@ -20,8 +19,6 @@ export class Translator {
   private readonly subagents = new Map<string, Translator>();
   /** The text of each reply that a processor may still change. */
   private readonly streamed = new Map<ReplyWriter, string>();
-  /** A subagent's step whose usage is not counted yet. One that resumes was counted when it paused. */
-  private uncounted = false;
   /** The last step was not the agent's final one. */
   private continues = false;
 
@@ -86,11 +83,10 @@ export class Translator {
       case 'step-start':
         // A fallback model begins without the step before it having ended.
         if (output.inStep) this.streamed.delete(writer.reply);
-        this.uncounted = writer.subagentRunId !== undefined;
         return output.startStep();
       case 'tool-call-approval':
       case 'tool-call-suspended':
-        return writer.endModelCall({ usage: this.count(chunk.payload.usage && toTokenUsage(chunk.payload.usage)) });
+        return writer.endModelCall();
       case 'step-finish':
         return this.endStep(chunk.payload);
       case 'finish': {
@@ -143,12 +139,10 @@ export class Translator {
   }
 
   private endStep(step: StepFinishPayload): void {
-    const { stepResult, metadata, output } = step;
+    const { stepResult, metadata } = step;
     if (stepReason(step) === 'retry' && this.output.inStep) this.discardAttempt();
     this.continues = Boolean(stepResult.isContinued);
-    const model = metadata.modelMetadata as { modelProvider?: string; modelId?: string } | undefined;
-    const usage = this.count(toTokenUsage(output.usage, model?.modelProvider, model?.modelId));
-    this.output.endStep({ rawReason: stepResult.rawReason, providerMetadata: metadata.providerMetadata, usage });
+    this.output.endStep({ rawReason: stepResult.rawReason, providerMetadata: metadata.providerMetadata });
   }
 
   /** A tripwire in a step is about that step, and one after the last is about the whole result. */
@@ -160,12 +154,6 @@ export class Translator {
   private discardAttempt(): void {
     this.streamed.delete(this.writer.reply);
     this.output.discardAttempt();
-  }
-
-  private count(usage: TokenUsage | undefined): TokenUsage | undefined {
-    if (!usage || !this.uncounted) return undefined;
-    this.uncounted = false;
-    return usage;
   }
 }
 

@@ -1,22 +1,34 @@
 import type { TokenUsage } from '@ag-ui/core';
 import type { InputProcessor } from '@mastra/core/processors';
 import type { LanguageModelUsage } from '@mastra/core/stream';
+import type { OpenModelCall } from '../../../src/index.js';
+import type { AgentWriter } from '../../adapter/src/index.js';
 
-export function toTokenUsage(usage: LanguageModelUsage, provider?: string, model?: string): TokenUsage {
+function toTokenUsage(usage: LanguageModelUsage, provider?: string, model?: string): TokenUsage {
   const { inputTokens, outputTokens, totalTokens, reasoningTokens, cachedInputTokens, cacheCreationInputTokens } =
     usage;
   const counts = { inputTokens, outputTokens, totalTokens, reasoningTokens, cachedInputTokens };
   return { provider, model, ...counts, cacheWriteInputTokens: cacheCreationInputTokens };
 }
 
-/** Reports each model call as it ends. The stream does so only after the step's tools, too late for a stopped run. */
-export function usageProcessor(report: (usage: TokenUsage) => void): InputProcessor {
+/** Announces one agent's model calls, and counts each as it ends. The stream does so only after the step's tools. */
+export function usageProcessor(writer: AgentWriter): InputProcessor {
+  let call: OpenModelCall | undefined;
   return {
     id: 'agui-usage',
-    processLLMResponse: ({ chunks, model, fromCache }) => {
+    async processLLMRequest({ model, prompt, abort }) {
+      // A call that has failed has not ended.
+      call?.end();
+      call = await writer
+        .beforeModelCall({ provider: model.provider, model: model.modelId, prompt })
+        .catch(() => abort('The run has ended.'));
+      return undefined;
+    },
+    processLLMResponse({ chunks, model, fromCache }) {
+      if (fromCache) return call?.discard();
       const finish = chunks.findLast(({ type }) => type === 'finish')?.payload;
       const usage = (finish as { output: { usage?: LanguageModelUsage } } | undefined)?.output.usage;
-      if (usage && !fromCache) report(toTokenUsage(usage, model.provider, model.modelId));
+      call?.end(usage && toTokenUsage(usage, model.provider, model.modelId));
     },
   };
 }

@@ -63,7 +63,7 @@ class AgentRun {
   private readonly setting: CallSetting;
   private readonly output: RunOutput;
   private readonly guardrails: InputGuardrails;
-  private readonly models = new RunModels(() => this.guardrails.settled());
+  private readonly models: RunModels;
   private readonly delegation: Delegation;
 
   constructor(
@@ -77,6 +77,7 @@ class AgentRun {
       throw new TypeError(`create() of the agent "${run.agent}" must return an Agent of @openai/agents.`);
     }
     this.guardrails = new InputGuardrails(context.history, (memory.blockedIds ??= new Set()), writer);
+    this.models = new RunModels(writer, () => this.guardrails.settled());
     this.setting = {
       config: this.models.inConfig({
         toolNotFoundBehavior: 'return_error_to_model',

@@ -54,6 +54,29 @@ export function modelThatMakes(call: FunctionCall): Model {
   };
 }
 
+/** The name that the SDK's Responses model was made with. Other model classes keep theirs private. */
+export const nameOf = (model: Model | string): string | undefined =>
+  typeof model === 'string' ? model || undefined : (model as { _model?: string })._model;
+
+const hookedClasses = new WeakSet<object>();
+
+/**
+ * Awaits `hook` before each model call of any agent. An agent tool hides its agent, and passes none of a run's hooks on
+ * to it. But the SDK asks for an agent's instructions once before each call, so that method of its class is wrapped.
+ */
+export function beforeAnyModelCall(example: AnyAgent, hook: (agent: AnyAgent, instructions?: string) => unknown): void {
+  let base = example;
+  while ('getSystemPrompt' in Object.getPrototypeOf(base)) base = Object.getPrototypeOf(base) as AnyAgent;
+  if (hookedClasses.has(base)) return;
+  hookedClasses.add(base);
+  const original = Reflect.get(base, 'getSystemPrompt');
+  base.getSystemPrompt = async function (this: AnyAgent, context) {
+    const instructions = await original.call(this, context);
+    await hook(this, instructions);
+    return instructions;
+  };
+}
+
 /** The SDK writes the app's run context, secrets included, into a state and into each state nested in it. */
 export function withoutContext(text: string): string {
   const state = JSON.parse(text) as { context: { context: unknown }; pendingAgentToolRuns: Record<string, string> };

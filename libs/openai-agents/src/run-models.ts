@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { Runner, type Model, type ModelRequest, type RunConfig, type StreamEvent } from '@openai/agents';
-import { withMethod } from '../../adapter/src/index.js';
+import { withMethod, type AgentWriter } from '../../adapter/src/index.js';
 import { ChatRepair } from './chat-repair.js';
-import { caughtUp } from './internals.js';
+import { caughtUp, nameOf } from './internals.js';
+import { isInSubagent } from './subagents.js';
 import type { ChatChunk, ResponsesEvent } from './wire.js';
 
 /**
@@ -14,20 +15,28 @@ export class RunModels {
   readonly usedCallIds = new Set<string>();
 
   /** No output passes until `cleared` settles. */
-  constructor(private readonly cleared: () => Promise<void> | undefined) {}
+  constructor(
+    private readonly writer: AgentWriter,
+    private readonly cleared: () => Promise<void> | undefined,
+  ) {}
 
   inConfig(config: Partial<RunConfig>): Partial<RunConfig> {
     const provider = config.modelProvider ?? new Runner().config.modelProvider!;
-    const modelProvider = { getModel: async (name?: string) => this.wrap(await provider.getModel(name)) };
+    const modelProvider = { getModel: async (name?: string) => this.wrap(await provider.getModel(name), name) };
     return { ...config, model: this.wrap(config.model), modelProvider };
   }
 
   /** A model's name is left to the config's provider. */
-  wrap<T extends Model | string | undefined>(model: T): T {
-    return withMethod(model, 'getStreamedResponse', (request: ModelRequest) => this.stream(model as Model, request));
+  wrap<T extends Model | string | undefined>(model: T, name?: string): T {
+    return withMethod(model, 'getStreamedResponse', (request: ModelRequest) =>
+      this.stream(model as Model, request, name),
+    );
   }
 
-  private async *stream(model: Model, request: ModelRequest): AsyncIterable<StreamEvent> {
+  private async *stream(model: Model, request: ModelRequest, name = nameOf(model)): AsyncIterable<StreamEvent> {
+    const prompt = [request.systemInstructions, request.input, request.tools];
+    // `Subagents` announces their calls, since only some of them come this way.
+    const call = isInSubagent(this.writer) ? undefined : await this.writer.beforeModelCall({ model: name, prompt });
     let chat: ChatRepair | undefined;
     const announcedIds: string[] = [];
     let started = false;
@@ -52,6 +61,9 @@ export class RunModels {
         }
         yield event;
       }
+    } catch (error) {
+      if (!started) call?.end();
+      throw error;
     } finally {
       // A failure empties the SDK's queue of events, and no tool may start before the reply is known to be whole.
       await caughtUp();

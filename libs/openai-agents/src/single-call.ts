@@ -41,6 +41,8 @@ export class SingleCall {
       model: modelThatMakes(call),
       toolUseBehavior: 'stop_on_first_tool',
     });
+    // This agent calls no real model, so it stays clear of `beforeAnyModelCall`.
+    this.agent.getSystemPrompt = () => Promise.resolve(undefined);
   }
 
   /** The call itself counts as approved. `decide` answers the approvals inside it, or leaves them pending. */

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { protocol, RunStreamEvent } from '@openai/agents';
 import type { AgentWriter } from '../../adapter/src/index.js';
-import { isAgentTool, isToolError, onToolFailure } from './internals.js';
+import { beforeAnyModelCall, caughtUp, isAgentTool, isToolError, nameOf, onToolFailure } from './internals.js';
 import { resultIn } from './items.js';
 import { Translator } from './translator.js';
 import type { AnyAgent } from './types.js';
@@ -31,6 +31,11 @@ function listenToSubagent(agent: AnyAgent): void {
   });
 }
 
+/** Whether a subagent of the writer's run is at work here. */
+export function isInSubagent(writer: AgentWriter): boolean {
+  return current.getStore()?.writer === writer;
+}
+
 /** For an `agent_tool_start` listener. */
 export function markIfFails(call: protocol.ToolCallItem, writer: AgentWriter): void {
   if (call.type === 'function_call') onToolFailure(() => writer.failures.set(call.callId, ''));
@@ -41,6 +46,8 @@ interface Subagent {
   translator: Translator;
   /** Why a model call of it ended short. The SDK may not know, and pass half an answer on. */
   error?: unknown;
+  /** What it has said and read so far, for an estimate of its prompt. */
+  items: unknown[];
 }
 
 /** Streams the agents that work for a call, at any depth. */
@@ -51,6 +58,7 @@ export class Subagents {
 
   during<T>(owner: AnyAgent, work: () => Promise<T>): Promise<T> {
     listenToAgentTools(owner);
+    beforeAnyModelCall(owner, (agent, instructions) => current.getStore()?.beforeModelCall(agent, instructions));
     return current.run(this, work);
   }
 
@@ -62,6 +70,7 @@ export class Subagents {
       subagent.error = error;
     }
     if (event.type === 'agent_updated_stream_event') listenToSubagent((subagent.agent = event.agent));
+    if (event.type === 'run_item_stream_event') subagent.items.push(event.item.rawItem);
     const result = event.type === 'run_item_stream_event' && resultIn(event.item);
     if (!result) return;
     const error = this.end(result.callId, isToolError(result.text));
@@ -89,6 +98,13 @@ export class Subagents {
       if (agent.outputGuardrails.length > 0) translator.withdrawUnchecked();
   }
 
+  async beforeModelCall(agent: AnyAgent, instructions: string | undefined): Promise<void> {
+    // The usage of its last call may still be on its way.
+    await caughtUp();
+    const items = [...this.open.values()].find((each) => each.agent === agent)?.items;
+    await this.writer.beforeModelCall({ model: nameOf(agent.model), prompt: [instructions, items] });
+  }
+
   private start(callId: string, agent: AnyAgent): Subagent {
     listenToSubagent(agent);
     const caller = this.writer.calls.get(callId)?.reply?.subagentRunId;
@@ -96,7 +112,7 @@ export class Subagents {
     const parent = writers.find(({ subagentRunId }) => subagentRunId === caller) ?? this.writer;
     // The same id in every run, so that a suspended subagent continues under it.
     const translator = new Translator(parent.subagent(agent.name, { callId, id: `subagent-${callId}` }));
-    const subagent = { agent, translator };
+    const subagent = { agent, translator, items: [] };
     this.open.set(callId, subagent);
     return subagent;
   }

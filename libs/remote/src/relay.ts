@@ -31,10 +31,12 @@ export class Relay {
       signal.throwIfAborted();
       const input = remoteInput(context, this.produced, request === 1 ? context.run.resume : []);
       const reply = new RemoteReply(input, this.emit);
+      const call = await context.beforeModelCall({ prompt: input.messages });
       await readReply((exchange) => this.send(exchange), reply, { input, limits, signal });
       const finished = this.finishOf(reply);
+      call.end();
 
-      const results = await Promise.all(reply.calls.map((call) => this.execute(call)));
+      const results = await Promise.all(reply.calls.map((each) => this.execute(each)));
       const answered = results.filter((result) => result !== undefined);
       const paused = finished.outcome?.type !== 'success' || answered.length < results.length;
       if (paused || !results.length) return this.emit(finished);

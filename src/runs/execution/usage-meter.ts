@@ -48,7 +48,11 @@ export class UsageMeter {
     if (this.closed) throw this.run.signal.reason ?? new Error('The run has ended, so it can call no model.');
     const call: Call = { info, prompt, outputBytes: 0 };
     this.open.push(call);
-    return { end: (usage) => this.end(call, usage) };
+    const discard = (): void => {
+      call.outputBytes = 0;
+      this.end(call);
+    };
+    return { end: (usage) => this.end(call, usage), discard };
   }
 
   /** Usage that names no call is taken for that of the newest one. */
@@ -102,13 +106,15 @@ export class UsageMeter {
   private end(call: Call | undefined, given?: TokenUsage): void {
     if (this.closed) return;
     const { usage: log } = this.writer;
-    const ended = call && this.open.includes(call) ? call : undefined;
+    const wasOpen = call !== undefined && this.open.includes(call);
     this.open = this.open.filter((each) => each !== call);
     const usage = isRecord(given) ? cleanUsage(given) : undefined;
-    const names = { provider: usage?.provider ?? call?.info.provider, model: usage?.model ?? call?.info.model };
-    if (usage && (!ended || totalOf(usage) > 0)) log.report({ ...usage, ...names }, ended?.estimate?.id);
-    else if (ended?.outputBytes) this.estimate(ended);
-    else if (ended?.estimate) log.estimate({}, ended.estimate.id);
+    if (usage && (!call || totalOf(usage) > 0)) {
+      const names = { provider: usage.provider ?? call?.info.provider, model: usage.model ?? call?.info.model };
+      log.report({ ...usage, ...names }, call?.estimate?.id);
+      if (call) call.estimate = undefined;
+    } else if (wasOpen && (usage || call.outputBytes)) this.estimate(call);
+    else if (wasOpen && call.estimate) log.estimate({}, call.estimate.id);
     // The budgets of other runs must not wait for the next write of the journal.
     if (this.hasHooks && log.hasUnwritten) void this.writer.flush();
   }

@@ -1,12 +1,7 @@
 import type { AIMessage, AIMessageChunk } from '@langchain/core/messages';
 import type { ChatGeneration } from '@langchain/core/outputs';
-import {
-  adapterError,
-  finishReason,
-  replyError,
-  type AgentWriter,
-  type GeminiGrounding,
-} from '../../../adapter/src/index.js';
+import type { OpenModelCall } from '../../../../src/index.js';
+import { adapterError, finishReason, replyError, type GeminiGrounding } from '../../../adapter/src/index.js';
 import { outputOf } from './blocks.js';
 import { isPaused } from './pause-turn.js';
 import { repairReply, withArguments } from './repair.js';
@@ -42,14 +37,11 @@ export class ModelCall {
   failure?: unknown;
   /** What the call threw. */
   error?: unknown;
+  metered?: OpenModelCall;
   private word?: string;
   private mustNameEnding = false;
 
-  constructor(
-    private readonly writer: AgentWriter,
-    private readonly metadata: Record<string, unknown> | undefined,
-    readonly reader?: ReplyReader,
-  ) {}
+  constructor(readonly reader?: ReplyReader) {}
 
   chunk({ message, generationInfo }: ChatGeneration): void {
     this.mustNameEnding ||= NAMES_ENDINGS.has((message as AIMessage).response_metadata.model_provider);
@@ -72,7 +64,7 @@ export class ModelCall {
     const paused = isPaused(whole);
     this.reader?.end(withArguments(whole), paused);
     repairReply(whole, paused);
-    if (whole.usage_metadata) this.writer.addUsage(usageOf(whole.usage_metadata, this.metadata));
+    this.metered?.end(whole.usage_metadata && usageOf(whole.usage_metadata));
     if (outputOf(whole).some(({ type }) => type === 'mcp_approval_request')) {
       this.failure = adapterError('unsupported_approval', "LangChain cannot answer a hosted MCP tool's approval.");
     }
@@ -81,6 +73,7 @@ export class ModelCall {
   }
 
   fail(error: unknown): void {
+    this.metered?.end();
     this.reader?.end();
     if (this.word) this.judge(this.word);
     this.error = error;

@@ -4,6 +4,7 @@ import type { ContractDatabase } from './app.js';
 import type { ContractCase } from './case.js';
 import { approvalCases } from './cases/approvals.js';
 import { attachmentCases } from './cases/attachments.js';
+import { budgetCases } from './cases/budgets.js';
 import { editCases } from './cases/edits.js';
 import { endingCases } from './cases/endings.js';
 import { failureCases } from './cases/failures.js';
@@ -34,6 +35,7 @@ const allCases: ContractCase[] = [
   ...nativeApprovalCases,
   ...editCases,
   ...multiAgentCases,
+  ...budgetCases,
 ];
 
 export interface ContractTest {

@@ -1,6 +1,12 @@
 import { Module, type INestApplication, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
-import { AguiAgent, AguiModule, type AguiAuthoriser, type AguiModuleOptions } from '../../../../src/index.js';
+import {
+  AguiAgent,
+  AguiModule,
+  type AguiAuthoriser,
+  type AguiInterceptor,
+  type AguiModuleOptions,
+} from '../../../../src/index.js';
 import type { AdapterFixture, FixtureKit } from './fixture.js';
 import { ContractTools, ToolLog } from './tools.js';
 
@@ -21,6 +27,7 @@ export async function startContractApp(
   kit: FixtureKit,
   database: ContractDatabase,
   log: ToolLog,
+  interceptors: AguiInterceptor[],
 ): Promise<INestApplication> {
   const { plain, nativeApproval, handoff, subagent, typed, hosted, unsupported = {} } = fixture;
   const agents: Type[] = [];
@@ -38,6 +45,7 @@ export async function startContractApp(
   const agui = AguiModule.forRoot({
     authoriser: ContractAuthoriser,
     database,
+    interceptors,
     state: builtIn,
     clientContext: builtIn,
     clientTools: { enabled: !unsupported.frontendTools },

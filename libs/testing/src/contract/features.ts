@@ -36,6 +36,7 @@ export const contractExtras = [
   'citations',
   'hostedCalls',
   'generatedFiles',
+  'budgets',
 ] as const;
 
 export type ContractExtra = (typeof contractExtras)[number];

@@ -3,6 +3,7 @@ import { format as formatLine } from 'node:util';
 import type { RunAgentParameters } from '@ag-ui/client';
 import type { AgentCapabilities } from '@ag-ui/core';
 import type { INestApplication } from '@nestjs/common';
+import { AguiService, type AguiInterceptor, type UsageRow } from '../../../../src/index.js';
 import { MockProvider, type ModelReply, type ModelRequest } from '../provider/index.js';
 import { startContractApp, type ContractAgent, type ContractDatabase } from './app.js';
 import { instructions, type ContractCase } from './case.js';
@@ -38,6 +39,12 @@ export class Stage {
 
   get lastRequest(): ModelRequest {
     return this.provider.requests.at(-1) ?? assert.fail('The model was not called.');
+  }
+
+  /** All that is recorded for the user. */
+  async usageOf(userId: string): Promise<UsageRow> {
+    assert.ok(this.app, 'The app did not start.');
+    return (await this.app.get(AguiService).usage({ userId }))[0];
   }
 
   /** Scripts the next model calls, in order. */
@@ -80,7 +87,7 @@ export class Stage {
     assert.equal(warnings.length, 0, `The client warned: ${warnings.join(' ')}`);
   }
 
-  async restart(): Promise<void> {
+  async restart(interceptors: AguiInterceptor[] = []): Promise<void> {
     await this.closeApp();
     const kit = {
       provider: this.provider,
@@ -90,7 +97,7 @@ export class Stage {
       wire: this.tools.native('wire', 'Wire money to an account'),
       onClose: (cleanUp: () => unknown) => void this.cleanUps.push(cleanUp),
     };
-    this.app = await startContractApp(this.fixture, kit, this.database, this.tools);
+    this.app = await startContractApp(this.fixture, kit, this.database, this.tools, interceptors);
     this.url = `${await this.app.getUrl()}/agui`;
   }
 
