@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { gate } from '../support/scripted-agent.js';
 import { until } from '../support/sse.js';
 import { playgroundDriver, usePlaygroundDemo } from './support/playground-demo.js';
-import type { Playground } from './support/playground.js';
+import { Playground } from './support/playground.js';
 import { randomWalk } from './support/random-walk.js';
 
 const { open, openBeside, backend } = usePlaygroundDemo();
@@ -155,6 +155,17 @@ describe('a stale tab', () => {
     await ui.sees('Rejected by alice');
     await ui.audit('lost-decision');
     expect(refunds()).toEqual([]);
+  });
+
+  it('does not ask again what another tab of the browser has answered', async () => {
+    const ui = await open();
+    await ui.ask('Cancel order 1003', 'Please confirm');
+    const other = new Playground(await ui.page.context().newPage(), []);
+    await playgroundDriver.open(other.page, ui.page.url());
+    await other.sees('confirm_action');
+    await ui.button('Decline').click();
+    await other.sees('I left the order as it is.');
+    expect(await other.button('Decline').count()).toBe(0);
   });
 
   it('is told that its thread is gone, and keeps the message', async () => {

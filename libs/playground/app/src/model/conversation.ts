@@ -73,7 +73,9 @@ export class Conversation {
       this.frontendCall = call;
       this.publish();
     };
-    const offerTools = (): void => void this.tools.splice(0, Infinity, ...frontendTools(show));
+    const isPending = async (toolCallId: string): Promise<boolean> =>
+      (await this.client.getThread(this.threadId, { limit: 1 })).pendingToolCallIds.includes(toolCallId);
+    const offerTools = (): void => void this.tools.splice(0, Infinity, ...frontendTools(isPending, show));
     const stopOffering = requestSettings.subscribe(offerTools);
     const stopPolling = poll(
       () => this.expectsChange(),

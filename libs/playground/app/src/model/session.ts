@@ -32,8 +32,9 @@ export class Session {
     if (/[^ -~]/.test(entered)) return this.ask('That token has a character that a token cannot have.');
     try {
       const workspace = await Workspace.open(this.connection(entered));
-      if (token.get() !== null && token.get() !== entered && !(await isSameUser(workspace.client)))
-        return this.restart(entered);
+      // Without a token the cookie decides, and that may be another user's by now.
+      const mayBeOther = token.get() !== null && (token.get() !== entered || entered === '');
+      if (mayBeOther && !(await isSameUser(workspace.client))) return this.restart(entered);
       token.set(entered);
       this.view.set({ phase: 'ready', workspace });
     } catch (error) {
