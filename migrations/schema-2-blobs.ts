@@ -37,8 +37,6 @@ export function createBlobTables(s: string): string[] {
   bytes bytea NOT NULL,
   CONSTRAINT agui_blob_chunks_pk PRIMARY KEY (blob, ordinal)
 )`,
-    // Most files are compressed already, and encrypted bytes never compress.
-    `ALTER TABLE ${s}agui_blob_chunks ALTER bytes SET STORAGE EXTERNAL`,
   ];
 }
 
