@@ -124,6 +124,13 @@ describe('the app', () => {
     await button(app.page, 'Hello').waitFor();
   });
 
+  it('says that the address names an unknown agent', async () => {
+    app.breaksRequests = true;
+    await app.page.goto(`${app.backend.origin}/?agent=nobody`);
+    await send('Hello');
+    await app.page.getByRole('main').getByRole('alert').getByText(/agent/).waitFor();
+  });
+
   it('says that a saved token has expired, and lets the user sign in again', async () => {
     app.breaksRequests = true;
     app.expectedLog = /runtime_info_fetch_failed/;

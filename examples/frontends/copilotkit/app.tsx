@@ -41,7 +41,8 @@ export function App(): ReactElement {
             <header>
               <IconButton label="Show chats" icon={Menu} popoverTarget="sidebar" />
               <h1>{list.threads.find(({ id }) => id === conversation.threadId)?.name ?? agentName}</h1>
-              <SelectedOrder />
+              {/* useAgent() throws for an agent that the server does not offer. */}
+              {agentName in context.copilotkit.agents && <SelectedOrder />}
             </header>
             <Chat key={conversation.threadId} />
           </main>

@@ -55,12 +55,12 @@ export function Chat({ threadId }: { threadId: string }): ReactElement {
     <main style={{ display: 'grid', gridTemplate: 'auto minmax(0, 1fr) / minmax(0, 1fr)', height: '100dvh' }}>
       <div role="alert">
         {error && (
-          <p className="card">
+          <div className="notice">
             {error.message}
             <button className="button" onClick={() => location.reload()}>
               Reload the chat
             </button>
-          </p>
+          </div>
         )}
       </div>
       <CopilotChat

@@ -2,6 +2,7 @@ import { CopilotKitProvider } from '@copilotkit/react-core/v2';
 import '@copilotkit/react-core/v2/styles.css';
 import type { ReactElement } from 'react';
 import { createRoot } from 'react-dom/client';
+import '../../shared/layout.css';
 import { addressOf, agentName, threadInAddress } from '../../shared/session';
 import { SignedIn } from '../../shared/sign-in';
 import '../../shared/theme.css';
