@@ -1,16 +1,18 @@
 import type { IncomingMessage } from 'node:http';
+import { Readable } from 'node:stream';
 import { MIMEType } from 'node:util';
 import { createParamDecorator, Injectable, type ExecutionContext, type PipeTransform } from '@nestjs/common';
+import readRawBody from 'raw-body';
 import { ownerOfRequest } from '../auth/agui.guard.js';
 import { AguiSettings } from '../config/options.js';
-import { MemoryBudget, type MemoryAccount } from '../memory/memory-budget.js';
-import { refusal } from '../protocol/errors.js';
+import { MemoryBudget, SMALL_BYTES, type MemoryAccount } from '../memory/memory-budget.js';
+import { AguiException, refusal } from '../protocol/errors.js';
 import { parseBoundedJson } from '../protocol/json-limits.js';
-import { withBodyBytes } from './body-bytes.js';
 import { restoreContentType } from './body-gate.js';
-import { parseJsonBytes } from './json-bytes.js';
 import { markReadsBody } from './own-routes.js';
-import type { PlatformRequest } from './raw-request.js';
+import { refuseEncodedBody, type PlatformRequest } from './raw-request.js';
+
+const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
 @Injectable()
 class JsonBodyPipe implements PipeTransform<() => PlatformRequest> {
@@ -30,15 +32,41 @@ class JsonBodyPipe implements PipeTransform<() => PlatformRequest> {
     const raw = request.raw ?? request;
     restoreContentType(raw);
     const charset = jsonCharset(raw);
-    const { limits } = this.settings;
-    const parse = (body: unknown): unknown => {
-      if (typeof body !== 'string' && !Buffer.isBuffer(body)) return body;
-      if (!body.length) return undefined;
-      return typeof body === 'string' ? parseBoundedJson(body, limits) : parseJsonBytes(body, charset, limits);
-    };
     // A serverless host, or a parser of the app's that takes every content type, has read the body already.
-    if (raw.readableEnded) return parse(request.body ?? (raw as PlatformRequest).body);
-    return withBodyBytes(raw, limits.bodyBytes, memory, parse);
+    const body = raw.readableEnded ? (request.body ?? (raw as PlatformRequest).body) : await this.read(raw, memory);
+    if (typeof body !== 'string' && !Buffer.isBuffer(body)) return body;
+    if (!body.length) return undefined;
+    return parseBoundedJson(typeof body === 'string' ? body : decode(body, charset), this.settings.limits);
+  }
+
+  private async read(request: IncomingMessage, memory: MemoryAccount): Promise<Buffer> {
+    refuseEncodedBody(request);
+    const limit = this.settings.limits.bodyBytes;
+    const length = request.headers['content-length'];
+    let source: Readable = request;
+    try {
+      if (Number(length) >= SMALL_BYTES && Number(length) <= limit) await memory.reserve(Number(length));
+      if (length === undefined) source = Readable.from(reservingOnceLarge(request, memory, limit));
+      return await readRawBody(source, { limit, length });
+    } catch (error) {
+      // Discards the rest, so that a client which is still sending gets to read the answer.
+      source.resume();
+      if (error instanceof AguiException) throw error;
+      const tooLarge = (error as { status?: number }).status === 413;
+      throw tooLarge
+        ? refusal('limit_exceeded', `body: larger than limits.bodyBytes (${limit}).`)
+        : refusal('invalid_json', 'body: it did not arrive whole.');
+    }
+  }
+}
+
+/** A body of unknown length that turns out not to be small may be as large as the limit. */
+async function* reservingOnceLarge(request: Readable, memory: MemoryAccount, limit: number): AsyncIterable<Buffer> {
+  let size = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    if (size < SMALL_BYTES && size + chunk.length >= SMALL_BYTES) await memory.reserve(limit);
+    size += chunk.length;
+    yield chunk;
   }
 }
 
@@ -49,6 +77,17 @@ function jsonCharset({ headers }: IncomingMessage): string {
     throw refusal('unsupported_media_type', 'Send the body with "Content-Type: application/json".');
   }
   return (type.includes(';') && new MIMEType(type).params.get('charset')) || 'utf-8';
+}
+
+function decode(bytes: Buffer, charset: string): string {
+  try {
+    return (charset === 'utf-8' ? UTF8 : new TextDecoder(charset, { fatal: true })).decode(bytes);
+  } catch {
+    throw refusal(
+      'invalid_json',
+      'body: not valid text in its charset, which is UTF-8 unless Content-Type names another.',
+    );
+  }
 }
 
 // A function, so that the app's global pipes find nothing in it to validate or rewrite.

@@ -8,11 +8,7 @@ export interface JsonLimits {
 const [QUOTE, BACKSLASH, COMMA, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\,[]{}');
 
 /** Parses JSON, after a scan that refuses a text whose parsing would cost far more than its size suggests. */
-export function parseBoundedJson(
-  text: string,
-  limits: JsonLimits,
-  reviver?: (key: string, value: unknown) => unknown,
-): unknown {
+export function parseBoundedJson(text: string, limits: JsonLimits): unknown {
   let depth = 0;
   let values = 0;
   for (let at = 0; at < text.length; at++) {
@@ -32,7 +28,7 @@ export function parseBoundedJson(
     }
   }
   try {
-    return JSON.parse(text, reviver);
+    return JSON.parse(text);
   } catch (error) {
     throw refusal('invalid_json', `body: not valid JSON (${(error as Error).message}).`);
   }

@@ -22,8 +22,8 @@ export class PostgresBlobStore implements AguiBlobStore {
     const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
     let [ordinal, length] = [0, 0];
     const insert = async (): Promise<void> => {
-      const values = [key, String(ordinal++), chunk.subarray(0, length)];
-      await this.sql.writeBytes(`INSERT INTO ${this.chunks} (blob, ordinal, bytes) VALUES ($1, $2, $3)`, values);
+      const values = [key, ordinal++, chunk.subarray(0, length)];
+      await this.sql.query(`INSERT INTO ${this.chunks} (blob, ordinal, bytes) VALUES ($1, $2, $3)`, values);
       length = 0;
     };
     for await (let rest of bytes) {

@@ -1,7 +1,6 @@
 import pg from 'pg';
 import { digest } from '../../protocol/json.js';
 import { StoreTimeoutError, StoreUnavailableError } from '../errors.js';
-import { BytesQuery } from './bytes-query.js';
 import { Outages, READ_ONLY } from './outages.js';
 
 /** `statement_timeout`, `lock_timeout` and `transaction_timeout`. */
@@ -49,17 +48,6 @@ export class Sql {
   /** For a statement whose text varies, or whose best plan depends on its values. */
   queryUnprepared<Row = unknown>(text: string, values: unknown[] = []): Promise<Row[]> {
     return this.send(text, values);
-  }
-
-  /** For a statement with a large buffer among its values, which must stay unchanged until it resolves. */
-  async writeBytes(text: string, values: (string | Buffer)[]): Promise<void> {
-    try {
-      // The types say that the pool returns such a query, but it returns a promise of its end.
-      await this.pool.query(new BytesQuery(text, values, this.settings.timeoutMs) as unknown as pg.QueryConfig);
-      this.outages.succeeded(false);
-    } catch (error) {
-      throw this.classified(error);
-    }
   }
 
   /** Gives the work a connection of its own, and commits what it did unless it throws. */
