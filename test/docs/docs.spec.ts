@@ -6,11 +6,11 @@ import { REFUSALS, RUN_FAILURES } from '../../src/protocol/errors.js';
 import { isRecord } from '../../src/protocol/json.js';
 import { startApp } from '../support/app.js';
 import { scriptedAgent } from '../support/scripted-agent.js';
+import { snippetsOf, straysOf } from './snippets.js';
 
 const read = (path: string) => readFileSync(path, 'utf8');
 const inDocs = readdirSync('docs', { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.md'));
 const pages = ['README.md', 'examples/python/README.md', ...inDocs.map((name) => join('docs', name))];
-const unindented = (code: string) => code.trim().replace(/^ +/gm, '');
 const anchorsOf = (page: string) =>
   [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
     title
@@ -24,11 +24,10 @@ const rowsOf = (text: string) =>
   [...text.matchAll(/^\| (`.*)\|$/gm)].map(([, row]) => row.split('|').map((cell) => cell.trim().replaceAll('`', '')));
 
 describe.each(pages)('%s', (page) => {
-  test('shows only code that is compiled or run', () => {
-    const fences = [...read(page).matchAll(/(?:<!-- from: (\S+) -->\s*)?```(?:tsx?|typescript)\n([^]*?)```/g)];
-    const strays = fences.filter(([, source, code]) => !source || !unindented(read(source)).includes(unindented(code)));
-    expect(strays.map(([fence]) => fence)).toEqual([]);
-  });
+  // test/package follows the getting-started page in a new app, and compiles its files there.
+  const snippets = page === 'docs/getting-started.md' ? [] : snippetsOf(read(page));
+
+  test('shows only code that is compiled or run', () => expect(snippets.flatMap(straysOf)).toEqual([]));
 
   test('links only to what exists', () => {
     const links = [

@@ -1,17 +1,15 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { query } from '../support/database.js';
-import { framesOf, take, textOf } from '../support/sse.js';
-import { INSTALL_TIMEOUT_MS, manifest, tarball } from './support/artifacts.js';
-import { npmInstall, npx, run } from './support/commands.js';
-import { emptyPostgres, installHost, migratedPostgres, withHost } from './support/host.js';
+import { query } from '../../support/database.js';
+import { framesOf, take, textOf } from '../../support/sse.js';
+import { INSTALL_TIMEOUT_MS, manifest } from './artifacts.js';
+import { npmInstall, npx, run } from './commands.js';
+import { emptyPostgres, installHost, migratedPostgres, withHost } from './host.js';
 
-describe.each([
-  ['a Nest 11 CommonJS app on TypeORM 0.3', 'nest-11'],
-  ['a Nest 12 ESM app on TypeORM 1', 'nest-12'],
-])('the tarball in %s', (_, name) => {
+/** Installs one of the apps in hosts/ from `source`, and checks what every app can expect of the package. */
+export function testHost(name: string, source: () => Promise<string>): void {
   let app: string;
-  beforeAll(async () => void (app = await installHost(name, await tarball())), INSTALL_TIMEOUT_MS);
+  beforeAll(async () => void (app = await installHost(name, await source())), INSTALL_TIMEOUT_MS);
 
   const boot = (env: NodeJS.ProcessEnv) => withHost(app, env, async () => undefined);
 
@@ -78,4 +76,4 @@ describe.each([
       });
     });
   });
-});
+}
