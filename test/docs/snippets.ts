@@ -38,7 +38,8 @@ function importsOf(source: ts.SourceFile): Map<string, string> {
     const bindings = clause?.namedBindings;
     if (!bindings) continue;
     if (ts.isNamespaceImport(bindings)) add(bindings.name, bindings.getText());
-    else for (const each of bindings.elements) add(each.name, `{ ${clause.isTypeOnly ? 'type ' : ''}${each.getText()} }`);
+    else
+      for (const each of bindings.elements) add(each.name, `{ ${clause.isTypeOnly ? 'type ' : ''}${each.getText()} }`);
   }
   return imports;
 }
@@ -69,5 +70,7 @@ export function missingImportsOf(snippet: Snippet): string[] {
   };
   source.forEachChild(visit);
   const shown = importsOf(parse(snippet.code, snippet.file!));
-  return [...importsOf(source)].filter(([name]) => used.has(name) && !shown.has(name)).map(([, statement]) => statement);
+  return [...importsOf(source)]
+    .filter(([name]) => used.has(name) && !shown.has(name))
+    .map(([, statement]) => statement);
 }

@@ -15,4 +15,5 @@ async function gitUrl(): Promise<string> {
   return `git+${pathToFileURL(repository)}`;
 }
 
-describe('a git URL, which builds as it installs, in a Nest 12 ESM app on TypeORM 1', () => testHost('nest-12', gitUrl));
+describe('a git URL, which builds as it installs, in a Nest 12 ESM app on TypeORM 1', () =>
+  testHost('nest-12', gitUrl));
