@@ -7,7 +7,7 @@ import { reviseInput } from '../protocol/revisions.js';
 import { toolResultText } from '../tools/tool-result.js';
 import { ToolFailure } from './errors.js';
 import { replyError, type FinishReason } from './finish-reason.js';
-import type { Emit } from './model-step.js';
+import type { Emit, WrittenReply } from './model-step.js';
 import { ReplyWriter, type TrackedCall } from './reply-writer.js';
 import { normaliseUsage, vendorOf } from './usage.js';
 
@@ -156,6 +156,13 @@ export class AgentWriter {
   /** Notes a call that clients have from an earlier run. */
   continueCall(toolCallId: string, name: string): void {
     this.calls.set(toolCallId, { name, phase: 'sent' });
+  }
+
+  /** A reply that an earlier attempt of a durable run wrote, to replace or to withdraw. */
+  continueReply(written: WrittenReply): ReplyWriter {
+    const reply = new ReplyWriter(this.emit, { calls: this.calls, sent: () => {} }, written.speaker);
+    reply.adopt(written);
+    return reply;
   }
 
   /** Sends a call's result, once. What a framework reports for a deferred call is a placeholder, and is dropped. */

@@ -26,11 +26,18 @@ export function pushEvents(work: (emit: Emit) => Promise<unknown>): Observable<A
   });
 }
 
+/** Where a reply stands in the thread, as JSON. */
+export interface WrittenReply {
+  speaker: Speaker;
+  textIds: string[];
+  reasoningIds: string[];
+}
+
 /** The events of one model call: its reasoning, then one assistant message that holds its text and calls. */
 export class ModelStep {
   spoke = false;
   reasoned = false;
-  protected messageId = randomUUID();
+  protected messageId: string = randomUUID();
   private readonly textIds: string[] = [];
   private readonly reasoningIds: string[] = [];
   private reasoningId?: string;
@@ -41,6 +48,17 @@ export class ModelStep {
     private readonly sink: Emit,
     private readonly speaker: Speaker = {},
   ) {}
+
+  get written(): WrittenReply {
+    return { speaker: this.speaker, textIds: [...this.textIds], reasoningIds: [...this.reasoningIds] };
+  }
+
+  /** Takes over the messages of a reply that an earlier attempt wrote, so that they can be replaced or withdrawn. */
+  adopt({ textIds, reasoningIds }: WrittenReply): void {
+    this.textIds.push(...textIds);
+    this.reasoningIds.push(...reasoningIds);
+    this.messageId = textIds.at(-1) ?? this.messageId;
+  }
 
   reason(delta: string): void {
     if (!delta) return;

@@ -47,6 +47,8 @@ export async function claimAnswers({ run, records }: AdapterContext, pauseId: st
   const keys = run.resume.map(({ interruptId }) => `answer/${digest(JSON.stringify([pauseId, interruptId]))}`);
   if (keys.length === 0) return;
   const [claimed] = await records.list(...keys);
+  // A durable run's next attempt goes on with the work that the answers began.
+  if (claimed && run.attempt > 1 && claimed[1] === JSON.stringify(run.runId)) return;
   if (claimed) throw adapterError('answer_used', `The run ${claimed[1]} got this answer, and did not finish.`);
   await records.put(keys.map((key) => [key, JSON.stringify(run.runId)]));
 }

@@ -78,6 +78,11 @@ export interface CheckpointOptions<TItem = unknown> {
    * of `context.tools` that was made before gets its recorded outcome, and is not run again.
    */
   repeats?: boolean;
+  /**
+   * Present while other work is under way, such as a parallel branch, so that a deploy does not hand the run over here.
+   * It lists the calls that such work may make again under other ids: they too get their recorded outcomes.
+   */
+  inFlight?: string[];
 }
 
 /** A stretch of history. Where `items` is present, the framework should get it in place of `messages`. */

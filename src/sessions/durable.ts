@@ -30,6 +30,8 @@ export interface RecordedCall {
   updates?: [key: string, value?: unknown][];
   /** The call as clients saw it, once a new attempt has taken it off their screens. */
   shown?: AGUIEvent[];
+  /** The thread has the call and a result. It is noted only in case the agent makes it again. */
+  isAnswered?: boolean;
 }
 
 /** Messages of a run, with the adapter's own form of them if it gave one. */

@@ -85,6 +85,11 @@ export class CallLedger {
     return this.started.filter(({ toolCallId, result }) => result && !open.has(toolCallId));
   }
 
+  /** The thread has a result for this call, so it need not be added if the agent does not make it again. */
+  noteAnswered(toolCallId: string): void {
+    for (const call of this.calls) if (call.toolCallId === toolCallId) call.isAnswered = true;
+  }
+
   forget(calls: RecordedCall[]): void {
     this.started = this.started.filter((call) => !calls.includes(call));
   }

@@ -16,6 +16,7 @@ export type { AdapterTool, CheckpointOptions, FrameworkCall, HistoryEntry } from
 export type { ThreadRecords } from '../../../src/interfaces/records.js';
 export { AgentWriter, type ModelCallEnd } from '../../../src/adapter/agent-writer.js';
 export type { ApprovalDecision } from '../../../src/adapter/approval-decision.js';
+export { CheckpointQueue } from '../../../src/adapter/checkpoint-queue.js';
 export { ToolFailure } from '../../../src/adapter/errors.js';
 export { finishReason, isPausedTurn, limitPauses, replyError } from '../../../src/adapter/finish-reason.js';
 export { FrameworkAdapter, frameworkCapabilities, type RunResult } from '../../../src/adapter/framework-adapter.js';

@@ -9,6 +9,8 @@ export class Branch {
   readonly segments: string[];
   /** What the agent's latest complete run in the history left. */
   readonly last?: LangGraphItem;
+  /** What an earlier attempt of this run left at its last checkpoint. */
+  readonly interrupted?: LangGraphItem;
   /** The messages that no checkpoint holds. */
   readonly news: HistoryMessage[];
   readonly userIds: Set<string | undefined>;
@@ -21,10 +23,16 @@ export class Branch {
 
   constructor(context: LangGraphContext) {
     const { history, run } = context;
-    const items = history.flatMap((entry) => entry.items?.at(-1) ?? []);
+    const isWhole = ({ items }: (typeof history)[number]): boolean => Boolean(items?.length && !items.at(-1)!.progress);
+    const items = history.filter(isWhole).map((entry) => entry.items!.at(-1)!);
     const last = items.at(-1);
     const earlier = last ? undefined : context.lastItem;
-    this.segments = (last ?? earlier)?.segments ?? (earlier ? [earlier] : items).map(({ segment }) => segment);
+    const newest = history.findLast((entry) => entry.items)?.items?.at(-1);
+    this.interrupted = newest?.progress?.runId === run.runId && run.attempt > 1 ? newest : undefined;
+    this.segments =
+      earlier?.progress?.base ??
+      (last ?? earlier)?.segments ??
+      (earlier ? [earlier] : items).map(({ segment }) => segment);
     this.all = history.flatMap((entry) => entry.messages);
     this.userIds = new Set(this.all.filter(({ role }) => role === 'user').map(({ id }) => id));
     this.summary = history[0]?.isSummary && history[0].messages[0];
@@ -37,7 +45,7 @@ export class Branch {
       this.change = undefined;
     }
     this.last = this.change === 'replaced' ? undefined : last;
-    const position = this.last ? history.findLastIndex((entry) => entry.items?.length) : -1;
+    const position = this.last ? history.findLastIndex(isWhole) : -1;
     this.news = [
       ...this.all.filter(({ id }) => this.last?.unread?.includes(id)),
       ...history.slice(position + 1).flatMap((entry) => entry.messages),

@@ -15,6 +15,11 @@ export class Endings {
     return this.controller.signal;
   }
 
+  /** Whether the run would be no success if the graph ended now. */
+  get isFailing(): boolean {
+    return this.signal.aborted || this.incomplete.size > 0;
+  }
+
   /** Ends the run before the graph's next step. */
   abort(error: unknown): void {
     this.controller.abort(error);

@@ -7,6 +7,7 @@ import type { ChatGeneration, LLMResult } from '@langchain/core/outputs';
 import { isGraphBubbleUp, isGraphInterrupt, isParentCommand, type GraphInterrupt } from '@langchain/langgraph';
 import type { ModelCallInfo } from '../../../src/index.js';
 import type { AgentWriter } from '../../adapter/src/index.js';
+import type { Durability } from './durability.js';
 import { isGeminiChunk, isGraphRun } from './internals.js';
 import { messagesIn } from './node-messages.js';
 import type { NodeOutputs } from './node-outputs.js';
@@ -51,6 +52,7 @@ export class GraphObserver extends BaseCallbackHandler {
     private readonly tools: RunTools,
     private readonly outputs: NodeOutputs,
     private readonly userIds: Set<string | undefined>,
+    private readonly durability?: Durability,
   ) {
     super();
   }
@@ -64,7 +66,7 @@ export class GraphObserver extends BaseCallbackHandler {
     metadata?: Metadata,
     _runType?: string,
     name = '',
-  ): void {
+  ): Promise<void> | void {
     const parent = this.spans.get(parentRunId);
     const span = this.open(runId, parent);
     const task = String(metadata?.langgraph_checkpoint_ns);
@@ -74,13 +76,14 @@ export class GraphObserver extends BaseCallbackHandler {
     } else if (parent?.kind && parent.kind !== 'node' && !tags?.includes('langsmith:hidden')) {
       const node = new NodeRun({ name, task, inputs, writer: span.writer, speaker: span.speaker });
       Object.assign(span, { kind: 'node', name, node });
+      if (this.durability) return this.durability.enter(node).then(() => this.outputs.start(node));
       this.outputs.start(node);
     }
   }
 
   override handleChainEnd(outputs: unknown, runId: string): Promise<void> | void {
     const span = this.close(runId);
-    if (span?.kind === 'node') return this.outputs.end(span.node!, outputs);
+    if (span?.kind === 'node') return this.leave(span.node!, this.outputs.end(span.node!, outputs));
     if (span?.kind === 'subagent') this.outputs.endSubagent(span.writer, outputs);
   }
 
@@ -88,8 +91,8 @@ export class GraphObserver extends BaseCallbackHandler {
     const span = this.close(runId);
     if (span?.kind === 'node') {
       return isParentCommand(error)
-        ? this.outputs.handOver(span.node!, error.command)
-        : this.outputs.fail(span.node!, error);
+        ? this.leave(span.node!, this.outputs.handOver(span.node!, error.command))
+        : this.leave(span.node!, this.outputs.fail(span.node!, error), error);
     }
     if (span?.kind !== 'subagent') return;
     if (isGraphInterrupt(error)) {
@@ -113,6 +116,7 @@ export class GraphObserver extends BaseCallbackHandler {
     const span = this.open(runId, this.spans.get(parentRunId));
     const call = toolCallId && this.root.calls.get(toolCallId);
     if (span.node) span.node.runningTools++;
+    if (span.node) this.durability?.work.noteTool(span.node, toolCallId);
     if (!call) return;
     span.node?.toolCallIds.push(toolCallId);
     Object.assign(span, { toolCallId, name: call.name });
@@ -190,6 +194,10 @@ export class GraphObserver extends BaseCallbackHandler {
     this.outputs.endModelCall(node, call);
   }
 
+  private leave(node: NodeRun, ending: Promise<void>, error?: unknown): Promise<void> {
+    return this.durability ? ending.finally(() => this.durability!.leave(node, error)) : ending;
+  }
+
   private open(runId: string, parent: Span | undefined): Span {
     const { name, writer = this.root, speaker, node, toolCallId } = parent ?? {};
     const span: Span = { name, writer, speaker, node, toolCallId };
@@ -227,6 +235,7 @@ export class GraphObserver extends BaseCallbackHandler {
     while (this.subagents.has(id));
     this.subagents.add(id);
     const writer = span.writer.subagent(name, { callId, id });
+    this.durability?.work.noteSubagent(id, span.writer.subagentRunId, callId);
     Object.assign(span, { kind: 'subagent', writer, speaker: undefined, node: undefined, toolCallId: undefined });
   }
 }

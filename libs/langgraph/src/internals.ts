@@ -28,6 +28,7 @@ export interface Runnable {
   stream(input: unknown, options: object): Promise<AsyncIterable<[mode: string, payload: Record<string, unknown>]>>;
   /** Known for `createAgent` only. */
   modelNode?: string;
+  toolsNode?: string;
   tools?: StructuredToolInterface[];
 }
 
@@ -41,7 +42,7 @@ export function runnableOf(created: LangGraphAgent, tools: InjectedTools, wrapMo
 
   const copy = withTools(agent!, tools, wrapModelCall);
   const stream = copy.stream.bind(copy) as Runnable['stream'];
-  return { graph: copy.graph, stream, modelNode: 'model_request', tools: agent!.options.tools };
+  return { graph: copy.graph, stream, modelNode: 'model_request', toolsNode: 'tools', tools: agent!.options.tools };
 }
 
 /** `withConfig` builds a new agent from `options` and, unlike `createAgent`, keeps the earlier one's config. */

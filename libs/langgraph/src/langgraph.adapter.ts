@@ -9,6 +9,7 @@ export class LangGraphAdapter extends FrameworkAdapter<LangGraphAgent, LangGraph
   readonly framework = 'langgraph';
   readonly capabilities: AgentCapabilities = frameworkCapabilities();
   readonly keepsState = true;
+  readonly durable = true;
   protected readonly packages = ['@langchain/core', '@langchain/langgraph', '@langchain/langgraph-checkpoint'];
   protected readonly load = () => import('./run-graph.js');
 }

@@ -10,6 +10,7 @@ import type { ModelCall } from './replies/model-call.js';
 import { isBlank } from './replies/repair.js';
 import type { Rewrites } from './rewrites.js';
 import type { RunTools } from './run-tools.js';
+import type { OutputProgress } from './types.js';
 
 const resultIn = (value: unknown): unknown => (value as { structuredResponse?: unknown } | null)?.structuredResponse;
 
@@ -23,6 +24,8 @@ export class NodeOutputs {
   progressed = false;
   /** The messages that clients have or must not get, by id or, before the graph gives them one, by themselves. */
   private readonly seen = new Set<string | BaseMessage>();
+  /** Those of them that came from the graph's state, and so come again. */
+  private readonly given = new Set<string | BaseMessage>();
   /** The nodes that have not finished, by task. */
   private readonly unfinished = new Map<string, NodeRun>();
   private readonly handled = new Set<unknown>();
@@ -33,11 +36,31 @@ export class NodeOutputs {
     private readonly rewrites: Rewrites,
   ) {}
 
+  get progress(): OutputProgress {
+    const written = [...this.seen].filter((each) => !this.given.has(each));
+    return {
+      seen: written.flatMap((each) => (typeof each === 'string' ? each : (each.id ?? []))),
+      blankReplies: [...this.blankReplies].flatMap((id) => id ?? []),
+      replies: this.rewrites.shown,
+      result: this.result,
+    };
+  }
+
+  restore({ seen, blankReplies, replies, result }: OutputProgress): void {
+    for (const id of seen) this.seen.add(id);
+    for (const id of blankReplies) this.blankReplies.add(id);
+    this.rewrites.restore(replies);
+    this.result = result;
+  }
+
   start(node: NodeRun): void {
     this.unfinished.get(node.task)?.withdraw();
     this.unfinished.set(node.task, node);
     this.progressed ||= [...this.unfinished.keys()].some((task) => !node.task.startsWith(task));
-    for (const message of node.given) this.markSeen(message);
+    for (const message of node.given) {
+      if (!this.seen.has(message.id ?? message) && !this.seen.has(message)) this.given.add(message.id ?? message);
+      this.markSeen(message);
+    }
     node.writer.startStep(node.name);
   }
 

@@ -1,5 +1,5 @@
 import { AIMessage, ToolMessage, type BaseMessage } from '@langchain/core/messages';
-import { parseArguments, type AgentWriter } from '../../adapter/src/index.js';
+import { parseArguments, type AgentWriter, type ReplyWriter } from '../../adapter/src/index.js';
 import { isBookkeeping } from './internals.js';
 import { messagesIn } from './node-messages.js';
 import { ModelCall } from './replies/model-call.js';
@@ -52,6 +52,10 @@ export class NodeRun {
   /** A model that a tool calls is not the agent. Not every kind of tool is the parent of what it calls, so this counts. */
   get speaks(): boolean {
     return this.runningTools === 0;
+  }
+
+  get replies(): ReplyWriter[] {
+    return this.calls.flatMap(({ reader }) => reader?.reply ?? []);
   }
 
   get lastCall(): ModelCall | undefined {

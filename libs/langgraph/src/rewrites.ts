@@ -5,15 +5,15 @@ import { isGraphSummary } from './internals.js';
 import { saveMasks } from './masked-results.js';
 import { toLangChain } from './messages.js';
 import { textOf } from './replies/blocks.js';
-import type { ReplyReader } from './replies/reply-reader.js';
-import type { LangGraphContext } from './types.js';
+import { ReplyReader } from './replies/reply-reader.js';
+import type { LangGraphContext, ShownReply } from './types.js';
 
 const BLOCKED_RESULT = '[This result was blocked.]';
 
 /** Makes the thread follow when a node masks, removes or blocks a message of this run. */
 export class Rewrites {
   /** The replies that clients have. A message may get its id later, when it enters the graph's state. */
-  private readonly replies: { message: BaseMessage; reader: ReplyReader }[] = [];
+  private readonly replies: { message: { id?: string }; reader: ReplyReader }[] = [];
   private readonly inputs = new Map<string | undefined, { text: string; message: UserMessage }>();
 
   constructor(
@@ -29,6 +29,19 @@ export class Rewrites {
 
   track(message: BaseMessage, reader: ReplyReader): void {
     this.replies.push({ message, reader });
+  }
+
+  get shown(): ShownReply[] {
+    return [...this.repliesById()].map(([id, { text, reply }]) => ({ id: id!, text, written: reply.written }));
+  }
+
+  /** A later node may yet mask or remove what an earlier attempt has shown. */
+  restore(shown: ShownReply[]): void {
+    for (const { id, text, written } of shown) {
+      const reader = new ReplyReader(this.writer.continueReply(written), this.writer);
+      reader.text = text;
+      this.replies.push({ message: { id }, reader });
+    }
   }
 
   /** `given` is the node's state, and `returned` its update. */

@@ -5,12 +5,14 @@ import { DynamicStructuredTool, ToolInputParsingException, type StructuredToolIn
 import { GraphInterrupt, isCommand, isGraphBubbleUp, type Command } from '@langchain/langgraph';
 import {
   BROKEN_ARGUMENTS,
+  MISSING_RESULTS,
   parseArguments,
   ToolFailure,
   toolsBeside,
   type AdapterTool,
   type AgentWriter,
 } from '../../adapter/src/index.js';
+import type { Durability } from './durability.js';
 import { originalError } from './internals.js';
 import { resultIn, toToolMessage } from './messages.js';
 import { messagesIn } from './node-messages.js';
@@ -35,6 +37,11 @@ const resultOf = ({ id = '', name }: ToolCall, content: string, failed: boolean)
 export class RunTools {
   /** By call id. A `Command` holds more than the call's stored result, and is lost if its node pauses. */
   readonly commands = new Map<string, Command>();
+  /** Present if the run is durable. */
+  durability?: Durability;
+  /** The calls whose own tools were at work when an earlier attempt was lost. */
+  readonly lost = new Set<string>();
+  private readonly moduleTools = new Set<string>();
   private readonly executions: Promise<unknown>[] = [];
 
   constructor(
@@ -50,6 +57,8 @@ export class RunTools {
         this.execute(tool, call, config),
       ),
     );
+    for (const name of taken) this.moduleTools.delete(name);
+    for (const { name } of added) this.moduleTools.add(name);
     return [...own, ...added];
   }
 
@@ -73,7 +82,12 @@ export class RunTools {
     const result = this.storedResult(call.id ?? '');
     if (result) return (this.commands.get(result.tool_call_id) as T | undefined) ?? result;
     this.commands.delete(call.id ?? '');
-    const execution = this.attempt(call, invoke);
+    const attempt = (): Promise<T | ToolMessage> => this.attempt(call, invoke);
+    // The module keeps its own record of the calls to its tools.
+    const execution =
+      this.durability && call.id && !this.moduleTools.has(call.name)
+        ? this.durability.once(call.id, attempt)
+        : attempt();
     this.executions.push(execution);
     return execution;
   }
@@ -116,6 +130,8 @@ export class RunTools {
   private storedResult(toolCallId: string): ToolMessage | undefined {
     const call = this.writer.calls.get(toolCallId);
     if (!call || call.reply) return undefined;
+    if (this.lost.has(toolCallId))
+      return resultOf({ id: toolCallId, name: call.name, args: {} }, MISSING_RESULTS.unknown, true);
     const { history, run } = this.context;
     const stored =
       resultIn(

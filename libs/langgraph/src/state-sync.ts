@@ -7,7 +7,7 @@ import { hasReducer, type Graph } from './internals.js';
 /** Keeps the chosen keys of a graph's state and the shared state alike. */
 export class StateSync {
   /** Only what the graph changes is published, so that it does not undo a tool's update of the shared state. */
-  private readonly last = new Map<string, unknown>();
+  readonly last = new Map<string, unknown>();
 
   constructor(
     private readonly keys: string[],

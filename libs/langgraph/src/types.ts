@@ -1,5 +1,6 @@
 import type { LangGraphRunnableConfig } from '@langchain/langgraph';
 import type { AdapterContext } from '../../../src/index.js';
+import type { ReplyWriter } from '../../adapter/src/index.js';
 
 /** A compiled graph, or what `createAgent` returns. */
 export type LangGraphAgent = { lg_is_pregel: boolean } | { graph: { lg_is_pregel: boolean } };
@@ -50,6 +51,52 @@ export interface LangGraphItem {
   commands?: [id: string, type: string, data: Uint8Array][];
   /** Ids of user messages that came during a pause which is not over yet. */
   unread?: string[];
+  /** Only in a checkpoint of a durable run. Such an item is for that run's next attempt, and later runs skip it. */
+  progress?: Progress;
+}
+
+/** A reply that clients have, with the id and the text that the graph has of it. */
+export interface ShownReply {
+  id: string;
+  text: string;
+  written: ReplyWriter['written'];
+}
+
+/** What the nodes' outputs have come to so far. */
+export interface OutputProgress {
+  /** The ids of this run's messages that clients have or must not get. */
+  seen: string[];
+  blankReplies: string[];
+  replies: ShownReply[];
+  result?: unknown;
+}
+
+/** What is left of the work in flight if the replica is lost. */
+export interface LostWork {
+  /** The replies of the nodes that will run again. */
+  replies: ReplyWriter['written'][];
+  /** The calls whose own tools are at work. They get "outcome unknown", and their nodes go on with that. */
+  started: string[];
+  /** The calls that no node will come back to. */
+  abandoned: [id: string, status: 'unknown' | 'not_run'][];
+}
+
+/** How far a durable run has come. */
+export interface Progress {
+  runId: string;
+  /** The segments that the run began with. */
+  base: string[];
+  /** The graph's newest checkpoints and their values. They reach the thread's records only when the run ends well. */
+  records: [key: string, value: string][];
+  outputs: OutputProgress;
+  lost: LostWork;
+  /** What the model wrote as the arguments of the open calls. */
+  arguments: [id: string, text: string][];
+  /** LangGraph's resume map, for the nodes that run again. */
+  resume?: Record<string, unknown>;
+  /** The graph's values of the `stateKeys`, as they were last shared. */
+  shared: [key: string, value: unknown][];
+  repeatable: boolean;
 }
 
 export type LangGraphContext = AdapterContext<LangGraphItem, LangGraphOptions>;

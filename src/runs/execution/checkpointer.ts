@@ -81,18 +81,21 @@ export class Checkpointer implements LedgerHost {
     if (event.type === EventType.TOOL_CALL_START) this.open.set(event.toolCallId, event.toolCallName);
     if (event.type !== EventType.TOOL_CALL_RESULT) return;
     this.open.delete(event.toolCallId);
+    // An adapter may close a call of an earlier attempt by itself, as when its subagent is lost.
+    if (this.ledger.earlier.some(({ toolCallId }) => toolCallId === event.toolCallId))
+      this.ledger.noteAnswered(event.toolCallId);
     if (this.awaited.delete(event.toolCallId) && !this.repeats) void this.advance({}).catch(() => undefined);
   }
 
   /** Resolves once the agent may go on. Rejects if the run has ended here, or has moved to another replica. */
-  async checkpoint({ items, repeats }: CheckpointOptions): Promise<void> {
+  async checkpoint({ items, repeats, inFlight }: CheckpointOptions): Promise<void> {
     if (this.leaving) return this.assertGoesOn();
     for (const toolCallId of this.open.keys()) this.awaited.add(toolCallId);
     const startsTools = !repeats && this.open.size > 0;
     // The first of the module's tools stores the checkpoint together with its own start.
     const isDeferred = startsTools && [...this.open.values()].every((name) => this.source.isModuleTool(name));
     const packed = items && this.planned.blobs.pack(stringifyItems(items));
-    await this.advance({ repeats, isDeferred, items: packed });
+    await this.advance({ repeats, isDeferred, inFlight, items: packed });
     await this.assertGoesOn();
   }
 
@@ -123,12 +126,13 @@ export class Checkpointer implements LedgerHost {
   private async advance(options: {
     repeats?: boolean;
     isDeferred?: boolean;
+    inFlight?: string[];
     items?: Promise<string> | string;
   }): Promise<void> {
-    const { repeats = false, isDeferred } = options;
+    const { repeats = false, isDeferred, inFlight } = options;
     const reported = this.ledger.reported(this.open);
     const moduleCalls = [...this.open].flatMap(([id, name]) => (this.source.isModuleTool(name) ? id : []));
-    const isAtRest = this.ledger.isIdle && (repeats || !this.open.size);
+    const isAtRest = !inFlight && this.ledger.isIdle && (repeats || !this.open.size);
     const leaves = this.run.shouldLeave && isAtRest && !this.leaving;
     if (leaves) this.leaving = this.aborted();
 
@@ -139,7 +143,8 @@ export class Checkpointer implements LedgerHost {
       ...(isNewest && { event, repeats, moduleCalls }),
       ...(items !== undefined && { stretches: [...this.before, { ids: idsBeside(this.before, messages), items }] }),
     };
-    this.ledger.forget(reported);
+    this.ledger.forget(reported.filter(({ toolCallId }) => !inFlight?.includes(toolCallId)));
+    for (const { toolCallId } of reported) this.ledger.noteAnswered(toolCallId);
     if (!isDeferred) await this.save();
     if (leaves) this.run.handOver();
   }

@@ -108,7 +108,8 @@ export class DurableAgent {
 
   /** The calls that an earlier attempt made and this one has not: they have run, so the thread must have them. */
   unrepeatedCalls(): AGUIEvent[] {
-    return this.ledger.earlier.flatMap(({ toolCallId, toolName, args, result = UNKNOWN }) => [
+    const missing = this.ledger.earlier.filter(({ isAnswered }) => !isAnswered);
+    return missing.flatMap(({ toolCallId, toolName, args, result = UNKNOWN }) => [
       ...wholeCall(toolCallId, toolName, args),
       resultEvent(toolCallId, result.content, undefined, result.status),
     ]);

@@ -27,6 +27,10 @@ type LogEntry = CheckpointEntry | WritesEntry;
 
 const prefixOf = (segment: string): string => `log/${segment}/`;
 
+/** The same records, with the log's entries among them moved to another segment. */
+export const inSegment = (records: NewRecord[], segment: string): NewRecord[] =>
+  records.map(([key, value]) => [key.replace(/^log\/[^/]+\//, prefixOf(segment)), value]);
+
 const isAt = ({ at }: LogEntry, wanted: Partial<Address>): boolean =>
   (wanted.checkpoint_id ?? at.checkpoint_id) === at.checkpoint_id &&
   (wanted.checkpoint_ns ?? at.checkpoint_ns) === at.checkpoint_ns &&
@@ -81,6 +85,20 @@ export class CheckpointLog {
 
   /** The segments that a later run must read. Their number does not grow with the thread. */
   liveSegments(): string[] {
+    return [...new Set([...this.liveEntries().keys()].map((key) => key.split('/')[1]))];
+  }
+
+  /** Forgets this segment's entries that nothing goes on from. Returns the keys of all records that are still needed. */
+  dropSuperseded(): Set<string> {
+    const live = this.liveEntries();
+    for (const key of this.entries.keys()) if (key.startsWith(this.prefix) && !live.has(key)) this.entries.delete(key);
+    const values = [...live.values()].flatMap((entry) =>
+      'writes' in entry ? entry.writes.map(({ value }) => value) : Object.values(entry.values),
+    );
+    return new Set([...live.keys(), ...values.flatMap((value) => ('key' in value ? value.key : []))]);
+  }
+
+  private liveEntries(): Map<string, LogEntry> {
     const byId = new Map(this.checkpoints({}).map((entry) => [entry.at.checkpoint_id, entry]));
     const live = new Set<string>();
     for (const head of this.heads()) {
@@ -93,8 +111,7 @@ export class CheckpointLog {
         if (replayed.length === 0) break;
       }
     }
-    const keys = [...this.entries].filter(([, { at }]) => live.has(at.checkpoint_id)).map(([key]) => key);
-    return [...new Set(keys.map((key) => key.split('/')[1]))];
+    return new Map([...this.entries].filter(([, { at }]) => live.has(at.checkpoint_id)));
   }
 
   async append(entry: LogEntry, values: NewRecord[]): Promise<void> {

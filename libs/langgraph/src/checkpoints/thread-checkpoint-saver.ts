@@ -3,6 +3,7 @@ import type { RunnableConfig } from '@langchain/core/runnables';
 import {
   BaseCheckpointSaver,
   compareWritesSortKeys,
+  INTERRUPT,
   WRITES_IDX_MAP,
   writesSortKey,
   type ChannelVersions,
@@ -14,6 +15,7 @@ import {
   type PendingWrite,
 } from '@langchain/langgraph-checkpoint';
 import type { ThreadRecords } from '../../../adapter/src/index.js';
+import type { BufferedRecords } from './buffered-records.js';
 import { CheckpointLog, type Address, type CheckpointEntry, type WritesEntry } from './checkpoint-log.js';
 import { ValueStore, type NewRecord, type StoredValue } from './value-store.js';
 
@@ -31,6 +33,7 @@ export class ThreadCheckpointSaver extends BaseCheckpointSaver {
   private constructor(
     private readonly records: ThreadRecords,
     readonly log: CheckpointLog,
+    private readonly buffer?: BufferedRecords,
   ) {
     super();
   }
@@ -40,8 +43,44 @@ export class ThreadCheckpointSaver extends BaseCheckpointSaver {
     return new ThreadCheckpointSaver(records, await CheckpointLog.open(records, segments, own));
   }
 
+  /** For a graph that saves after every step. `compact` keeps that from piling up. */
+  static async openCompacting(
+    buffer: BufferedRecords,
+    segments: string[],
+    own: string,
+  ): Promise<ThreadCheckpointSaver> {
+    return new ThreadCheckpointSaver(buffer, await CheckpointLog.open(buffer, segments, own), buffer);
+  }
+
+  /** Drops what later steps have superseded, such as the state before a guardrail masked it. */
+  compact(): void {
+    if (!this.buffer) return;
+    const needed = this.log.dropSuperseded();
+    for (const [key] of this.buffer.written) {
+      if (needed.has(key)) continue;
+      this.buffer.held.delete(key);
+      for (const store of this.stores.values()) store.forget(key);
+    }
+  }
+
   latestId(threadId: string): string | undefined {
     return this.log.checkpoints({ thread_id: threadId, checkpoint_ns: '' }).at(0)?.at.checkpoint_id;
+  }
+
+  /** The ids of the interrupts whose tasks have raised others since. */
+  async replacedInterrupts(): Promise<Set<string | undefined>> {
+    const replaced = new Set<string | undefined>();
+    for (const { at } of this.log.heads()) {
+      const newest = new Map<string, StoredValue[]>();
+      for (const { taskId, writes } of this.log.writes(at)) {
+        const raised = writes.flatMap(({ channel, value }) => (channel === INTERRUPT ? value : []));
+        if (raised.length === 0) continue;
+        const earlier = await this.valuesOf(at).load(newest.get(taskId) ?? []);
+        for (const { id } of earlier.flat() as { id?: string }[]) replaced.add(id);
+        newest.set(taskId, raised);
+      }
+    }
+    return replaced;
   }
 
   /** Gives the graph other messages, and takes those that it `dropped` from the subgraphs that hold them too. */
@@ -117,7 +156,9 @@ export class ThreadCheckpointSaver extends BaseCheckpointSaver {
   }
 
   private valuesOf({ thread_id: threadId }: Pick<Address, 'thread_id'>): ValueStore {
-    const store = this.stores.get(threadId) ?? new ValueStore(this.records, this.serde, threadId);
+    const { buffer } = this;
+    const isHeld = buffer && ((key: string): boolean => buffer.held.has(key));
+    const store = this.stores.get(threadId) ?? new ValueStore(this.records, this.serde, threadId, isHeld);
     this.stores.set(threadId, store);
     return store;
   }

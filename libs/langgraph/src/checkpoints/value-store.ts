@@ -19,6 +19,8 @@ interface Serialised {
   items: string[];
   /** How many lines must be read to assemble it. */
   lines: number;
+  /** This run wrote it, and may drop it again, so nothing builds on it. */
+  isProvisional?: boolean;
 }
 
 const SHORT = 120;
@@ -36,6 +38,8 @@ export class ValueStore {
     private readonly records: ThreadRecords,
     private readonly serde: BaseCheckpointSaver['serde'],
     threadId: string,
+    /** Present if the run saves many checkpoints and keeps only the last: whether a record is not stored yet. */
+    private readonly isHeld?: (key: string) => boolean,
   ) {
     this.prefix = `value/${createHash('sha256').update(threadId).digest('hex').slice(0, 16)}/`;
   }
@@ -51,8 +55,13 @@ export class ValueStore {
     const key = base ? `${familyOf(base.key)}${randomUUID()}` : `${this.prefix}${randomUUID()}/first`;
     const head: Head = base ? { list, base: base.key, shared } : { list };
     batch.push([key, [JSON.stringify(head), ...items.slice(shared)].join('\n')]);
-    this.known.set(key, { key, list, items, lines: (base?.lines ?? 0) + 1 + items.length - shared });
+    const lines = (base?.lines ?? 0) + 1 + items.length - shared;
+    this.known.set(key, { key, list, items, lines, isProvisional: this.isHeld !== undefined });
     return { key };
+  }
+
+  forget(key: string): void {
+    this.known.delete(key);
   }
 
   async load(values: StoredValue[]): Promise<unknown[]> {
@@ -61,7 +70,7 @@ export class ValueStore {
       for (const [key, record] of await this.records.list(...new Set(missing.map(familyOf)))) {
         this.fetched.set(key, record);
       }
-      for (const key of missing) this.known.set(key, this.assemble(key));
+      for (const key of missing) this.known.set(key, { ...this.assemble(key), isProvisional: this.isHeld?.(key) });
     }
     return Promise.all(
       values.map(async (value) => {
@@ -77,7 +86,7 @@ export class ValueStore {
     let best: { base?: Serialised; shared: number } = { shared: 0 };
     for (const base of this.known.values()) {
       // A list whose items keep being replaced or dropped starts afresh, so that reading it costs what it holds.
-      if (base.list !== list || base.lines > 3 * items.length + 8) continue;
+      if (base.isProvisional || base.list !== list || base.lines > 3 * items.length + 8) continue;
       const difference = items.findIndex((item, index) => item !== base.items[index]);
       const shared = difference === -1 ? items.length : difference;
       if (shared > best.shared) best = { base, shared };

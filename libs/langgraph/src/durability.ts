@@ -1,0 +1,67 @@
+import { isGraphInterrupt } from '@langchain/langgraph';
+import { CheckpointQueue } from '../../adapter/src/index.js';
+import type { Endings } from './endings.js';
+import type { NodeRun } from './node-run.js';
+import type { LangGraphContext, LangGraphItem } from './types.js';
+import type { WorkInFlight } from './work-in-flight.js';
+
+/**
+ * Decides when a durable run stores a checkpoint, and holds the graph back until it is stored. That is as a node starts,
+ * and not as the step before it ends: a graph that goes on from there would skip a breakpoint between the two.
+ */
+export class Durability {
+  private readonly checkpoints: CheckpointQueue;
+  private hitBreakpoint = false;
+
+  constructor(
+    context: LangGraphContext,
+    readonly work: WorkInFlight,
+    endings: Endings,
+    /** Of `createAgent`, which is saved only around its tools: before them, middleware may yet mask the model's reply. */
+    private readonly toolsNode: string | undefined,
+    snapshot: () => Promise<LangGraphItem>,
+  ) {
+    this.checkpoints = new CheckpointQueue({
+      isBusy: () => work.isRunning,
+      isBarred: () => this.hitBreakpoint || endings.isFailing,
+      async write() {
+        try {
+          const items = [await snapshot()];
+          await context.checkpoint!({ items, repeats: true, inFlight: work.inFlight });
+        } catch (error) {
+          endings.abort(error);
+          throw error;
+        }
+      },
+    });
+  }
+
+  /** Resolves once the node may run. Never, if the run has ended: LangChain would only log a callback's error. */
+  async enter(node: NodeRun): Promise<void> {
+    this.work.waiting.add(node);
+    const startsTools = node.name === this.toolsNode && isRoot(node);
+    await (startsTools ? this.checkpoints.save() : this.checkpoints.flush()).catch(() => new Promise(() => {}));
+    this.work.start(node);
+  }
+
+  leave(node: NodeRun, error?: unknown): void {
+    this.work.end(node, error === undefined);
+    if (isGraphInterrupt(error)) this.hitBreakpoint ||= error.interrupts.length === 0;
+    else if (error !== undefined) return;
+    if (!this.toolsNode || node.name === this.toolsNode || !isRoot(node)) this.checkpoints.note();
+  }
+
+  /** Runs one of the graph's own tools, once a later attempt would know that it has started. */
+  async once<T>(toolCallId: string, run: () => Promise<T>): Promise<T> {
+    this.work.started.add(toolCallId);
+    try {
+      await this.checkpoints.save();
+      return await run();
+    } finally {
+      this.work.started.delete(toolCallId);
+      this.checkpoints.note();
+    }
+  }
+}
+
+const isRoot = ({ task }: NodeRun): boolean => !task.includes('|');
