@@ -1,4 +1,5 @@
 import pg from 'pg';
+import { createApprovalTables, dropApprovalTables } from './schema-2-approvals.js';
 import { createBlobTables, dropBlobTables } from './schema-2-blobs.js';
 import { conversionFunctions, dropConversionFunctions, moveInterrupts } from './schema-2-data.js';
 import { extendUsage, reduceUsage } from './schema-2-usage.js';
@@ -116,6 +117,7 @@ export class UpgradeAguiTables1798848000000 extends SqlMigration {
       `ALTER TABLE ${s}agui_threads ALTER head_uid SET NOT NULL`,
       ...addThreadMetadata(s),
       ...createWorkerTables(s),
+      ...createApprovalTables(s),
       `ALTER TABLE ${s}agui_interrupts ${toUuid('thread')}`,
       `ALTER TABLE ${s}agui_events ${toUuid('thread')}`,
       `ALTER TABLE ${s}agui_states ${toUuid('thread')}, ALTER value TYPE text`,
@@ -147,6 +149,7 @@ END $empty$`,
       ...reduceUsage(s),
       dropThreadMetadata(s),
       ...dropWorkerTables(s),
+      dropApprovalTables(s),
       `TRUNCATE ${['agui_runs', ...OF_RUN].map((table) => s + table).join(', ')}`,
       ...OF_RUN.map((table) => unlinkFromRun(s, table)),
       `DROP INDEX ${s}agui_runs_running, ${s}agui_runs_forks`,

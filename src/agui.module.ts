@@ -41,6 +41,8 @@ import { ContinuationLoader } from './runs/execution/continuation.js';
 import { RunContinuer } from './runs/execution/run-continuer.js';
 import { RunPreparer } from './runs/execution/run-preparer.js';
 import { QueuedRunsService } from './runs/queued-runs.service.js';
+import { ApprovalViews } from './threads/approval-views.js';
+import { ApprovalsService } from './threads/approvals.service.js';
 
 /** `imports` are for the classes that the module creates itself, and for `inject`. */
 type StaticOptions = Partial<RouteOptions> & Pick<ModuleMetadata, 'imports'> & { repository?: Type<SessionRepository> };
@@ -66,6 +68,7 @@ const DATABASE: Provider = {
 const FOR_WORKERS = [
   ActiveRuns,
   AgentRegistry,
+  ApprovalViews,
   QueuedRunsService,
   RecoveryService,
   RunContinuer,
@@ -80,6 +83,8 @@ const FOR_WORKERS = [
     ActiveRuns,
     AgentRegistry,
     AguiService,
+    ApprovalsService,
+    ApprovalViews,
     AttachmentsService,
     BlobBytes,
     BlobsService,

@@ -1,5 +1,6 @@
 // The contract
 export { updatedMetadata, type MetadataUpdate } from './protocol/thread-metadata.js';
+export type * from './sessions/approval.store.js';
 export type * from './sessions/blob.catalog.js';
 export type { Checkpoint, DurableCommand } from './sessions/durable.js';
 export { StoreTimeoutError, StoreUnavailableError } from './sessions/errors.js';
@@ -30,6 +31,7 @@ export type * from './sessions/usage.store.js';
 // The Postgres store, to extend
 export { AguiSettings } from './config/options.js';
 export { Database } from './sessions/postgres/database.js';
+export { PostgresApprovalStore } from './sessions/postgres/postgres-approval.store.js';
 export { PostgresJournalStore } from './sessions/postgres/postgres-journal.store.js';
 export { PostgresRunStore } from './sessions/postgres/postgres-run.store.js';
 export { PostgresThreadStore } from './sessions/postgres/postgres-thread.store.js';

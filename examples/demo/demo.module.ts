@@ -1,6 +1,6 @@
 import { Injectable, Module, type DynamicModule } from '@nestjs/common';
 import type { Model } from '@openai/agents';
-import { AguiModule, type AguiAuthoriser, type AguiModuleOptions } from 'nestjs-agui';
+import { AguiModule, type AguiAuthoriser, type AguiModuleOptions, type AguiUser } from 'nestjs-agui';
 import { AguiCopilotKitModule } from 'nestjs-agui/copilotkit';
 import { AguiPlaygroundModule } from 'nestjs-agui/playground';
 import { AguiWorkersModule } from 'nestjs-agui/workers';
@@ -10,11 +10,18 @@ import { StocktakeAgent } from './stocktake.agent.js';
 import { MODEL, SupportAgent } from './support.agent.js';
 import { TourAgent } from './tour.agent.js';
 
+const ROLES = new Map([
+  ['alice', []],
+  ['bob', []],
+  ['manager', ['manager']],
+]);
+
 /** For the demo only: the token is the user's name. A real app checks a session or a JWT here. */
 @Injectable()
 class DemoAuthoriser implements AguiAuthoriser {
-  authorise(token: string): string | null {
-    return ['alice', 'bob'].includes(token) ? token : null;
+  authorise(token: string): (AguiUser & { roles: string[] }) | null {
+    const roles = ROLES.get(token);
+    return roles ? { id: token, roles } : null;
   }
 }
 

@@ -70,6 +70,8 @@ Open the playground, and give it the token "alice":
 
   ${origin}/agui-playground
 
+"Refund order 1004" is a large refund, which waits for someone with the token "manager".
+
 Its agent "stocktake" is a long job: press Ctrl-C here while it runs, start the demo again, and it goes on.
 
 Or stream a run with a tool call and a state change:

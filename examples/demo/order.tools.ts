@@ -1,11 +1,17 @@
 import { EventType } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
-import { AguiTool, type AguiRun } from 'nestjs-agui';
+import { AguiTool, type AguiRun, type ApprovalNeed } from 'nestjs-agui';
 import { z } from 'zod';
-import { OrdersService, type Order } from './orders.service.js';
+import { OrdersService, sampleOrders, type Order } from './orders.service.js';
 
 const parameters = z.object({ orderId: z.string() });
 type OrderRef = z.infer<typeof parameters>;
+
+/** The customer confirms a small refund. A large one waits for a manager. */
+function refundApproval({ orderId }: OrderRef): ApprovalNeed {
+  const total = sampleOrders.find(({ id }) => id === orderId)?.total ?? 0;
+  return total <= 500 || { message: `Refund €${total} for order ${orderId}?`, approvers: ['manager'] };
+}
 
 @Injectable()
 export class OrderTools {
@@ -28,7 +34,12 @@ export class OrderTools {
     return this.show(order, run);
   }
 
-  @AguiTool({ name: 'refund_order', description: 'Refund a delivered order', parameters, needsApproval: true })
+  @AguiTool({
+    name: 'refund_order',
+    description: 'Refund a delivered order',
+    parameters,
+    needsApproval: refundApproval,
+  })
   refund({ orderId }: OrderRef, run: AguiRun): Order {
     return this.show(this.orders.change(run.user.id, orderId, 'delivered', { status: 'refunded' }), run);
   }

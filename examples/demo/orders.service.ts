@@ -8,13 +8,14 @@ export interface Order {
   deliveryDay?: string;
 }
 
-const sampleOrders: Order[] = [
+export const sampleOrders: Order[] = [
   { id: '1001', item: 'Espresso grinder', total: 189, status: 'shipped', deliveryDay: 'Tuesday' },
   { id: '1002', item: 'Gooseneck kettle', total: 64, status: 'delivered' },
   { id: '1003', item: 'Paper filters', total: 9, status: 'processing' },
+  { id: '1004', item: 'Lever espresso machine', total: 1450, status: 'delivered' },
 ];
 
-/** Stands in for the app's own data: each user starts with the same three orders, in memory. */
+/** Stands in for the app's own data: each user starts with the same orders, in memory. */
 @Injectable()
 export class OrdersService {
   private readonly byUser = new Map<string, Order[]>();

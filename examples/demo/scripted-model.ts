@@ -4,7 +4,7 @@ import { RETURN_POLICY } from './support.agent.js';
 
 const HELP =
   'I am a scripted model, so I know only a few requests: "Show my orders", "Where is order 1001?", ' +
-  '"Refund order 1002", "Reschedule order 1001", "Cancel order 1003", "What is the return policy?" and "Fail halfway". ' +
+  '"Refund order 1002", "Refund order 1004", "Reschedule order 1001", "Cancel order 1003", "What is the return policy?" and "Fail halfway". ' +
   'If your page has the tool, also "What time is it?" or "Set the title to Orders".';
 
 type Call = NonNullable<ModelReply['calls']>[number];

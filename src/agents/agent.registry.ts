@@ -70,6 +70,11 @@ export class AgentRegistry implements OnModuleInit {
     return this.agents.has(name);
   }
 
+  /** Whoever asks, since an approver needs no access to the agent. */
+  tool(agent: string, name: string): ServerTool | undefined {
+    return this.agents.get(agent)?.tools.get(name);
+  }
+
   async visibleTo(caller: Required<AguiCaller>): Promise<string[]> {
     const names: string[] = [];
     for (const agent of this.agents.values()) {

@@ -13,6 +13,12 @@ import { isStorableId } from '../protocol/input.js';
 import { isRecord } from '../protocol/json.js';
 import { legacyTranslator, upgradeLegacyInput } from '../protocol/legacy.js';
 import type {
+  ApprovalAnswer,
+  ApprovalList,
+  ApprovalListQuery,
+  ApprovalRecord,
+  ApprovalRecordQuery,
+  ApprovalView,
   DataSubject,
   ExportedThread,
   MetadataChanges,
@@ -39,6 +45,8 @@ import { ThreadChangesDto, ThreadListDto, ThreadQueryDto, UsageQueryDto } from '
 import { ThreadsService } from '../threads/threads.service.js';
 import { Invoker, type Invocation, type InvokeOptions } from './invocation.js';
 import { JobQueue } from '../runs/command/job-queue.js';
+import { ApprovalAnswerDto, ApprovalListDto, ApprovalRecordQueryDto } from '../threads/approval.dto.js';
+import { ApprovalsService } from '../threads/approvals.service.js';
 
 export interface AguiHealth {
   database: boolean;
@@ -60,6 +68,7 @@ export class AguiService {
     private readonly invoker: Invoker,
     private readonly threads: ThreadsService,
     private readonly attachments: AttachmentsService,
+    private readonly approvals: ApprovalsService,
     private readonly privacy: PrivacyService,
     private readonly activeRuns: ActiveRuns,
     private readonly repository: SessionRepository,
@@ -177,6 +186,25 @@ export class AguiService {
   /** Stops the run, or whichever is active. False if it had ended. */
   async stop(caller: AguiCaller, threadId: string, runId?: string): Promise<boolean> {
     return this.runs.stop(keyOf(caller, threadId), runId);
+  }
+
+  /** The approvals that the caller may decide, newest first. */
+  async listApprovals(caller: AguiCaller, query: ApprovalListQuery = {}): Promise<ApprovalList> {
+    return this.approvals.list(completeCaller(caller), validated(new ApprovalListDto(), query));
+  }
+
+  async getApproval(caller: AguiCaller, id: string): Promise<ApprovalView> {
+    return this.approvals.get(completeCaller(caller), id);
+  }
+
+  /** Resolves once the decision is committed. The run then goes on in a worker. */
+  async decideApproval(caller: AguiCaller, id: string, answer: ApprovalAnswer): Promise<ApprovalView> {
+    return this.approvals.decide(completeCaller(caller), id, validated(new ApprovalAnswerDto(), answer));
+  }
+
+  /** The record of a tenant's approvals, newest first. No route leads here: the app decides who may ask. */
+  async approvalRecords(query: ApprovalRecordQuery = {}): Promise<ApprovalList<ApprovalRecord>> {
+    return this.approvals.records(validated(new ApprovalRecordQueryDto(), query));
   }
 
   /** Stops the subject's runs, deletes all that is stored of their threads, and anonymises their usage. */

@@ -36,11 +36,15 @@ export class InterruptCollector {
   ): void {
     // Clients see only the first of two calls that share an id, so the second must not ride on its approval.
     if (this.waitsFor(toolCallId)) return;
+    const approvers = continuation.kind === 'tool' ? continuation.approvers : undefined;
     const interrupt = {
       reason: 'tool_call',
       toolCallId,
       message: details.message ?? `Allow the call to ${continuation.toolName}?`,
-      responseSchema: approvalSchema(details.parameters),
+      // The requester's client has nothing to fill in if someone else decides.
+      ...(approvers
+        ? { metadata: { approvers: [...approvers] } }
+        : { responseSchema: approvalSchema(details.parameters) }),
       expiresAt: details.expiresAt?.toISOString(),
     };
     this.raise(interrupt, continuation);

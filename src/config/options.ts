@@ -131,6 +131,8 @@ export class RetentionOptions {
   @Count(1, CENTURY_MS) eventsMs: number = 24 * 60 * MINUTE;
   /** Deletes threads that have had no run for this long. Without it they are kept until deleted. */
   @IsOptional() @Count(1, CENTURY_MS) threadsMs?: number;
+  /** Deletes the record of an approval this long after it was closed. Without it, records are kept. */
+  @IsOptional() @Count(1, CENTURY_MS) approvalsMs?: number;
   /** Deletes an upload that no message has used in this time. */
   @Count(1, CENTURY_MS) uploadsMs: number = 24 * 60 * MINUTE;
 }

@@ -2,6 +2,7 @@ import { Controller, type Type } from '@nestjs/common';
 import { AguiGuarded } from '../auth/agui.guard.js';
 import type { RouteOptions } from '../config/options.js';
 import { AgentsController, DefaultAgentController } from './agents.controller.js';
+import { ApprovalsController } from './approvals.controller.js';
 import { AttachmentsController } from './attachments.controller.js';
 import { ThreadsController } from './threads.controller.js';
 
@@ -9,6 +10,7 @@ import { ThreadsController } from './threads.controller.js';
 export function controllersFor({ prefix, defaultAgent, controllerDecorators }: RouteOptions): Type[] {
   const bases: Type[] = [
     ThreadsController,
+    ApprovalsController,
     AttachmentsController,
     AgentsController,
     ...(defaultAgent ? [DefaultAgentController] : []),

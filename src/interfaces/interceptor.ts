@@ -22,9 +22,12 @@ export interface InterceptedCall {
   args: unknown;
 }
 
-/** Where a value comes from: the state, title or metadata in a change of a thread, or the answer to an interrupt. */
+/**
+ * Where a value comes from: the state, title or metadata in a change of a thread, the answer to an interrupt, or the
+ * arguments in the record of an approval.
+ */
 export interface ValueSource {
-  kind: 'state' | 'title' | 'metadata' | 'answer';
+  kind: 'state' | 'title' | 'metadata' | 'answer' | 'arguments';
   user: AguiUser;
   threadId: string;
 }

@@ -1,6 +1,8 @@
 import type { Interrupt, ResumeEntry } from '@ag-ui/core';
 import { isRecord } from './json.js';
 
+export const APPROVAL_STATUSES = ['pending', 'approved', 'denied', 'cancelled', 'expired', 'superseded'] as const;
+
 /** The payload that answers an approval. */
 export interface Approval {
   approved: boolean;
@@ -17,8 +19,8 @@ export function offersEdit({ responseSchema }: Interrupt): boolean {
   return isRecord(responseSchema?.properties) && 'editedArgs' in responseSchema.properties;
 }
 
-export function declinedResult(reason?: unknown): string {
-  return `Not run: the user denied this call.${typeof reason === 'string' && reason ? ` Reason: ${reason}` : ''}`;
+export function declinedResult(reason?: unknown, cause: string = 'the user denied'): string {
+  return `Not run: ${cause} this call.${typeof reason === 'string' && reason ? ` Reason: ${reason}` : ''}`;
 }
 
 /** A model sees its call as it made it, so the result tells it of an approver's edit. */

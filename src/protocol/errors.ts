@@ -16,6 +16,7 @@ export const REFUSALS = {
   thread_not_found: 404,
   run_not_found: 404,
   attachment_not_found: 404,
+  approval_not_found: 404,
   schedule_not_found: 404,
   thread_busy: 409,
   run_withdrawn: 409,

@@ -176,6 +176,11 @@ export interface ExportedThread extends ThreadSummary {
   runs: (RunSummary & { messages: Message[]; progress?: ProgressEntry[]; state?: unknown })[];
   /** Every approval and question, on any branch. */
   interrupts: ExportedInterrupt[];
+  /**
+   * The records of the thread's approvals, if it has any. Those that outlived their threads, and those that the subject
+   * decided for others, come last, in entries whose `threadId` is empty and which hold nothing else.
+   */
+  approvals?: ApprovalRecord[];
 }
 
 export interface ExportedInterrupt extends Decision {
@@ -184,6 +189,80 @@ export interface ExportedInterrupt extends Decision {
   interrupt: Interrupt;
   /** The payload of the answer. */
   answer?: unknown;
+}
+
+/** `cancelled`: the requester withdrew it, or deleted its thread. `superseded`: an edit or a regeneration replaced it. */
+export type ApprovalStatus = Exclude<InterruptStatus, 'answered'>;
+
+/** A call as its approver sees it. The id of a user who has been erased is empty. */
+export interface ApprovalView {
+  id: string;
+  agent: string;
+  /** Absent if an agent asked for an approval without naming a call. */
+  tool?: string;
+  /** What the call asks for, after the app's interceptors. Absent, like `message`, once the requester is erased. */
+  args?: unknown;
+  message?: string;
+  editable: boolean;
+  /** The JSON Schema of `editedArgs`, while the approval is pending and editable. */
+  parameters?: Record<string, unknown>;
+  /** The roles that decide. Absent if the requester does. */
+  approvers?: string[];
+  requestedBy: string;
+  status: ApprovalStatus;
+  decidedBy?: string;
+  reason?: string;
+  editedArgs?: unknown;
+  /** What came of the call, if it was approved. */
+  outcome?: CallStatus;
+  createdAt: string;
+  expiresAt?: string;
+  decidedAt?: string;
+  /** When the run that made the approved call began. */
+  startedAt?: string;
+  /** When `outcome` was stored. */
+  finishedAt?: string;
+}
+
+/** An approval as the app sees it, with its place in a thread that may be gone. */
+export interface ApprovalRecord extends ApprovalView {
+  tenant?: string;
+  threadId?: string;
+  /** The run that asked. */
+  runId?: string;
+  toolCallId?: string;
+}
+
+export interface ApprovalList<Item = ApprovalView> {
+  approvals: Item[];
+  nextCursor?: string;
+}
+
+export interface ApprovalListQuery {
+  /** `pending` by default. */
+  status?: ApprovalStatus | 'all';
+  limit?: number;
+  cursor?: string;
+}
+
+export interface ApprovalRecordQuery {
+  /** Without it, the users who have none. */
+  tenant?: string;
+  requestedBy?: string;
+  decidedBy?: string;
+  status?: ApprovalStatus;
+  /** The period in which the approval was asked for. `to` is exclusive. */
+  from?: Date;
+  to?: Date;
+  limit?: number;
+  cursor?: string;
+}
+
+export interface ApprovalAnswer {
+  approved: boolean;
+  reason?: string;
+  /** Runs in place of the call's arguments. */
+  editedArgs?: object;
 }
 
 export interface UsageQuery {

@@ -18,12 +18,22 @@ export interface DurableCommand extends Pick<RunAgentInput, 'context' | 'forward
   resumed: string[];
 }
 
+/** What a resumed call already has, so that it does not pause for it again. */
+export interface ResumeGrant {
+  approved?: boolean;
+  /** The approver, unless that is the requester. */
+  approvedBy?: string;
+  /** If that approver changed the arguments: the roles by which they decided. */
+  editedAs?: string[];
+  answers?: GivenAnswer[];
+}
+
 /** A call that is noted before its tool starts. */
 export interface RecordedCall {
   toolCallId: string;
   toolName: string;
   args: unknown;
-  grant?: { approved?: boolean; answers?: GivenAnswer[] };
+  grant?: ResumeGrant;
   /** Absent while the tool is at work. */
   result?: { status: ResultStatus; content: string };
   /** The tool's changes to the state. A key without a value was removed. */

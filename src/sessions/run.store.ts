@@ -1,4 +1,5 @@
 import type { CancelReason, MetadataChanges, RunStatus, RunSummary } from '../protocol/views.js';
+import type { ApprovalChange, ApprovalEnding } from './approval.store.js';
 import type { InterruptState, RaisedInterrupt, StoredInterrupt } from './stored-interrupt.js';
 import type {
   JournalChunk,
@@ -39,6 +40,8 @@ export interface NewRun {
   state?: StoredState;
   /** The new state of each interrupt that this run decides, supersedes or acts on. */
   interrupts: InterruptState[];
+  /** The same for the records of those that are approvals. */
+  approvals?: ApprovalChange[];
   /** Present if the run is durable. */
   command?: DurableCommand;
   /** The app's handlers are to hear of the run's end. */
@@ -65,6 +68,7 @@ export interface EndedRun {
   state?: StoredState;
   /** Stored as pending, in this order. */
   raised: RaisedInterrupt[];
+  approvals?: ApprovalEnding;
 }
 
 export interface LoadedThread {

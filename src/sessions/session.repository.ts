@@ -1,4 +1,5 @@
 import type { AguiBlobStore } from '../interfaces/blob-store.js';
+import type { ApprovalStore } from './approval.store.js';
 import type { BlobCatalog } from './blob.catalog.js';
 import type { JournalStore } from './journal.store.js';
 import type { RunStore } from './run.store.js';
@@ -13,6 +14,7 @@ export abstract class SessionRepository {
   abstract readonly threads: ThreadStore;
   abstract readonly runs: RunStore;
   abstract readonly journal: JournalStore;
+  abstract readonly approvals: ApprovalStore;
   abstract readonly usage: UsageStore;
   abstract readonly blobs: BlobCatalog;
   /** Holds the bytes of blobs, unless `attachments.store` does. */

@@ -15,7 +15,7 @@ export interface Asked {
 
 /** What continues when an interrupt is answered. None of this reaches a client. */
 export type Continuation =
-  | { kind: 'tool'; toolName: string; args: unknown; editable?: false; asked?: Asked }
+  | { kind: 'tool'; toolName: string; args: unknown; editable?: false; approvers?: string[]; asked?: Asked }
   | { kind: 'framework-tool'; toolName: string; args: unknown; parameters?: JsonSchema; data?: unknown }
   | { kind: 'question'; asked?: Asked }
   | { kind: 'agent'; sourceId: string };

@@ -70,6 +70,8 @@ export interface RunInput {
   originalDigests?: Record<string, string>;
   /** How many events after RUN_STARTED only repeat stored calls and results for a client that lacked them. */
   resentEvents?: number;
+  /** The approved calls that the run makes, so that whoever commits it can note their outcomes in the records. */
+  approvedCalls?: { record: string; toolCallId?: string }[];
   pendingToolCallIds?: string[];
   /** The digest of the state; absent for the empty one. */
   stateDigest?: string;

@@ -10,13 +10,17 @@ import { readState } from '../history/states.js';
 import { ThreadCache } from '../history/thread-cache.js';
 import type { AguiUser } from '../interfaces/user.js';
 import { AguiException, refusal } from '../protocol/errors.js';
-import type { DataSubject, ExportedThread } from '../protocol/views.js';
+import type { ApprovalRecord, DataSubject, ExportedThread } from '../protocol/views.js';
 import { RunsService } from '../runs/runs.service.js';
 import { SessionRepository } from '../sessions/session.repository.js';
 import { latestOf, messagesOf, summaryOf, type ThreadKey } from '../sessions/stored.js';
 import type { OwnerFilter } from '../sessions/thread.store.js';
 import { DataSubjectDto } from './thread.dto.js';
 import { JobQueue } from '../runs/command/job-queue.js';
+import type { RecordFilter, StoredApproval } from '../sessions/approval.store.js';
+import { ApprovalViews } from './approval-views.js';
+
+const APPROVALS_PER_READ = 200;
 
 /** What an operator owes a user or a tenant. No route leads here: the app decides who may ask. */
 @Injectable()
@@ -27,6 +31,7 @@ export class PrivacyService {
     private readonly blobs: BlobsService,
     private readonly cache: ThreadCache,
     private readonly interceptors: InterceptorsService,
+    private readonly approvalViews: ApprovalViews,
     @Optional() private readonly jobs?: JobQueue,
   ) {}
 
@@ -41,6 +46,7 @@ export class PrivacyService {
     );
     // Second, because a run can add a usage record for as long as its thread exists.
     await this.repository.usage.anonymise(owners);
+    await this.repository.approvals.erase(owners);
     this.cache.forgetAll();
     await this.blobs.erase(owners);
     return { threads };
@@ -55,6 +61,15 @@ export class PrivacyService {
         if (thread) yield thread;
       }
     }
+    for await (const approvals of this.approvals({ tenant: owners.tenant, outsideThreadsOf: owners }))
+      yield withoutThread(owners, approvals);
+  }
+
+  private async *approvals(filter: Omit<RecordFilter, 'limit'>): AsyncIterable<ApprovalRecord[]> {
+    const read = (before?: RecordFilter['before']): Promise<StoredApproval[]> =>
+      this.repository.approvals.list({ ...filter, limit: APPROVALS_PER_READ, before });
+    for (let page = await read(); page.length; page = await read(page.at(-1)))
+      yield Promise.all(page.map((each) => this.approvalViews.record(each)));
   }
 
   private async exportThread(key: ThreadKey): Promise<ExportedThread | undefined> {
@@ -84,6 +99,8 @@ export class PrivacyService {
     for (const { messages = [], ...summary } of (await this.jobs?.list(ref, true)) ?? [])
       exported.push({ ...summary, messages });
     const newestState = await state(latestOf(stored.runs.at(-1)!).stateDigest);
+    const approvals: ApprovalRecord[] = [];
+    for await (const page of this.approvals({ tenant: key.tenant, threadPk: ref.threadPk })) approvals.push(...page);
     // Read last, so that a thread which was deleted meanwhile is left out whole.
     const thread = await threads.find(key);
     if (thread?.head.threadPk !== ref.threadPk) return undefined;
@@ -98,8 +115,29 @@ export class PrivacyService {
         ...decisionOf(entry),
         answer: entry.answer?.payload,
       })),
+      ...(approvals.length > 0 && { approvals }),
     };
   }
+}
+
+/** An entry of the export for records that belong to none of the subject's threads. */
+function withoutThread({ tenant, userId }: OwnerFilter, records: ApprovalRecord[]): ExportedThread {
+  // An approver sees the call, and never the thread.
+  const approvals = records.map(({ threadId, runId, toolCallId, ...view }) =>
+    (userId ?? view.requestedBy) === view.requestedBy ? { ...view, threadId, runId, toolCallId } : view,
+  );
+  const times = { createdAt: records.at(-1)!.createdAt, updatedAt: records[0].createdAt };
+  const blank = { threadId: '', title: '', agent: '', status: 'completed', archived: false, metadata: {} } as const;
+  return {
+    tenant: tenant || undefined,
+    userId: userId ?? '',
+    ...blank,
+    ...times,
+    state: {},
+    runs: [],
+    interrupts: [],
+    approvals,
+  };
 }
 
 function skipIfDeleted(error: unknown): undefined {

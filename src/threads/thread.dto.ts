@@ -17,9 +17,12 @@ import type { RunStatus, ThreadChanges, ThreadListQuery, ThreadQuery, UsageQuery
 
 const STATUSES = ['queued', 'running', 'completed', 'interrupted', 'cancelled', 'failed'];
 
-const Printable = (): PropertyDecorator =>
+/** The cursor of a list that is ordered by a time and a UUID. */
+export const TIME_AND_ID = /^\d{1,14}-[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+
+export const Printable = (): PropertyDecorator =>
   Matches(/^[^\p{Cc}\p{Cs}]*$/u, { message: '$property must be text without control characters' });
-const Cursor = (pattern: RegExp): PropertyDecorator =>
+export const Cursor = (pattern: RegExp): PropertyDecorator =>
   Matches(pattern, { message: '$property must be the nextCursor of the previous page' });
 
 export class ThreadListDto implements ThreadListQuery {
@@ -29,7 +32,7 @@ export class ThreadListDto implements ThreadListQuery {
   @Allow() metadata?: ThreadListQuery['metadata'];
   @IsIn([true, false, 'all']) archived: boolean | 'all' = false;
   @Max(200) @Min(1) @IsInt() limit: number = 50;
-  @IsOptional() @Cursor(/^\d{1,14}-[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/) cursor?: string;
+  @IsOptional() @Cursor(TIME_AND_ID) cursor?: string;
 }
 
 export class ThreadQueryDto implements ThreadQuery {

@@ -6,7 +6,7 @@ import { approvalSchema, checkValue } from '../protocol/json-schema.js';
 import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
 import type { ToolRunner } from './tool-runner.js';
 
-const NOT_EDITABLE = 'the arguments of this call cannot be edited';
+export const NOT_EDITABLE = 'the arguments of this call cannot be edited';
 
 /** Refuses a bad answer before anything is stored, so that it can be corrected. */
 export async function checkAnswers(answered: StoredInterrupt[], tools: ToolRunner): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Tool } from '@ag-ui/core';
+import { checkedApprovers } from '../approvals/approvers.js';
 import type { AdapterTool } from '../interfaces/adapter.js';
 import type { AguiInterceptor } from '../interfaces/interceptor.js';
 import type { AguiRun, ToolOutcome } from '../interfaces/run.js';
@@ -9,7 +10,7 @@ import { safeError } from '../protocol/errors.js';
 import { isRecord, jsonCopy, parseArguments } from '../protocol/json.js';
 import { checkValue } from '../protocol/json-schema.js';
 import { MISSING_RESULTS } from '../protocol/transcript.js';
-import type { GivenAnswer } from '../sessions/stored-interrupt.js';
+import type { ResumeGrant } from '../sessions/durable.js';
 import type { CallLedger } from './call-ledger.js';
 import { NO_PARAMETERS, type ServerTool } from './server-tool.js';
 import { toolResultText } from './tool-result.js';
@@ -17,7 +18,7 @@ import type { ApprovalNeed } from './tool.decorator.js';
 
 const DEFERRED: ToolOutcome = { status: 'deferred' };
 
-type ApprovalTerms = Exclude<ApprovalNeed, boolean>;
+type ApprovalTerms = Exclude<ApprovalNeed, boolean> & { approvers?: string[] };
 
 export interface CallResult {
   status: ResultStatus;
@@ -26,11 +27,10 @@ export interface CallResult {
 
 export const NOT_RUN: CallResult = { status: 'not_run', content: MISSING_RESULTS.not_run };
 
-/** What a resumed call already has, so that it does not pause for it again. */
-export interface ResumeGrant {
-  approved?: boolean;
-  answers?: GivenAnswer[];
-}
+const NO_WORKERS: CallResult = {
+  status: 'not_run',
+  content: "Not run: this call needs someone else's approval, which this server cannot ask for.",
+};
 
 export interface ToolHost {
   run: AguiRun;
@@ -39,6 +39,7 @@ export interface ToolHost {
   interceptors: AguiInterceptor[];
   /** Present if the run is durable. */
   ledger?: CallLedger;
+  hasWorkers: boolean;
   logError(what: string, error: unknown): void;
 }
 
@@ -104,8 +105,9 @@ export class ToolRunner {
     if (checked.problem !== undefined) return checked.problem;
     try {
       const need = await this.approvalNeed(tool, checked.value);
+      if (need?.approvers) return "these arguments need someone else's approval";
       if (need?.editable === false) return 'these arguments need an approval of their own';
-      return need?.expiresAt && need.expiresAt <= new Date() ? 'it is too late to approve these arguments' : undefined;
+      return need && isOverdue(need) ? 'it is too late to approve these arguments' : undefined;
     } catch (error) {
       return this.describeError(error, name);
     }
@@ -134,7 +136,18 @@ export class ToolRunner {
 
   private async approvalNeed({ needsApproval }: ServerTool, args: unknown): Promise<ApprovalTerms | undefined> {
     const need = typeof needsApproval === 'function' ? await needsApproval(args, this.host.run) : needsApproval;
-    return need === true ? {} : need || undefined;
+    if (!need || need === true) return need ? {} : undefined;
+    return { ...need, approvers: need.approvers === undefined ? undefined : checkedApprovers(need.approvers) };
+  }
+
+  /** The approval that a call still needs. An approver's edit needs a new one unless they could have approved it. */
+  private async openNeed(tool: ServerTool, args: unknown, grant: ResumeGrant): Promise<ApprovalTerms | undefined> {
+    const { approved, editedAs } = grant;
+    if (approved && !editedAs) return undefined;
+    const need = await this.approvalNeed(tool, args);
+    if (!need || !editedAs) return need;
+    const mayDecide = need.approvers?.some((role) => editedAs.includes(role)) ?? true;
+    return mayDecide && need.editable !== false && !isOverdue(need) ? undefined : need;
   }
 
   /** Returns nothing if the call waits for the frontend or for an approval. */
@@ -145,7 +158,7 @@ export class ToolRunner {
     grant: ResumeGrant,
   ): Promise<CallResult | undefined> {
     const { run, caller, interrupts, ledger } = this.host;
-    const { approved, answers } = grant;
+    const { approved, approvedBy, answers } = grant;
     const args = parseArguments(given);
     if (!args) return failed('Invalid arguments: expected a JSON object.');
     // A call that reaches this runner shows that the agent now in charge has no tool of its own by this name.
@@ -160,10 +173,16 @@ export class ToolRunner {
     await tool.guard?.(caller);
 
     const continuation = { kind: 'tool', toolName: tool.name, args: jsonCopy(args) } as const;
-    const need = approved ? undefined : await this.approvalNeed(tool, checked.value);
+    const need = await this.openNeed(tool, checked.value, grant);
+    if (need?.approvers && !this.host.hasWorkers) {
+      const fix = new Error('A tool with approvers needs AguiWorkersModule, from nestjs-agui/workers.');
+      this.host.logError(`The call to ${name} did not run`, fix);
+      return NO_WORKERS;
+    }
     if (need) {
-      if (need.editable === false) interrupts.approval(toolCallId, { ...continuation, editable: false }, need);
-      else interrupts.approval(toolCallId, continuation, { ...need, parameters: tool.parameters });
+      const held = { ...continuation, approvers: need.approvers };
+      if (need.editable === false) interrupts.approval(toolCallId, { ...held, editable: false }, need);
+      else interrupts.approval(toolCallId, held, { ...need, parameters: tool.parameters });
       return undefined;
     }
     const state = ledger && !run.signal.aborted ? await ledger.start(recorded) : run.state;
@@ -179,13 +198,22 @@ export class ToolRunner {
     let result: Promise<unknown> | undefined;
     // Kept, so that an interceptor which calls `next` again cannot run the tool again.
     const invoke = (): Promise<unknown> =>
-      (result ??= tool.invoke(checked.value, toolRun, { toolCallId }, caller.request));
+      (result ??= tool.invoke(
+        checked.value,
+        toolRun,
+        { toolCallId, ...(approvedBy !== undefined && { approvedBy }) },
+        caller.request,
+      ));
     const intercepted = this.host.interceptors.reduceRight(
       (next, interceptor) => () => interceptor.interceptTool?.(toolRun, call, next) ?? next(),
       invoke,
     );
     return { status: 'done', content: toolResultText(await intercepted()) };
   }
+}
+
+function isOverdue({ expiresAt }: ApprovalTerms): boolean {
+  return expiresAt ? expiresAt <= new Date() : false;
 }
 
 function failed(content: string): CallResult {

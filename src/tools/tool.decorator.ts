@@ -6,7 +6,15 @@ import type { JsonSchema } from '../protocol/json-schema.js';
 export const TOOL_METADATA = 'agui:tool';
 
 /** With `editable: false`, the approver can only say yes or no, and no edit of another call can lead to these arguments. */
-export type ApprovalNeed = boolean | { message?: string; expiresAt?: Date; editable?: boolean };
+export type ApprovalNeed =
+  | boolean
+  | {
+      message?: string;
+      expiresAt?: Date;
+      editable?: boolean;
+      /** Someone else of the requester's tenant decides, who has one of these in `user.roles`. */
+      approvers?: readonly string[];
+    };
 
 export interface AguiToolOptions<TArgs = unknown> {
   /** Default: the method's name. */
@@ -26,6 +34,8 @@ export interface AguiToolOptions<TArgs = unknown> {
 export interface AguiToolCall {
   /** The id that the model gave the call. With the thread's and the run's, it makes an idempotency key. */
   toolCallId: string;
+  /** The id of the user who approved the call, if it had `approvers`. */
+  approvedBy?: string;
 }
 
 /** Offers a provider's method to agents. It is called with `(args, run, call)`. */

@@ -7,7 +7,7 @@ import { MockProvider } from 'nestjs-agui/testing';
 import { startDemo, type Demo } from '../../examples/demo/demo.js';
 import { apiAt, userMessage } from '../support/app.js';
 import { freshDatabase } from '../support/database.js';
-import { frames, framesOf, take } from '../support/sse.js';
+import { frames, framesOf, take, until } from '../support/sse.js';
 
 let demo: Demo;
 beforeAll(async () => {
@@ -66,6 +66,18 @@ test('a refund waits for approval', async () => {
   await chat.say('Refund order 1002');
   expect(await open().say('Show my orders')).toContain('| 1002 | Gooseneck kettle | €64 | delivered |');
   expect(await chat.answer({ approved: true })).toContain('**refunded**');
+});
+
+test("a large refund waits for a manager's token", async () => {
+  const api = apiAt(`${demo.origin}/agui`);
+  const chat = open();
+  await chat.say('Refund order 1004');
+  const path = `/approvals/${chat.client.pendingInterrupts[0].id}`;
+  const decide = async (user: string) => (await api.fetch(path, { user, body: { approved: true } })).status;
+  expect([await decide('bob'), await decide('alice'), await decide('manager')]).toEqual([404, 404, 200]);
+  await until(async () => (await api.json(path, { user: 'manager' })).outcome === 'done');
+  const { messages } = await api.json(`/threads/${chat.client.threadId}`, { user: 'bob' });
+  expect(messages.at(-1).content).toContain('**refunded**');
 });
 
 test('rescheduling asks for a day', async () => {

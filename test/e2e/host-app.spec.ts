@@ -286,7 +286,7 @@ describe.each(['express', 'fastify'])('in an %s app with opinions', (platform) =
     const operations = Object.entries(paths).flatMap(([path, methods]) =>
       path.startsWith('/api/v2/agui') ? Object.values(methods) : [],
     );
-    expect(operations).toHaveLength(13);
+    expect(operations).toHaveLength(16);
     for (const operation of operations)
       expect(operation).toMatchObject({ summary: expect.any(String), tags: expect.arrayContaining(['AG-UI']) });
     expect(paths['/api/v2/agui/{agent}'].post).toMatchObject({

@@ -1,5 +1,9 @@
 import type { AgentCapabilities } from '@ag-ui/client';
 import type {
+  ApprovalAnswer,
+  ApprovalList,
+  ApprovalListQuery,
+  ApprovalView,
   RunSummary,
   ThreadChanges,
   ThreadList,
@@ -49,6 +53,20 @@ export class AguiClient {
   async stop(threadId: string, runId: string): Promise<boolean> {
     const path = route`threads/${threadId}/runs/${runId}/stop`;
     return (await this.json<{ stopped: boolean }>({ method: 'POST', path, body: {} })).stopped;
+  }
+
+  /** The approvals that this user may decide, newest first. */
+  async listApprovals(query?: ApprovalListQuery): Promise<ApprovalList> {
+    return this.json({ path: 'approvals', query });
+  }
+
+  async getApproval(id: string): Promise<ApprovalView> {
+    return this.json({ path: route`approvals/${id}` });
+  }
+
+  /** Rejects with the code `answer_too_late` if the approval is no longer pending. */
+  async decideApproval(id: string, answer: ApprovalAnswer): Promise<ApprovalView> {
+    return this.json({ method: 'POST', path: route`approvals/${id}`, body: answer });
   }
 
   /** Stores a file for a later message, whose part takes the `source` of the answer. */

@@ -1,5 +1,9 @@
 import { z } from 'zod/v4';
 import {
+  APPROVAL,
+  APPROVAL_ANSWER,
+  APPROVAL_FILTER,
+  APPROVAL_LIST,
   CAPABILITIES,
   openApi,
   RUN_INPUT,
@@ -70,6 +74,13 @@ export const OPERATIONS: Record<string, Operation> = {
   listRuns: { summary: "A thread's runs", content: json(RUNS) },
   runEvents: { summary: "A run's events after Last-Event-ID", header: 'last-event-id', content: events },
   stop: { summary: 'Stop a run', content: json(openApi(z.object({ stopped: z.boolean() }))) },
+  listApprovals: {
+    summary: 'The approvals that the user may decide, newest first',
+    query: { status: APPROVAL_FILTER, ...page },
+    content: json(APPROVAL_LIST),
+  },
+  getApproval: { summary: 'An approval that the user may decide', content: json(APPROVAL) },
+  decideApproval: { summary: "Approve or deny someone else's call", body: APPROVAL_ANSWER, content: json(APPROVAL) },
   upload: {
     summary: 'Store a file for a later message',
     consumes: '*/*',

@@ -8,6 +8,9 @@ import {
 import type { ApiResponseSchemaHost } from '@nestjs/swagger';
 import { z } from 'zod/v4';
 import type {
+  ApprovalAnswer,
+  ApprovalList,
+  ApprovalView,
   CallView,
   Decision,
   ProgressEntry,
@@ -124,3 +127,38 @@ const run = {
 } satisfies Fields<RunSummary>;
 
 export const RUNS = openApi(z.object({ runs: z.array(z.object(run)) }));
+
+const approvalStatus = decision.status.exclude(['answered']);
+const object = z.record(text, z.unknown());
+const approval = z.object({
+  id: z.uuid(),
+  agent: text,
+  tool: text.optional(),
+  args: z.unknown().optional(),
+  message: text.optional(),
+  editable: z.boolean(),
+  parameters: object.optional(),
+  approvers: z.array(text).optional(),
+  requestedBy: text,
+  ...decision,
+  status: approvalStatus,
+  editedArgs: object.optional(),
+  outcome: call.status.optional(),
+  createdAt: time,
+  expiresAt: time.optional(),
+  startedAt: time.optional(),
+  finishedAt: time.optional(),
+} satisfies Fields<ApprovalView>);
+
+export const APPROVAL_FILTER = openApi(z.enum([...approvalStatus.options, 'all']));
+export const APPROVAL = openApi(approval);
+export const APPROVAL_LIST = openApi(
+  z.object({ approvals: z.array(approval), nextCursor: text.optional() } satisfies Fields<ApprovalList>),
+);
+export const APPROVAL_ANSWER = openApi(
+  z.object({
+    approved: z.boolean(),
+    reason: text.optional(),
+    editedArgs: object.optional(),
+  } satisfies Fields<ApprovalAnswer>),
+);

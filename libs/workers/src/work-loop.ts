@@ -1,6 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { ActiveRuns } from '../../../src/runs/active/active-runs.js';
+import { ApprovalHandlers } from './approvals/approval-handlers.js';
+import { ApprovalQueue } from './approvals/approval-queue.js';
+import { ApprovalWorker } from './approvals/approval.worker.js';
 import { EndingHandlers } from './endings/ending-handlers.js';
 import { EndingStore } from './endings/ending.store.js';
 import { EndingWorker } from './endings/ending.worker.js';
@@ -35,6 +38,9 @@ export class WorkLoop implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly endingStore: EndingStore,
     private readonly handlers: EndingHandlers,
     private readonly schedules: SchedulesService,
+    private readonly approvals: ApprovalQueue,
+    private readonly approvalWorker: ApprovalWorker,
+    private readonly approvalHandlers: ApprovalHandlers,
   ) {}
 
   onApplicationBootstrap(): void {
@@ -42,10 +48,13 @@ export class WorkLoop implements OnApplicationBootstrap, OnModuleDestroy {
     const isStopped = (): boolean => this.activeRuns.isDraining;
     const hears = this.handlers.names.length > 0;
     const workers: JobHandler<QueueName>[] = [this.runs, this.continuations, ...(hears ? [this.endings] : [])];
+    if (this.approvalHandlers.names.length) workers.push(this.approvalWorker);
     this.consumers = workers.map((worker) => new JobConsumer(this.jobs, worker, isStopped));
     this.sweeps = [
       new Coalesced('Looking for runs to continue', () => this.continuations.sweep()),
       new Coalesced('Starting scheduled runs', async () => !isStopped() && this.schedules.startDue()),
+      new Coalesced('Expiring approvals', () => this.approvals.expire()),
+      new Coalesced('Announcing approvals', () => this.approvals.announce()),
       ...(hears ? [this.endingStore.relay] : []),
     ];
     const { listens, isEmbedded } = this.jobs.database;

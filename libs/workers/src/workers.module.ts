@@ -2,6 +2,10 @@ import { ConfigurableModuleBuilder, Module, type ConfigurableModuleAsyncOptions 
 import { DiscoveryModule } from '@nestjs/core';
 import { JobQueue } from '../../../src/runs/command/job-queue.js';
 import { Database } from '../../../src/sessions/postgres/database.js';
+import { ApprovalHandlers } from './approvals/approval-handlers.js';
+import { ApprovalQueue } from './approvals/approval-queue.js';
+import { ApprovalWorker } from './approvals/approval.worker.js';
+import { DecisionRunner } from './approvals/decision-runner.js';
 import { EndingHandlers } from './endings/ending-handlers.js';
 import { EndingStore } from './endings/ending.store.js';
 import { EndingWorker } from './endings/ending.worker.js';
@@ -40,7 +44,11 @@ const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } = new ConfigurableModule
     },
     { provide: JobQueue, useExisting: PostgresJobQueue },
     AguiWorkers,
+    ApprovalHandlers,
+    ApprovalQueue,
+    ApprovalWorker,
     ContinuationWorker,
+    DecisionRunner,
     EndingHandlers,
     EndingStore,
     EndingWorker,

@@ -40,6 +40,12 @@ export const PAYLOAD_TABLES: PayloadTable[] = [
   },
   { name: 'agui_schedules', primaryKey: ['id'], payloads: { text: 'schedule' }, standalone: true },
   {
+    name: 'agui_approvals',
+    primaryKey: ['id'],
+    payloads: { request: 'request', reason: 'answer', edited_args: 'answer' },
+    standalone: true,
+  },
+  {
     name: 'agui_interrupts',
     primaryKey: ['thread', 'seq', 'ordinal'],
     payloads: { request: 'request', answer: 'answer' },

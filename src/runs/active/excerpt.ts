@@ -1,4 +1,5 @@
 import { contentToText, EventType, type Message } from '@ag-ui/core';
+import { approvalOutcomes } from '../../approvals/records.js';
 import { runFailure } from '../../protocol/errors.js';
 import type { EndedRun } from '../../sessions/run.store.js';
 import type { RunInput } from '../../sessions/stored.js';
@@ -26,6 +27,7 @@ export function excerptOf({ output, closing }: Ending, input: RunInput): Ending 
     },
     closing: { lastEvent: closing.lastEvent, event },
     raised: [],
+    approvals: { raised: [], outcomes: approvalOutcomes(input, kept) },
   };
 }
 

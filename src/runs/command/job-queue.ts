@@ -1,6 +1,7 @@
 import type { Message } from '@ag-ui/core';
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { CancelReason, QueueHealth, RunSummary } from '../../protocol/views.js';
+import type { ApprovalDecision, StoredApproval } from '../../sessions/approval.store.js';
 import type { RunRef, ThreadKey, ThreadRef } from '../../sessions/stored.js';
 import type { RunCommand } from './run-command.js';
 
@@ -34,6 +35,8 @@ export abstract class JobQueue {
   abstract cancel(key: ThreadKey, runId: string, reason: CancelReason): Promise<boolean>;
   /** Asks for a worker for a durable run that this replica has let go of. Never rejects: a sweep asks again. */
   abstract continue(run: RunRef, attempts: number): Promise<void>;
+  /** Records an approver's decision, and has a worker go on with the run. Nothing if it is no longer pending. */
+  abstract decide(approval: StoredApproval, decision: ApprovalDecision): Promise<StoredApproval | undefined>;
   /** Hears that this replica has committed a run. */
   abstract runEnded(): void;
   abstract health(): Promise<QueueHealth>;

@@ -187,7 +187,9 @@ export class AgentInvocation implements AdapterContext {
   }
 
   private resultsForModel(): ToolMessage[] {
-    const edits = editsOf(this.planned.plan.interrupts.resumed);
+    const { tree, plan } = this.planned;
+    // An edit that needed other approvers was made at an earlier interrupt of its call.
+    const edits = editsOf([...tree.interrupts, ...plan.interrupts.resumed]);
     return this.results.map((result) => withEditNote(result, edits));
   }
 

@@ -7,7 +7,7 @@ import {
   type ToolMessage,
 } from '@ag-ui/core';
 import type { Observer } from 'rxjs';
-import { editedArgsOf, isModuleCall, isPending, notRunText } from '../../approvals/decisions.js';
+import { approvalGrant, editedArgsOf, isModuleCall, isPending, notRunText } from '../../approvals/decisions.js';
 import { answersOf, InterruptCollector, Paused } from '../../approvals/interrupt-collector.js';
 import type { AguiRun, ToolOutcome } from '../../interfaces/run.js';
 import { resultEvent, statusMetadata } from '../../protocol/call-status.js';
@@ -80,6 +80,7 @@ export class AgentRunner implements Sink, DurableHost {
       interrupts,
       interceptors,
       ledger: durable?.ledger,
+      hasWorkers: planned.hasWorkers,
       logError: log.error.bind(log),
     };
     this.tools = new ToolRunner(host, scope.agent.tools, scope.frontendTools);
@@ -142,6 +143,10 @@ export class AgentRunner implements Sink, DurableHost {
     }
   }
 
+  streamedArguments(toolCallId: string): string | undefined {
+    return this.started?.invocation.calls.argumentsOf(toolCallId);
+  }
+
   endMessages(): void {
     this.chunks.endMessages();
   }
@@ -195,7 +200,7 @@ export class AgentRunner implements Sink, DurableHost {
         invocation.runApproved({ toolCallId, toolName, args, data: continuation.data });
       return this.durable ? this.durable.once({ toolCallId, toolName, args }, run) : run();
     }
-    const grant = continuation.asked ? { answers: answersOf(entry) } : { approved: true };
+    const grant = continuation.asked ? { answers: answersOf(entry) } : approvalGrant(entry);
     const outcome = await this.tools.execute(toolName, args, toolCallId, grant);
     return outcome.status === 'deferred' ? undefined : outcome;
   }

@@ -8,6 +8,7 @@ export class CallLog {
   speaking = false;
   private log?: MessageLog;
   private open?: Set<string>;
+  private streamed?: Map<string, string>;
   private step = 0;
   private isSound = true;
 
@@ -20,8 +21,16 @@ export class CallLog {
     return this.isSound && !this.speaking && openCalls(this.messages).size === 0;
   }
 
+  /** The arguments of the newest call with this id, as the agent or a subagent streamed them. */
+  argumentsOf(toolCallId: string): string | undefined {
+    return this.streamed?.get(toolCallId);
+  }
+
   observe(event: AGUIEvent): void {
     if (event.type === EventType.TEXT_MESSAGE_CONTENT) return void (this.speaking = true);
+    if (event.type === EventType.TOOL_CALL_START) (this.streamed ??= new Map()).set(event.toolCallId, '');
+    else if (event.type === EventType.TOOL_CALL_ARGS)
+      this.streamed?.set(event.toolCallId, (this.streamed.get(event.toolCallId) ?? '') + event.delta);
     if (!('toolCallId' in event) || event.subagentRunId !== undefined) return;
     const log = (this.log ??= new MessageLog());
     const open = (this.open ??= new Set());

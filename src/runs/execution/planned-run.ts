@@ -26,6 +26,7 @@ export interface PlannedRun {
   readonly interceptors: AguiInterceptor[];
   /** The arguments that approvers have changed on this thread, by call, as clients may see them. */
   readonly shownEdits: Map<string, string>;
+  readonly hasWorkers: boolean;
   /** A run that began as durable stays so, whatever a later deploy says of its agent. */
   readonly durable: boolean;
   /** Present from a durable run's second attempt on. */

@@ -1,4 +1,5 @@
 import { contentToText, type Message, type UserMessage } from '@ag-ui/core';
+import { approvedCalls } from '../../approvals/records.js';
 import { stateOf, storedState } from '../../history/states.js';
 import type { InputChanges } from '../../interfaces/interceptor.js';
 import { jsonCopy } from '../../protocol/json.js';
@@ -20,6 +21,7 @@ export class InputDraft {
   private stateDigest: string | undefined;
   private originalDigests?: Record<string, string>;
   private resentEvents: number | undefined;
+  private readonly approvedCalls: RunInput['approvedCalls'];
 
   constructor(
     private readonly command: RunCommand,
@@ -31,6 +33,7 @@ export class InputDraft {
   ) {
     this.originalDigests = stored?.originalDigests;
     this.resentEvents = stored?.resentEvents ?? (plan.resentEvents.length || undefined);
+    this.approvedCalls = plan.head ? approvedCalls(plan.head.threadPk, plan.interrupts.resumed) : stored?.approvedCalls;
     this.newMessages = plan.newMessages;
     this.stateDigest = plan.state?.digest ?? plan.stateDigest;
     this.state = this.stateDigest === plan.stateDigest ? undefined : plan.state;
@@ -52,6 +55,7 @@ export class InputDraft {
       requestDigest: this.command.requestDigest,
       originalDigests: this.originalDigests,
       resentEvents: this.resentEvents,
+      approvedCalls: this.approvedCalls,
       pendingToolCallIds: nonEmpty(this.plan.pendingToolCallIds),
       stateDigest: this.stateDigest,
     };

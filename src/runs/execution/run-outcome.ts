@@ -1,4 +1,5 @@
 import { EventType } from '@ag-ui/core';
+import { approvalOutcomes } from '../../approvals/records.js';
 import { storedState } from '../../history/states.js';
 import { sizeOf } from '../../memory/memory-budget.js';
 import type { SafeError } from '../../protocol/errors.js';
@@ -10,6 +11,7 @@ import type { ActiveRun } from '../active/active-run.js';
 import type { Ending } from '../active/excerpt.js';
 import type { AbortCause } from '../command/run-control.js';
 import type { AgentRunner } from './agent-runner.js';
+import { approvalRequests } from './approval-requests.js';
 import type { PlannedRun } from './planned-run.js';
 import type { Recording } from './run-recorder.js';
 
@@ -47,7 +49,15 @@ export function endingOf(planned: PlannedRun, run: ActiveRun, agent: AgentRunner
     result: event.type === EventType.RUN_FINISHED ? event.result : undefined,
   };
   const closing = { event, lastEvent: run.writer.journal.lastEvent + 1 };
-  return { status, cancelReason, output, native, state, closing, raised: raisedIn(event, agent.interrupts.raised) };
+  const raised = raisedIn(event, agent.interrupts.raised);
+  const approvals =
+    raised.length || input.approvedCalls
+      ? {
+          raised: approvalRequests(planned, agent, messages, raised),
+          outcomes: approvalOutcomes(input, messages, raised),
+        }
+      : undefined;
+  return { status, cancelReason, output, native, state, closing, raised, approvals };
 }
 
 /** The run and its new interrupts as a read of the store would give them, for this replica's cache. */

@@ -1,4 +1,4 @@
-import { Injectable } from '@nestjs/common';
+import { Injectable, Optional } from '@nestjs/common';
 import { InterceptorsService } from '../../agents/interceptors.service.js';
 import { editsOf } from '../../approvals/decision-view.js';
 import { editedArgsOf } from '../../approvals/decisions.js';
@@ -10,6 +10,7 @@ import { readState } from '../../history/states.js';
 import { threadUrl } from '../../protocol/message-values.js';
 import { SessionRepository } from '../../sessions/session.repository.js';
 import type { Reserve, RunInput } from '../../sessions/stored.js';
+import { JobQueue } from '../command/job-queue.js';
 import { branchForModel } from '../planning/model-branch.js';
 import type { PlannedRun } from './planned-run.js';
 import { InputDraft } from './run-input.js';
@@ -24,6 +25,7 @@ export class RunPreparer {
     private readonly settings: AguiSettings,
     private readonly interceptors: InterceptorsService,
     private readonly blobs: BlobsService,
+    @Optional() private readonly jobs?: JobQueue,
   ) {}
 
   /** `begun` is the stored input of a run that is continued. */
@@ -51,6 +53,7 @@ export class RunPreparer {
       input: new InputDraft(command, plan, stateJson, this.settings.limits.stateBytes, begun),
       interceptors,
       shownEdits: editsOf(shown),
+      hasWorkers: this.jobs !== undefined,
       durable: scope.agent.durable || continued !== undefined,
       continued,
     };

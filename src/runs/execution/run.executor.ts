@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable, Optional } from '@nestjs/common';
+import { approvalChanges, loadDecided, type Decided } from '../../approvals/records.js';
 import { AguiSettings } from '../../config/options.js';
 import { BranchReader } from '../../history/branch-reader.js';
 import { ThreadCache } from '../../history/thread-cache.js';
@@ -94,10 +95,13 @@ export class RunExecutor {
         if (!(tree instanceof ThreadTree)) return tree;
         try {
           // 3. Plan: work out where the run continues, and what becomes of open interrupts and calls.
-          const plan = planRun(tree, command, rules, Boolean(scope.queued) || (claim.waited && whenBusy === 'enqueue'));
+          const loading = loadDecided(this.repository.approvals, tree);
+          const decided = loading && (await loading);
+          const enqueued = Boolean(scope.queued) || (claim.waited && whenBusy === 'enqueue');
+          const plan = planRun(tree, command, rules, enqueued, decided);
           if (plan.kind !== 'run' && !cached) return plan;
           // 4. Begin: commit the input and the decisions. If the thread has changed since the load, plan again.
-          if (plan.kind === 'run') begun = await this.begin(claim, scope, tree, plan);
+          if (plan.kind === 'run') begun = await this.begin(claim, scope, tree, plan, decided);
         } catch (error) {
           // The request reaches into runs that were not loaded, so the next load reads more.
           if (error instanceof RunsNotLoaded) incomplete = tree;
@@ -118,6 +122,7 @@ export class RunExecutor {
     scope: RunScope,
     tree: ThreadTree,
     outline: RunPlan,
+    decided: Decided | undefined,
   ): Promise<BegunRun | undefined> {
     const { command, control } = claim;
     const { threadPk, owner } = tree;
@@ -158,6 +163,7 @@ export class RunExecutor {
         input: storedInput,
         state: input.state,
         interrupts: plan.interrupts.changed,
+        approvals: approvalChanges(threadPk, plan.interrupts.changed, decided),
         command: durable ? durableCommand(command, scope, plan) : undefined,
         announce: this.jobs?.announces,
         queued: scope.queued !== undefined,

@@ -48,9 +48,13 @@ export class MaintenanceService implements OnModuleInit, OnModuleDestroy {
       return this.repository.journal.expire(retention.eventsMs);
     });
     this.every(EXPIRY_INTERVAL_MS, () => this.repository.threads.purge());
-    const { threadsMs, uploadsMs } = retention;
+    const { threadsMs, uploadsMs, approvalsMs } = retention;
     const sweepMs = Math.min(EXPIRY_INTERVAL_MS, Math.max(Math.min(uploadsMs, threadsMs ?? Infinity), 100));
     this.every(sweepMs, () => this.blobs.sweep());
+    if (approvalsMs) {
+      const intervalMs = Math.min(EXPIRY_INTERVAL_MS, Math.max(approvalsMs, 100));
+      this.every(intervalMs, () => this.repository.approvals.expire(approvalsMs));
+    }
     if (threadsMs) {
       const intervalMs = Math.min(THREAD_EXPIRY_INTERVAL_MS, Math.max(threadsMs, 100));
       this.every(intervalMs, () => this.repository.threads.expire(threadsMs));

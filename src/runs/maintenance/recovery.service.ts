@@ -1,5 +1,6 @@
 import { EventType, type AGUIEvent, type TokenUsage } from '@ag-ui/core';
 import { Injectable, Logger } from '@nestjs/common';
+import { approvalOutcomes } from '../../approvals/records.js';
 import { AguiSettings } from '../../config/options.js';
 import { MissingKeyError } from '../../encryption/errors.js';
 import { readState, storedState } from '../../history/states.js';
@@ -95,12 +96,13 @@ export class RecoveryService {
     const ended = lostRun(run, [...ends, ...takenBack, ...results], usage, failure);
     const state = storedState(document.json);
     const output = { ...ended.output, messages: log.messages, progress: progress.entries, stateDigest: state?.digest };
-    return { ...ended, output, state: document.json === before ? undefined : state };
+    const approvals = { raised: [], outcomes: approvalOutcomes(input, log.messages) };
+    return { ...ended, output, approvals, state: document.json === before ? undefined : state };
   }
 }
 
 /** The run with no output, and with the `added` events behind those in its journal. */
-function lostRun(run: AbandonedRun, added: AGUIEvent[], usage: TokenUsage[], failure: SafeError): EndedRun {
+export function lostRun(run: AbandonedRun, added: AGUIEvent[], usage: TokenUsage[], failure: SafeError): EndedRun {
   const { pendingToolCallIds, stateDigest } = run.input;
   const events = (run.lastEvent ? added : [startedEvent(run), ...added]).map((event) => JSON.stringify(event));
   const lastEvent = run.lastEvent + events.length;
@@ -114,5 +116,6 @@ function lostRun(run: AbandonedRun, added: AGUIEvent[], usage: TokenUsage[], fai
     chunk: events.length ? { lastEvent, events } : undefined,
     closing: { event: { ...event, usage: nonEmpty(usage) }, lastEvent: lastEvent + 1 },
     raised: [],
+    approvals: { raised: [], outcomes: approvalOutcomes(run.input, []) },
   };
 }

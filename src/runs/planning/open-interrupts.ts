@@ -1,4 +1,14 @@
-import { decide, isModuleCall, isOpen, isPending, supersede, withExpiry } from '../../approvals/decisions.js';
+import type { ResumeEntry } from '@ag-ui/core';
+import {
+  approversOf,
+  decide,
+  expireIfDue,
+  isModuleCall,
+  isOpen,
+  isPending,
+  supersede,
+} from '../../approvals/decisions.js';
+import { withDecision, type Decided } from '../../approvals/records.js';
 import type { Segment, ThreadTree } from '../../history/thread-tree.js';
 import { refusal } from '../../protocol/errors.js';
 import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
@@ -23,6 +33,7 @@ export interface BranchState {
   waitsForFrontend: boolean;
   /** The request has a new user message. */
   movesOn: boolean;
+  decided?: Decided;
 }
 
 export function planInterrupts(tree: ThreadTree, command: RunCommand, state: BranchState): InterruptPlan {
@@ -33,10 +44,14 @@ export function planInterrupts(tree: ThreadTree, command: RunCommand, state: Bra
   const wholeRuns = new Set(state.branch.filter(({ whole }) => whole).map(({ run }) => run.seq));
   const kept: StoredInterrupt[] = [];
   for (const stored of open) {
-    const { toolCallId } = stored.interrupt;
+    const { id, toolCallId } = stored.interrupt;
     const isOnBranch = wholeRuns.has(stored.seq) || (toolCallId !== undefined && state.openCalls.has(toolCallId));
-    if (!isOnBranch) plan.changed.push(supersede(stored));
-    else kept.push(withAnswer(withExpiry(stored), command, plan.answered));
+    const record = state.decided?.get(id);
+    const given = command.input.resume?.find(({ interruptId }) => interruptId === id);
+    if (!isOnBranch) plan.changed.push(supersede(record ? withDecision(stored, record) : stored));
+    // An approver's decision stands, whatever the request answers. A request that does not name it leaves it to the worker.
+    else if (record) kept.push(given ? withDecision(stored, record) : stored);
+    else kept.push(withAnswer(expireIfDue(stored), given, command, plan.answered));
   }
 
   // The module can run an approved call at once. An agent gets its answers together, once nothing else waits.
@@ -50,9 +65,15 @@ export function planInterrupts(tree: ThreadTree, command: RunCommand, state: Bra
   return plan;
 }
 
-function withAnswer(entry: StoredInterrupt, command: RunCommand, answered: StoredInterrupt[]): StoredInterrupt {
-  const given = command.input.resume?.find(({ interruptId }) => interruptId === entry.interrupt.id);
+function withAnswer(
+  entry: StoredInterrupt,
+  given: ResumeEntry | undefined,
+  command: RunCommand,
+  answered: StoredInterrupt[],
+): StoredInterrupt {
   if (!given || !isPending(entry)) return entry;
+  if (approversOf(entry) && given.status !== 'cancelled')
+    throw refusal('forbidden', 'resume: someone else decides this call. To withdraw it, send the status "cancelled".');
   // Any agent may cancel, or a thread would be stuck once the agent that paused it is gone.
   if (entry.agent !== command.agent && given.status !== 'cancelled')
     throw refusal('invalid_answer', `resume: this interrupt belongs to the agent ${entry.agent}.`);

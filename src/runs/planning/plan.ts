@@ -1,5 +1,6 @@
 import type { AGUIEvent, Message } from '@ag-ui/core';
 import { isPending } from '../../approvals/decisions.js';
+import type { Decided } from '../../approvals/records.js';
 import type { Segment, ThreadTree } from '../../history/thread-tree.js';
 import type { InheritedCall } from '../../protocol/call-rules.js';
 import { refusal } from '../../protocol/errors.js';
@@ -63,7 +64,13 @@ export interface Repeat {
  * Turns a command into the run that it asks for, or refuses it. Reads the tree, and changes nothing.
  * `enqueued` says that the command waited in the queue for the thread's newest run.
  */
-export function planRun(tree: ThreadTree, command: RunCommand, rules: InputRules, enqueued: boolean): RunPlan | Repeat {
+export function planRun(
+  tree: ThreadTree,
+  command: RunCommand,
+  rules: InputRules,
+  enqueued: boolean,
+  decided?: Decided,
+): RunPlan | Repeat {
   const { input, agent, fullTranscript } = command;
   const earlier = tree.newestRun(input.runId);
   if (earlier && ranToEnd(earlier.status) && repeats(command, earlier.runId, earlier.input.requestDigest))
@@ -85,7 +92,7 @@ export function planRun(tree: ThreadTree, command: RunCommand, rules: InputRules
   const frontend = planFrontendCalls(tree, open, transcript.results, movesOn);
   const { pendingToolCallIds } = frontend;
   const waitsForFrontend = pendingToolCallIds.length > 0;
-  const interrupts = planInterrupts(tree, command, { branch, openCalls: open, waitsForFrontend, movesOn });
+  const interrupts = planInterrupts(tree, command, { branch, openCalls: open, waitsForFrontend, movesOn, decided });
   if (placement.repeatOf && !needsRun(tree, branch, interrupts)) return { kind: 'snapshots', run: tree.head! };
   const waits = waitsForFrontend || interrupts.held.some(isPending);
   const calls = planOtherCalls(tree, open, transcript.results, { agent, movesOn, waits, frontend, interrupts });

@@ -3,6 +3,7 @@ import type { EntitySchema, EntitySchemaOptions } from 'typeorm';
 import type { InterruptStatus, RunStatus } from '../../protocol/views.js';
 import type { StopReason } from '../run.store.js';
 import type { ThreadKey, ThreadOwner } from '../stored.js';
+import { ApprovalEntity, InboxEntity } from './approval-entities.js';
 import { blobEntities } from './blob-entities.js';
 import {
   bigint,
@@ -221,7 +222,10 @@ export const InterruptEntity = table<InterruptRow>(
     resumedBy: optional(integer),
     changedBy: integer,
   },
-  { foreignKeys: ofRun('agui_interrupts') },
+  {
+    foreignKeys: ofRun('agui_interrupts'),
+    indices: [{ name: 'agui_interrupts_decider', columns: ['decidedBy'], where: 'decided_by IS NOT NULL' }],
+  },
 );
 
 export const StateEntity = keyedByThread('agui_states');
@@ -265,6 +269,8 @@ export const aguiEntities: EntitySchema[] = [
   DeletionEntity,
   QueuedRunEntity,
   ScheduleEntity,
+  ApprovalEntity,
+  InboxEntity,
   ...blobEntities,
   table('agui_keys', { label: primary(key), inUseUntil: time }),
   UsageEntity,

@@ -1,6 +1,7 @@
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { AguiSettings } from '../../config/options.js';
 import type { AguiBlobStore } from '../../interfaces/blob-store.js';
+import type { ApprovalStore } from '../approval.store.js';
 import type { BlobCatalog } from '../blob.catalog.js';
 import type { JournalStore } from '../journal.store.js';
 import { PayloadCodec } from '../payload-codec.js';
@@ -9,6 +10,7 @@ import { SessionRepository } from '../session.repository.js';
 import type { ThreadStore } from '../thread.store.js';
 import type { UsageStore } from '../usage.store.js';
 import { Database } from './database.js';
+import { PostgresApprovalStore } from './postgres-approval.store.js';
 import { PostgresBlobCatalog } from './postgres-blob.catalog.js';
 import { PostgresBlobStore } from './postgres-blob.store.js';
 import { PostgresJournalStore } from './postgres-journal.store.js';
@@ -22,6 +24,7 @@ export class PostgresRepository extends SessionRepository implements OnApplicati
   readonly threads: ThreadStore;
   readonly runs: RunStore;
   readonly journal: JournalStore;
+  readonly approvals: ApprovalStore;
   readonly usage: UsageStore;
   readonly blobs: BlobCatalog;
   readonly blobBytes: AguiBlobStore;
@@ -36,6 +39,7 @@ export class PostgresRepository extends SessionRepository implements OnApplicati
     this.threads = new PostgresThreadStore(database, this.codec);
     this.runs = new PostgresRunStore(database, this.codec, settings.timing.leaseMs);
     this.journal = new PostgresJournalStore(database, this.codec);
+    this.approvals = new PostgresApprovalStore(database, this.codec);
     this.usage = new PostgresUsageStore(database);
     this.blobs = new PostgresBlobCatalog(database);
     this.blobBytes = new PostgresBlobStore(database);

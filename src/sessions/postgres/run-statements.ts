@@ -5,6 +5,7 @@ import { idHashes } from '../id-hashes.js';
 import type { PayloadCodec } from '../payload-codec.js';
 import type { EndedRun, NewRun } from '../run.store.js';
 import type { Lease, StoredState } from '../stored.js';
+import { changeApprovals, commitApprovals } from './approval-statements.js';
 import { Batch, type Columns } from './batch.js';
 import { chunkColumns, heldRuns, insertChunks, journalIsWhole, LEASE, type Held } from './leases.js';
 import { MetadataCodec } from './metadata-codec.js';
@@ -12,13 +13,13 @@ import type { Sql } from './sql.js';
 import { insertUsage, USAGE } from './usage-statement.js';
 
 /** More columns for a statement, and the step that stores them. */
-interface Extension<T> {
+export interface Extension<T> {
   columns: Columns<T>;
   step: string;
   /** More columns of a new thread, and their values. Each starts with a comma. */
   ofThread?: MoreColumns;
   ofRun?: MoreColumns;
-  /** A join that the item `g` must have a row in for its run to begin on a stored thread. */
+  /** A join that the item `g` must have a row in for its run to begin on the stored thread `t`. */
   condition?: string;
 }
 
@@ -28,8 +29,14 @@ interface MoreColumns {
 }
 
 function combined<T>(extensions: Extension<T>[]): Extension<T> {
-  return extensions.reduce(
-    (all, one) => ({ ...all, ...one, columns: { ...all.columns, ...one.columns }, step: all.step + one.step }),
+  return extensions.reduce<Extension<T>>(
+    (all, one) => ({
+      ...all,
+      ...one,
+      columns: { ...all.columns, ...one.columns },
+      step: all.step + one.step,
+      condition: (all.condition ?? '') + (one.condition ?? ''),
+    }),
     NOTHING_MORE,
   );
 }
@@ -60,10 +67,13 @@ export class RunStatements {
       [(run) => run.interrupts.length, this.changeInterrupts()],
       [(run) => run.metadata && !run.headUid, this.storeMetadata()],
       [(run) => run.command ?? run.announce, this.storeCommand()],
+      [(run) => run.approvals?.length, changeApprovals(sql.prefix, codec)],
       [(run) => run.queued, this.leaveQueue()],
     ];
     this.finishes = this.finishStatement(NOTHING_MORE);
-    this.finishesWithInterrupts = this.finishStatement(this.raiseInterrupts());
+    this.finishesWithInterrupts = this.finishStatement(
+      combined([this.raiseInterrupts(), commitApprovals(sql.prefix, codec)]),
+    );
     this.renewals = new Batch(
       sql,
       LEASE,
@@ -83,7 +93,7 @@ export class RunStatements {
   }
 
   finish(run: EndedRun): Promise<Held[]> {
-    return (run.raised.length ? this.finishesWithInterrupts : this.finishes).run(run);
+    return (run.raised.length || run.approvals?.outcomes.length ? this.finishesWithInterrupts : this.finishes).run(run);
   }
 
   /** Bound, so that a statement which a request needs first is still shared outside that request's context. */
@@ -124,7 +134,7 @@ export class RunStatements {
         ORDER BY tenant, user_id, thread_id ON CONFLICT DO NOTHING RETURNING head_uid
       ), locked AS (
         SELECT g.* FROM (SELECT * FROM given WHERE head_uid IS NOT NULL ORDER BY thread) g, LATERAL (
-          SELECT FROM ${s}agui_threads WHERE id = g.thread AND head_uid = g.head_uid
+          SELECT id FROM ${s}agui_threads WHERE id = g.thread AND head_uid = g.head_uid
             AND (tenant, user_id, thread_id) IS NOT DISTINCT FROM (g.tenant, g.user_id, g.thread_id)
             AND (g.head_token IS NULL OR g.head_token = (
               SELECT CASE WHEN status <> 'running' THEN lease END FROM ${s}agui_runs

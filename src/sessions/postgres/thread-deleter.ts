@@ -1,6 +1,7 @@
 import { In, type FindOptionsWhere } from 'typeorm';
 import type { ThreadKey } from '../stored.js';
 import type { OwnerFilter } from '../thread.store.js';
+import { closeApprovals } from './approval-statements.js';
 import { BatchSize } from './batch-size.js';
 import type { Database } from './database.js';
 import { DeletionEntity } from './entities.js';
@@ -85,6 +86,7 @@ export class ThreadDeleter {
     const deletions = await entities.find(DeletionEntity, { where, take: THREADS_PER_STATEMENT });
     if (!deletions.length) return false;
     const ids = deletions.map(({ thread }) => thread);
+    await sql.queryUnprepared(closeApprovals(s), [ids]);
     if (await this.releaseBlobs(ids)) return true;
     for (const { table, size } of this.purgeSizes) {
       const more = await size.run(async (limit) => {

@@ -12,10 +12,21 @@ import {
   type UserMessage,
 } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { lastValueFrom, toArray } from 'rxjs';
-import { AguiService, parseArguments, type AguiCaller, type AguiUser, type ThreadView } from '../../../../src/index.js';
+import {
+  AguiService,
+  parseArguments,
+  type AguiCaller,
+  type AguiFrame,
+  type AguiUser,
+  type ApprovalAnswer,
+  type ThreadView,
+} from '../../../../src/index.js';
 
 export const TOOL_AGENT = 'agui-tool-caller';
+
+const POLL_MS = 10;
 
 export interface TestedCall {
   id: string;
@@ -93,9 +104,14 @@ export class TestedThread {
     return this.send(JSON.stringify([name, args]), input);
   }
 
-  /** Gives every waiting interrupt this payload: for an approval, `{ approved: true }`. */
+  /**
+   * Gives every waiting interrupt this payload: for an approval, `{ approved: true }`. Another user than the owner answers
+   * those that have `approvers`, and gets what the worker's runs then did.
+   */
   answer(payload: unknown): Promise<TestedRun> {
     if (!this.shared.waiting.length) throw new Error('The last run left no interrupt to answer.');
+    const approvals = this.shared.waiting.filter(({ metadata }) => metadata?.approvers);
+    if (!this.isOwner && approvals.length) return this.decide(approvals, payload as ApprovalAnswer);
     return this.run({
       resume: this.shared.waiting.map(({ id }): ResumeEntry => ({ interruptId: id, status: 'resolved', payload })),
     });
@@ -106,30 +122,50 @@ export class TestedThread {
     const { agui, caller, threadId } = this;
     const body = { threadId, runId: randomUUID(), protocolVersion: PROTOCOL_VERSION, messages: [], ...input };
     const frames = await lastValueFrom(agui.run(caller, this.shared.agent, body).pipe(toArray()));
-    const events = frames.map(({ event }) => event);
     const thread = await agui.getThread(caller, threadId);
     if (this.isOwner) this.shared.waiting = thread.interrupts;
-    const { event, cause } = frames.at(-1)!;
-    const closing = event as RunFinishedEvent | RunErrorEvent;
-    return {
-      events,
-      text: events
-        .map((event) => (event.type === EventType.TEXT_MESSAGE_CONTENT && !event.subagentRunId ? event.delta : ''))
-        .join(''),
-      calls: callsIn(events, thread),
-      state: thread.state,
-      interrupts: thread.interrupts,
-      result: closing.type === EventType.RUN_FINISHED ? closing.result : undefined,
-      usage: closing.usage ?? [],
-      error: closing.type === EventType.RUN_ERROR ? { code: closing.code, message: closing.message } : undefined,
-      cause,
-    };
+    return testedRun(frames, thread);
+  }
+
+  private async decide(approvals: Interrupt[], answer: ApprovalAnswer): Promise<TestedRun> {
+    const { agui, threadId } = this;
+    const { owner } = this.shared;
+    const frames: AguiFrame[] = [];
+    for (const { id } of approvals) {
+      const known = (await agui.listRuns(owner, threadId)).length;
+      await agui.decideApproval(this.caller, id, answer);
+      let runId: string | undefined;
+      while (!(runId = (await agui.listRuns(owner, threadId))[known]?.runId)) await sleep(POLL_MS);
+      frames.push(...(await lastValueFrom(agui.runEvents(owner, threadId, runId).pipe(toArray()))));
+    }
+    const thread = await agui.getThread(owner, threadId);
+    this.shared.waiting = thread.interrupts;
+    return testedRun(frames, thread);
   }
 
   private get isOwner(): boolean {
     const [one, other] = [this.caller, this.shared.owner].map(({ user }) => `${user.tenant ?? ''}\n${user.id}`);
     return one === other;
   }
+}
+
+function testedRun(frames: AguiFrame[], thread: ThreadView): TestedRun {
+  const events = frames.map(({ event }) => event);
+  const { event, cause } = frames.at(-1)!;
+  const closing = event as RunFinishedEvent | RunErrorEvent;
+  return {
+    events,
+    text: events
+      .map((event) => (event.type === EventType.TEXT_MESSAGE_CONTENT && !event.subagentRunId ? event.delta : ''))
+      .join(''),
+    calls: callsIn(events, thread),
+    state: thread.state,
+    interrupts: thread.interrupts,
+    result: closing.type === EventType.RUN_FINISHED ? closing.result : undefined,
+    usage: closing.usage ?? [],
+    error: closing.type === EventType.RUN_ERROR ? { code: closing.code, message: closing.message } : undefined,
+    cause,
+  };
 }
 
 function callerOf(user: AguiUser | string, request: object | undefined): AguiCaller {

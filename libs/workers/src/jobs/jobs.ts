@@ -2,20 +2,23 @@ import { AsyncResource } from 'node:async_hooks';
 import type { BeforeApplicationShutdown } from '@nestjs/common';
 import type { Db, JobInsert, PgBoss, Queue } from 'pg-boss';
 import { failBoot } from '../../../../src/config/settings.js';
+import { digest } from '../../../../src/protocol/json.js';
 import { PayloadCodec } from '../../../../src/sessions/payload-codec.js';
 import type { Database } from '../../../../src/sessions/postgres/database.js';
 import { jobSchemaOf, loadPgBoss } from '../../../../src/sessions/postgres/job-tables.js';
 import type { Sql } from '../../../../src/sessions/postgres/sql.js';
+import type { ThreadOwner } from '../../../../src/sessions/stored.js';
 import type { WorkerSettings } from '../workers.options.js';
 import { logger, report } from './log.js';
 
 /** What each queue's jobs hold: only ids. The rows that they name say what to do, and leases decide who does it. */
 export interface JobData {
-  /** The thread may have a queued run that is due. */
-  runs: { thread: string; share: string };
+  /** The thread may have a queued run that is due, or with `approval`, a decision that no run has acted on. */
+  runs: { thread: string; share: string; approval?: string };
   /** A durable run is without a replica after so many attempts. */
   continuations: { thread: string; seq: number; uid: string; attempts: number };
   endings: { thread: string; seq: string; uid: string; queued: boolean; handler: string };
+  approvals: { id: string; handler: string };
 }
 
 export type QueueName = keyof JobData;
@@ -38,7 +41,13 @@ const QUEUES: Record<QueueName, Omit<Queue, 'name'>> = {
   runs: { ...COMMON, policy: 'short', retryLimit: 1_000_000, retryDelayMax: 60 },
   continuations: { ...COMMON, policy: 'exclusive', retryLimit: 1_000_000, retryDelayMax: 60 },
   endings: { ...COMMON, retryLimit: 80, retryDelayMax: 3600 },
+  approvals: { ...COMMON, retryLimit: 80, retryDelayMax: 3600 },
 };
+
+/** Whose limits an owner's runs count against. A digest, so that no job names a tenant or a user. */
+export function shareOf({ tenant, userId }: ThreadOwner): string {
+  return digest(tenant ? `tenant ${tenant}` : `user ${userId}`);
+}
 
 function dbOf(sql: Sql): Db {
   return { executeSql: async (text, values) => ({ rows: await sql.foreign(text, values) }) };

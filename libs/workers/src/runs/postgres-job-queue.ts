@@ -2,29 +2,25 @@ import type { Message } from '@ag-ui/core';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { refusal } from '../../../../src/protocol/errors.js';
-import { digest } from '../../../../src/protocol/json.js';
 import { cancelledEvent } from '../../../../src/protocol/run-events.js';
 import type { ClosingEvent } from '../../../../src/protocol/stream-rules.js';
 import type { CancelReason, QueueHealth, RunSummary } from '../../../../src/protocol/views.js';
 import { JobQueue, type QueuedRunRef, type QueueOptions } from '../../../../src/runs/command/job-queue.js';
 import type { RunCommand } from '../../../../src/runs/command/run-command.js';
+import type { ApprovalDecision, StoredApproval } from '../../../../src/sessions/approval.store.js';
 import type { Sql } from '../../../../src/sessions/postgres/sql.js';
 import { ThreadUpdater } from '../../../../src/sessions/postgres/thread-updater.js';
-import type { RunRef, ThreadKey, ThreadOwner, ThreadRef } from '../../../../src/sessions/stored.js';
+import type { RunRef, ThreadKey, ThreadRef } from '../../../../src/sessions/stored.js';
+import { ApprovalQueue } from '../approvals/approval-queue.js';
 import { EndingHandlers } from '../endings/ending-handlers.js';
 import { EndingStore } from '../endings/ending.store.js';
-import { Jobs } from '../jobs/jobs.js';
+import { Jobs, shareOf } from '../jobs/jobs.js';
 import { report } from '../jobs/log.js';
 import { WorkerSettings } from '../workers.options.js';
 import { QueuedRunStore } from './queued-run.store.js';
 
 /** Counting a long queue for each new run would make filling it quadratic. */
 const RECOUNT_MS = 1000;
-
-/** Whose limits an owner's runs count against. A digest, so that no job names a tenant or a user. */
-function shareOf({ tenant, userId }: ThreadOwner): string {
-  return digest(tenant ? `tenant ${tenant}` : `user ${userId}`);
-}
 
 /** Puts runs into the queue and takes them out. A run's row and its job are stored in one transaction. */
 @Injectable()
@@ -37,6 +33,7 @@ export class PostgresJobQueue extends JobQueue {
     private readonly store: QueuedRunStore,
     private readonly handlers: EndingHandlers,
     private readonly endings: EndingStore,
+    private readonly approvals: ApprovalQueue,
     private readonly settings: WorkerSettings,
   ) {
     super();
@@ -112,6 +109,10 @@ export class PostgresJobQueue extends JobQueue {
       singletonKey: `${uid}/${attempts}`,
     }));
     return this.jobs.send('continuations', jobs);
+  }
+
+  decide(approval: StoredApproval, decision: ApprovalDecision): Promise<StoredApproval | undefined> {
+    return this.approvals.decide(approval, decision);
   }
 
   runEnded(): void {

@@ -6,6 +6,7 @@ import { errorEvent } from '../../../../src/protocol/run-events.js';
 import { RunControl } from '../../../../src/runs/command/run-control.js';
 import { RunRequestValidator } from '../../../../src/runs/command/run-request.validator.js';
 import { RunExecutor } from '../../../../src/runs/execution/run.executor.js';
+import { DecisionRunner } from '../approvals/decision-runner.js';
 import type { JobHandler } from '../jobs/job-consumer.js';
 import { Jobs, type JobData } from '../jobs/jobs.js';
 import { WorkerSettings } from '../workers.options.js';
@@ -37,6 +38,7 @@ export class QueuedRunWorker implements JobHandler<'runs'> {
     private readonly validator: RunRequestValidator,
     private readonly executor: RunExecutor,
     private readonly continuations: ContinuationWorker,
+    private readonly decisions: DecisionRunner,
   ) {
     this.groupLimit = settings.perTenant;
   }
@@ -46,6 +48,10 @@ export class QueuedRunWorker implements JobHandler<'runs'> {
   }
 
   async handle({ data, retryCount }: Job<JobData['runs']>): Promise<void> {
+    if (data.approval) {
+      if (!(await this.decisions.run(data.approval, retryCount))) await this.comeBack(data, BUSY_RETRY_MS);
+      return;
+    }
     const run = await this.store.next(data.thread);
     if (!run) return;
     if (run.isBusy) return this.comeBack(data, BUSY_RETRY_MS);
@@ -82,7 +88,7 @@ export class QueuedRunWorker implements JobHandler<'runs'> {
 
   /** Under one key for each thread, so that a long line of runs leaves one job and not one each. */
   private async comeBack(data: JobData['runs'], delayMs: number): Promise<void> {
-    const job = { data, singletonKey: `${data.thread}/${delayMs}`, group: { id: data.share } };
+    const job = { data, singletonKey: `${data.approval ?? data.thread}/${delayMs}`, group: { id: data.share } };
     await this.jobs.send('runs', [delayMs ? { ...job, priority: 1, startAfter: `${delayMs} milliseconds` } : job]);
     if (delayMs) setTimeout(() => this.jobs.wakeHere('runs'), delayMs).unref();
   }
