@@ -169,11 +169,12 @@ export class AgentWriter {
   result(toolCallId: string, value: unknown, status: ResultStatus = 'done'): void {
     const call = this.calls.get(toolCallId);
     if (call?.phase === 'answered' || this.deferred.has(toolCallId)) return;
-    if (call) call.phase = 'answered';
-    else this.calls.set(toolCallId, { name: '', phase: 'answered' });
+    const text = toolResultText(value);
+    const answered = { phase: 'answered', result: { text, status } } as const;
+    this.calls.set(toolCallId, Object.assign(call ?? { name: '' }, answered));
     this.failures.delete(toolCallId);
     const subagentRunId = call?.reply ? call.reply.subagentRunId : this.subagentRunId;
-    this.emit(resultEvent(toolCallId, toolResultText(value), subagentRunId, status));
+    this.emit(resultEvent(toolCallId, text, subagentRunId, status));
   }
 
   /** Logs what a framework's own tool threw, once however many layers report it, and returns an error safe to show. */
@@ -225,6 +226,11 @@ export class AgentWriter {
   fail(message = 'The subagent failed.'): void {
     this.failed.abort();
     this.end({ type: EventType.SUBAGENT_ERROR, message });
+  }
+
+  /** Stops the framework's work from a place where it would swallow the error. */
+  abort(reason: unknown): void {
+    this.failed.abort(reason);
   }
 
   private end(event: { type: EventType; outcome?: object; message?: string }): void {

@@ -60,6 +60,11 @@ export class ModelStep {
     this.messageId = textIds.at(-1) ?? this.messageId;
   }
 
+  /** The ids of the messages that `withdraw` would take back. */
+  get messageIds(): string[] {
+    return [...this.textIds, ...this.reasoningIds];
+  }
+
   reason(delta: string): void {
     if (!delta) return;
     if (!this.reasoningId) {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { EventType } from '@ag-ui/core';
 import type { MediaPart } from '../protocol/attachments.js';
+import type { ResultStatus } from '../protocol/call-status.js';
 import { ModelStep, type CallOptions, type Emit, type Speaker } from './model-step.js';
 
 export interface TrackedCall extends CallOptions {
@@ -9,6 +10,7 @@ export interface TrackedCall extends CallOptions {
   /** The reply that made the call, and the text that the model wrote. A call of an earlier run has neither. */
   reply?: ReplyWriter;
   arguments?: string;
+  result?: { text: string; status: ResultStatus };
 }
 
 /** A source that a reply rests on. `quote` is the passage of the source, and `filename` stands in for a title. */

@@ -23,6 +23,7 @@ import {
 } from './loop-messages.js';
 import { LoopOutput } from './loop-output.js';
 import { answerTo, approvalInterrupt } from './pauses.js';
+import { StepCheckpoints } from './step-checkpoints.js';
 import { StepLimit } from './step-limit.js';
 import { toolsBeside } from './tools-beside.js';
 import { withMethod } from './with-method.js';
@@ -51,16 +52,21 @@ const isMessage = (item: LoopItem): item is LoopMessage => item.role !== 'pause'
 
 /** Drives one agent of a framework that loops over tools and reads the AI SDK's message format. */
 export abstract class ToolLoop<TState> {
+  /** Present in a durable run. */
+  readonly checkpoints?: StepCheckpoints;
   protected readonly output: LoopOutput;
   protected readonly limit = new StepLimit();
   private readonly pauses: PausedCall[] = [];
   private readonly links = new LinkedAttachments();
+  /** What the run has added, without what `stream` is at work on. */
+  private readonly added: LoopMessage[] = [];
 
   constructor(
     readonly context: AdapterContext<LoopItem>,
     readonly writer: AgentWriter,
   ) {
     this.output = new LoopOutput(writer);
+    this.checkpoints = context.checkpoint && new StepCheckpoints(context, writer, this.added);
   }
 
   /** Calls the model and its tools until they end or `writer.waiting`. */
@@ -75,7 +81,7 @@ export abstract class ToolLoop<TState> {
   /** Resumes the answered calls among `items`, then lets the model go on if nothing waits. */
   async run(items: LoopItem[] = this.history()): Promise<{ items: LoopItem[]; result: unknown }> {
     const history = items.filter(isMessage);
-    const added: LoopMessage[] = [];
+    const { added } = this;
     for (const item of items) {
       if (isMessage(item)) continue;
       const answer = answerTo(this.context.run, ...item.interruptIds);
@@ -119,6 +125,7 @@ export abstract class ToolLoop<TState> {
 
   /** Runs one of `context.tools` from inside the framework. Throws what the model should read of a failure. */
   async callModuleTool(tool: AdapterTool, args: unknown, toolCallId: string): Promise<string> {
+    if (this.checkpoints) await this.checkpoints.beforeTool(toolCallId);
     const outcome = await tool.execute(args, toolCallId);
     if (outcome.status === 'failed') throw this.writer.toolFailure(new ToolFailure(outcome.content), toolCallId);
     if (outcome.status !== 'deferred') return outcome.content;

@@ -68,6 +68,8 @@ export interface AdapterContext<TItem = unknown, TOptions = unknown> extends Mod
   describeToolError(error: unknown): string;
   /** Calls back when the run is cut short, as by a stop, while its events still count. `run.signal` aborts after that. */
   beforeAbort(listener: () => void): void;
+  /** `list` gives the ids of the messages that a guardrail has yet to check. A later attempt takes their text back. */
+  noteUnchecked(list: () => string[]): void;
 }
 
 export interface CheckpointOptions<TItem = unknown> {

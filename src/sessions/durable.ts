@@ -66,6 +66,8 @@ export interface Checkpoint {
   aliases?: Record<string, string>;
   /** The adapter was started with the answers in `run.resume`, and may have acted on them. */
   usedAnswers?: boolean;
+  /** The kept messages whose text no guardrail has checked. A new attempt takes that text back. */
+  unchecked?: string[];
   /** What guardrails keep from the model. */
   withheld?: string[];
   masks?: [text: string, masked: string][];

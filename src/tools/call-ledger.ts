@@ -71,13 +71,13 @@ export class CallLedger {
     };
   }
 
-  /** Without a result, the tool has paused for an answer, which it does before any effect. */
+  /** Without a result, the tool waits for an answer, which it does before any effect. */
   end(toolCallId: string, result: Result | undefined): void {
     const call = this.started.find((each) => each.toolCallId === toolCallId && !each.result);
-    if (!call) return;
-    if (result) call.result = result;
-    else this.forget([call]);
-    void this.host.save();
+    if (call && result) call.result = result;
+    else if (call) this.forget([call]);
+    // A pause is stored too, so that a later attempt waits for its answer.
+    if (call || !result) void this.host.save();
   }
 
   /** The calls that have ended, and that are not among those which the stream has left open. */

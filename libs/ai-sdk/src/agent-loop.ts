@@ -1,8 +1,17 @@
 import type { ResumeEntry } from '@ag-ui/core';
-import { asSchema, isStepCount, type ModelMessage, type Output, type Tool, type ToolSet } from 'ai';
+import {
+  asSchema,
+  isStepCount,
+  type ModelMessage,
+  type Output,
+  type Tool,
+  type ToolApprovalRequestOutput,
+  type ToolSet,
+} from 'ai';
 import {
   adapterError,
   mapTools,
+  parseArguments,
   runOptions,
   ToolLoop,
   withoutParts,
@@ -16,7 +25,7 @@ import {
   type RunResult,
 } from '../../adapter/src/index.js';
 import { delegateOf, type Delegate } from './agent-tool.js';
-import { runApprovedTool } from './internals.js';
+import { runApprovedTool, stepMessages } from './internals.js';
 import { ModelMeter } from './model-meter.js';
 import { startAgent, type Call } from './start-agent.js';
 import { addModuleTools, guardTool } from './tools.js';
@@ -37,6 +46,8 @@ export async function runApproved(
 }
 
 type EndEvent = Parameters<NonNullable<Settings['onEnd']>>[0] & { output?: unknown };
+
+type ApprovalRequest = FrameworkCall & { message?: string };
 
 /** A subagent that waits for an approval. */
 interface Suspended {
@@ -61,6 +72,7 @@ class AgentLoop extends ToolLoop<Suspended> {
   }
 
   protected async stream(messages: LoopMessage[]): Promise<LoopReply> {
+    const { checkpoints } = this;
     let end: EndEvent | undefined;
     const stream = await startAgent(this.agent, this.options, {
       messages,
@@ -68,18 +80,22 @@ class AgentLoop extends ToolLoop<Suspended> {
       adjust: (call) => this.adjust(call),
       // The promises of the SDK's result would read the whole stream a second time.
       onEnd: (event) => void (end = event),
+      // The SDK ignores an error here, but the tool then finds its signal aborted.
+      onToolExecutionStart: checkpoints && (({ toolCall }) => checkpoints.beforeTool(toolCall.toolCallId)),
     });
-    for await (const part of stream) translate(part, this.writer, this.output);
+    for await (const part of stream) {
+      if (checkpoints && part.type === 'tool-result' && !part.preliminary && this.tools[part.toolName]?.toModelOutput)
+        await checkpoints.beforeResult(part.toolCallId, async () => (await stepMessages([part], this.tools))[0]);
+      translate(part, this.writer, this.output);
+      // A durable run does not wait for the step's other tools, since it may be lost during one.
+      if (checkpoints && part.type === 'tool-approval-request') await this.askAtOnce(part);
+    }
     if (!end) throw new Error('The AI SDK ended its stream without finishing a step.');
     const { responseMessages: added, output, stoppedBy } = end;
     if (this.typed && output === undefined && stoppedBy === 'model' && !this.output.paused)
       throw new Error("The model's answer does not fit the agent's `output`.");
-    for (const call of approvalRequests(added)) {
-      const parameters = (await asSchema(this.tools[call.toolName].inputSchema).jsonSchema) as JsonSchema;
-      this.askApproval({ ...call, parameters });
-    }
-    const kept = withoutParts(added as LoopMessage[], (part) => part.type.startsWith('tool-approval-'));
-    return { messages: kept, result: this.typed ? output : undefined };
+    for (const call of approvalRequests(added)) await this.ask(call);
+    return { messages: withoutApprovals(added), result: this.typed ? output : undefined };
   }
 
   protected resume(call: PausedCall<Suspended>, _answer: ResumeEntry, messages: LoopMessage[]): Promise<unknown> {
@@ -92,6 +108,21 @@ class AgentLoop extends ToolLoop<Suspended> {
     return runApprovedTool(this.agent, this.options, { call, messages, signal: this.writer.signal, bindTools });
   }
 
+  private async ask(call: ApprovalRequest): Promise<void> {
+    if (this.writer.isDeferred(call.toolCallId)) return;
+    const parameters = (await asSchema(this.tools[call.toolName].inputSchema).jsonSchema) as JsonSchema;
+    this.askApproval({ ...call, parameters });
+  }
+
+  private async askAtOnce({ toolCall, reason, isAutomatic }: ToolApprovalRequestOutput<ToolSet>): Promise<void> {
+    const { toolCallId, toolName, providerExecuted } = toolCall;
+    if (isAutomatic || providerExecuted) return;
+    const args = parseArguments(this.writer.calls.get(toolCallId)?.arguments);
+    // Arguments that `repairToolCall` has replaced are known only at the end of the step.
+    const checked = await asSchema(this.tools[toolName].inputSchema).validate?.(args);
+    if (args && checked?.success !== false) await this.ask({ toolCallId, toolName, args, message: reason });
+  }
+
   private adjust(call: Call): Partial<Call> {
     const { writer } = this;
     this.tools = mapTools(call.tools, (tool, name) =>
@@ -100,10 +131,12 @@ class AgentLoop extends ToolLoop<Suspended> {
     this.typed = call.output !== undefined && (call.output as Output.Output).name !== 'text';
     const meter = new ModelMeter(writer);
     let calling = false;
+    let earlier: ModelMessage[] = [];
     return {
       ...addModuleTools({ ...call, tools: this.tools }, this),
       stopWhen: this.limit.watch([call.stopWhen ?? isStepCount(1)].flat(), () => writer.waiting),
       prepareStep: async (step) => {
+        earlier = step.responseMessages;
         const prepared = await call.prepareStep?.(step);
         return { ...prepared, model: this.forRun(meter.watch(prepared?.model ?? step.model)) };
       },
@@ -116,6 +149,9 @@ class AgentLoop extends ToolLoop<Suspended> {
       onLanguageModelCallEnd: (event) => {
         calling = false;
         meter.end(toTokenUsage(event));
+        this.checkpoints?.noteStep(async () =>
+          withoutApprovals([...earlier, ...(await stepMessages(event.content, this.tools))]),
+        );
         return call.onLanguageModelCallEnd?.(event);
       },
     };
@@ -154,8 +190,12 @@ class AgentLoop extends ToolLoop<Suspended> {
   }
 }
 
+function withoutApprovals(messages: (ModelMessage | LoopMessage)[]): LoopMessage[] {
+  return withoutParts(messages as LoopMessage[], (part) => part.type.startsWith('tool-approval-'));
+}
+
 /** The calls among new messages that wait for a person, with their arguments as the model wrote them. */
-function approvalRequests(messages: ModelMessage[]): (FrameworkCall & { message?: string })[] {
+function approvalRequests(messages: ModelMessage[]): ApprovalRequest[] {
   const parts = messages.flatMap((m) => (m.role === 'assistant' && Array.isArray(m.content) ? m.content : []));
   const calls = parts.filter((part) => part.type === 'tool-call');
   return parts

@@ -11,6 +11,7 @@ export class AiSdkAdapter extends FrameworkAdapter<AiSdkAgent, LoopItem, AiSdkOp
     multiAgent: { handoffs: false },
     multimodal: { input: { image: true, pdf: true } },
   });
+  readonly durable = true;
   protected readonly packages = ['ai'];
   protected readonly load = () => import('./agent-loop.js');
 }

@@ -1,4 +1,4 @@
-import { asSchema, type ModelMessage, type ToolResultPart, type ToolSet } from 'ai';
+import { asSchema, type ContentPart, type ModelMessage, type ToolResultPart, type ToolSet } from 'ai';
 import { outputValue, ToolFailure, type FrameworkCall, type LoopMessage } from '../../adapter/src/index.js';
 import { startAgent, type Call } from './start-agent.js';
 import type { AiSdkAgent, RunOptions } from './types.js';
@@ -53,6 +53,12 @@ export async function runApprovedTool(
   if (result.output.type === 'execution-denied')
     throw new ToolFailure(result.output.reason ?? 'This call is not allowed.');
   return outputValue(result.output);
+}
+
+/** The messages of a step whose tools have yet to run. The SDK's results have them only afterwards. */
+export async function stepMessages(content: readonly ContentPart<ToolSet>[], tools: ToolSet): Promise<LoopMessage[]> {
+  const { toResponseMessages } = await import('ai/internal');
+  return (await toResponseMessages({ content: [...content] as never, tools })) as LoopMessage[];
 }
 
 /** The SDK wants the call with its arguments parsed, beside the arguments as they were written. */

@@ -9,6 +9,7 @@ export interface Start {
   messages: LoopMessage[];
   abortSignal: AbortSignal;
   onEnd?: Settings['onEnd'];
+  onToolExecutionStart?: Settings['onToolExecutionStart'];
   /** Changes the call after the agent's own `prepareCall`, which may replace any setting. */
   adjust(call: Call): Partial<Call> | Promise<Partial<Call>>;
 }
@@ -32,12 +33,13 @@ export async function startAgent(
     },
   });
   const messages = start.messages as ModelMessage[];
-  const { abortSignal, onEnd } = start;
+  const { abortSignal, onEnd, onToolExecutionStart } = start;
   const result = await copy.stream({
     messages,
     options,
     abortSignal,
     onEnd,
+    onToolExecutionStart,
     experimental_transform,
     experimental_sandbox,
   });

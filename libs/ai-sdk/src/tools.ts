@@ -19,6 +19,7 @@ export function guardTool(tool: Tool, describe = (error: unknown): unknown => er
   }
   const guarded: Tool['execute'] = (input, options) => {
     try {
+      options.abortSignal?.throwIfAborted();
       const output = execute(input, options);
       return Symbol.asyncIterator in Object(output) ? progress(output) : Promise.resolve(output).then(readable, fail);
     } catch (error) {

@@ -13,6 +13,7 @@ import {
   runOptions,
   ToolLoop,
   unansweredInput,
+  withoutParts,
   type AgentWriter,
   type FrameworkCall,
   type LoopItem,
@@ -23,10 +24,10 @@ import {
   type StopCondition,
 } from '../../adapter/src/index.js';
 import { failureIn, isBlock } from './endings.js';
-import { displayedOutput, isBuiltTool, restoreSnapshots, type ExecuteOptions } from './internals.js';
+import { displayedOutput, isBuiltTool, restoreSnapshots, undisplayedResult, type ExecuteOptions } from './internals.js';
 import { workingMemoryOf } from './memory.js';
 import { NewMessages } from './new-messages.js';
-import { checksAfterStreaming, keepInput } from './processors.js';
+import { checksAfterStreaming, checksResult, keepInput } from './processors.js';
 import { addSubagentProcessor, onSubagentTools } from './subagent-tools.js';
 import { executeOrPause, type Suspension } from './suspensions.js';
 import { Toolbox } from './toolbox.js';
@@ -97,8 +98,10 @@ class AgentLoop extends ToolLoop<Suspension> {
     addSubagentProcessor(agent, options.requestContext, () => usageProcessor(writer));
     onSubagentTools(agent, options.requestContext, async (subagent, tools, requestContext) => {
       const defaults = (await subagent.getDefaultOptions({ requestContext })) as RunOptions;
-      if (await checksAfterStreaming(subagent, requestContext, defaults))
+      if (await checksAfterStreaming(subagent, requestContext, defaults)) {
         context.beforeAbort(() => this.translator.withdrawSubagents());
+        context.noteUnchecked(() => this.translator.uncheckedOfSubagents());
+      }
       return this.toolbox.superviseSubagent(tools);
     });
   }
@@ -109,6 +112,9 @@ class AgentLoop extends ToolLoop<Suspension> {
     const processors = options.inputProcessors ?? (await agent.listConfiguredInputProcessors(requestContext));
     const checked = await checksAfterStreaming(agent, requestContext, options);
     if (checked) this.context.beforeAbort(() => translator.withdraw());
+    // A step is stored after its own checks, but those of the result come only at the end.
+    const checkedLast = this.checkpoints && (await checksResult(agent, requestContext, options));
+    if (checkedLast) this.context.noteUnchecked(() => translator.unchecked());
     const maxSteps = options.maxSteps ?? (stopWhen ? undefined : DEFAULT_MAX_STEPS);
     const conditions = [stepCount(maxSteps), stopWhen ?? []].flat() as StopCondition<Step>[];
     const newMessages = new NewMessages();
@@ -117,6 +123,7 @@ class AgentLoop extends ToolLoop<Suspension> {
     const output = await agent.stream(messages as MessageListInput, {
       ...(options as Omit<LoopOptions, 'structuredOutput'>),
       autoResumeSuspendedTools: false,
+      ...(this.checkpoints && { eagerToolExecution: false }),
       abortSignal: writer.signal,
       maxSteps,
       stopWhen: this.limit.watch(conditions, () => writer.waiting || failure !== undefined),
@@ -124,6 +131,9 @@ class AgentLoop extends ToolLoop<Suspension> {
       prepareStep: (step) => {
         keepInput(this.unchecked.splice(0), messages, step.messageList.get.all.db(), writer);
         newMessages.mark(step.messageList);
+        this.checkpoints?.noteStep(() =>
+          withoutParts(newMessages.read(step.messageList), ({ type }) => Boolean(checkedLast) && type === 'text'),
+        );
         return this.prepareStep(step);
       },
     });
@@ -131,6 +141,10 @@ class AgentLoop extends ToolLoop<Suspension> {
     for await (const chunk of output.fullStream as AsyncIterable<ChunkType>) {
       if (chunk.type === 'tripwire' && chunk.payload.reason === WAITING) continue;
       this.refuse(chunk);
+      if (this.checkpoints && chunk.type === 'tool-result') {
+        const forModel = undisplayedResult(chunk);
+        if (forModel) await this.checkpoints.beforeResult(chunk.payload.toolCallId, () => forModel);
+      }
       translator.translate(chunk);
       if (isBlock(chunk)) {
         for (const { id } of this.unchecked.splice(0)) writer.reviseInput(id);

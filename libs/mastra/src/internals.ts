@@ -2,7 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { RequestContext } from '@mastra/core/request-context';
 import type { WorkflowsStorage } from '@mastra/core/storage';
 import type { ChunkType } from '@mastra/core/stream';
-import type { ToolPayloadTransform, ToolPayloadTransformPolicy } from '@mastra/core/tools';
+import {
+  getTransformedToolPayload,
+  type ToolPayloadTransform,
+  type ToolPayloadTransformPolicy,
+} from '@mastra/core/tools';
 import type { WorkflowRunState } from '@mastra/core/workflows';
 import type { FrameworkCall, JsonSchema, LoopMessage } from '../../adapter/src/index.js';
 import type { MastraAgent, RunOptions } from './types.js';
@@ -146,6 +150,15 @@ export function withoutNotes(part: LoopPart): LoopPart {
   const { mastra, ...providerOptions } = (part.providerOptions ?? {}) as { mastra?: { modelOutput?: unknown } };
   const output = part.type === 'tool-result' ? mastra?.modelOutput : undefined;
   return { ...part, providerOptions, ...(output ? { output } : {}) };
+}
+
+/** A tool's result as the model gets it, if `toModelOutput` or a transform makes that differ from what clients get. */
+export function undisplayedResult({ payload, metadata }: ChunkType & { type: 'tool-result' }): LoopMessage | undefined {
+  const { toolCallId, toolName, result, providerMetadata, preliminary } = payload;
+  const { output } = withoutNotes({ type: 'tool-result', providerOptions: providerMetadata });
+  if (preliminary || !(output || getTransformedToolPayload(metadata, 'display', 'output-available'))) return undefined;
+  const whole = { type: typeof result === 'string' ? 'text' : 'json', value: result ?? null };
+  return { role: 'tool', content: [{ type: 'tool-result', toolCallId, toolName, output: output ?? whole }] };
 }
 
 export interface Snapshot {

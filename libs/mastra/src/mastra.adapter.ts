@@ -12,6 +12,7 @@ export class MastraAdapter extends FrameworkAdapter<MastraAgent, LoopItem, Mastr
     multimodal: { input: { image: true, pdf: true } },
     custom: { nestedEdits: false },
   });
+  readonly durable = true;
   protected readonly packages = ['@mastra/core'];
   protected readonly load = () => import('./agent-loop.js');
 

@@ -52,16 +52,21 @@ export function keepOutput(streamed: Map<ReplyWriter, string>, kept: LoopMessage
 }
 
 /** Whether a processor looks at the agent's text only after it has been streamed. */
-export async function checksAfterStreaming(
-  agent: MastraAgent,
-  requestContext: RequestContext | undefined,
-  options: RunOptions,
-): Promise<boolean> {
-  const processors = options.outputProcessors ?? (await agent.listConfiguredOutputProcessors(requestContext));
-  // `createRun` is of a workflow, which may hold any processor.
-  return processors.some((each) =>
-    ['processOutputResult', 'processOutputStep', 'createRun'].some((key) => key in each),
-  );
+export const checksAfterStreaming = hasProcessor('processOutputResult', 'processOutputStep');
+
+/** Whether a processor looks at the agent's text only at the end of the run. */
+export const checksResult = hasProcessor('processOutputResult');
+
+function hasProcessor(...methods: string[]) {
+  return async (
+    agent: MastraAgent,
+    requestContext: RequestContext | undefined,
+    options: RunOptions,
+  ): Promise<boolean> => {
+    const processors = options.outputProcessors ?? (await agent.listConfiguredOutputProcessors(requestContext));
+    // `createRun` is of a workflow, which may hold any processor.
+    return processors.some((each) => [...methods, 'createRun'].some((key) => key in each));
+  };
 }
 
 function textsOf(content: string | { type: string; text?: unknown; providerOptions?: unknown }[]): string[] {

@@ -36,7 +36,10 @@ export class Toolbox {
     return mapTools(tools, (tool, toolName) => {
       if (!isBuiltTool(tool)) return tool;
       const execute: BuiltTool['execute'] = (args, options) =>
-        this.safely(options.toolCallId, () => runTool(tool, { toolName, args }, options));
+        this.safely(options.toolCallId, async () => {
+          await this.loop.checkpoints?.beforeSubagentTool(options.toolCallId);
+          return runTool(tool, { toolName, args }, options);
+        });
       return { ...tool, execute };
     });
   }
@@ -44,7 +47,10 @@ export class Toolbox {
   /** For a tool that was added for this step, which Mastra has yet to build. */
   private wrapAdded(tool: Tool): unknown {
     const execute: Tool['execute'] = (args, context) =>
-      this.safely(context?.agent?.toolCallId, async () => tool.execute!(args, context));
+      this.safely(context?.agent?.toolCallId, async () => {
+        await this.loop.checkpoints?.beforeTool(context!.agent!.toolCallId);
+        return tool.execute!(args, context);
+      });
     return tool.execute ? Object.assign(Object.create(tool), tool, { execute }) : tool;
   }
 
@@ -72,6 +78,7 @@ export class Toolbox {
   }
 
   private async call(tool: BuiltTool, call: FrameworkCall, options: ExecuteOptions): Promise<unknown> {
+    await this.loop.checkpoints?.beforeTool(call.toolCallId);
     if (!(await needsApproval(tool, call, options, this.policy))) {
       return executeOrPause(this.agent, this.loop, tool, call, options);
     }

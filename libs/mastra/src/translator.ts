@@ -110,6 +110,15 @@ export class Translator {
     this.streamed.clear();
   }
 
+  /** The ids of the messages that `withdraw` would take back. */
+  unchecked(): string[] {
+    return [...this.streamed.keys()].flatMap(({ messageIds }) => messageIds);
+  }
+
+  uncheckedOfSubagents(): string[] {
+    return [...this.subagents.values()].flatMap((each) => [...each.unchecked(), ...each.uncheckedOfSubagents()]);
+  }
+
   withdrawSubagents(): void {
     for (const subagent of this.subagents.values()) {
       subagent.withdraw();

@@ -12,6 +12,7 @@ import {
 } from '@openai/agents';
 import { BROKEN_ARGUMENTS, type AgentWriter, type FrameworkCall, type RunResult } from '../../adapter/src/index.js';
 import { approvalRequest, callOf, isBroken, type ToolAddress } from './approvals.js';
+import { Checkpoints } from './checkpoints.js';
 import { Delegation } from './delegation.js';
 import { acceptingRefusals, toRunError } from './errors.js';
 import { findAgent, lastTarget, withHandoffFilters } from './handoffs.js';
@@ -23,7 +24,7 @@ import { RunOutput } from './run-output.js';
 import { runTools } from './run-tools.js';
 import type { CallSetting } from './single-call.js';
 import { markIfFails } from './subagents.js';
-import type { AnyAgent, KeptItem, OpenAiContext, PausedCall } from './types.js';
+import type { AnyAgent, FunctionCall, KeptItem, OpenAiContext, PausedCall } from './types.js';
 
 interface Ending {
   lastAgent: string;
@@ -65,6 +66,8 @@ class AgentRun {
   private readonly guardrails: InputGuardrails;
   private readonly models: RunModels;
   private readonly delegation: Delegation;
+  /** Present in a durable run. */
+  private readonly checkpoints?: Checkpoints;
 
   constructor(
     private readonly root: AnyAgent,
@@ -77,7 +80,11 @@ class AgentRun {
       throw new TypeError(`create() of the agent "${run.agent}" must return an Agent of @openai/agents.`);
     }
     this.guardrails = new InputGuardrails(context.history, (memory.blockedIds ??= new Set()), writer);
-    this.models = new RunModels(writer, () => this.guardrails.settled());
+    this.models = new RunModels(
+      writer,
+      () => this.guardrails.settled(),
+      () => this.checkpoints?.storeStep(),
+    );
     this.setting = {
       config: this.models.inConfig({
         toolNotFoundBehavior: 'return_error_to_model',
@@ -90,6 +97,7 @@ class AgentRun {
     };
     this.output = new RunOutput(writer, Boolean(options?.outputGuardrails?.length));
     this.delegation = new Delegation(context, this.setting, writer);
+    this.checkpoints = context.checkpoint && new Checkpoints(context, this.output, this.askApproval);
     context.beforeAbort(() => this.output.withdrawUnchecked());
   }
 
@@ -138,7 +146,10 @@ class AgentRun {
     const input = inOrder([...(history === context.history ? stored : readHistory(history).input), ...output.items]);
     const tools = runTools(context.tools, this.delegation, this.writer);
     const copy = forRun(agent, {
-      tools: (...args) => tools(...args).map((each) => output.watch(each)),
+      tools: (...args) => {
+        const all = tools(...args).map((each) => output.watch(each));
+        return this.checkpoints?.askingAtOnce(all) ?? all;
+      },
       model: (model) => this.models.wrap(model),
     });
     return this.runLoop(
@@ -167,10 +178,8 @@ class AgentRun {
     }
 
     const { interruptions, state, lastAgent = agent } = stream;
-    for (const approval of interruptions.filter((each) => !isBroken(each))) {
-      writer.defer(callOf(approval).callId);
-      this.context.requestApproval(approvalRequest(approval));
-    }
+    for (const approval of interruptions.filter((each) => !isBroken(each)))
+      this.askApproval(callOf(approval), approval.agent);
     if (writer.waiting || signal?.aborted) return { lastAgent: lastAgent.name };
     if (interruptions.length === 0) {
       const { finalOutput } = stream;
@@ -182,6 +191,12 @@ class AgentRun {
     for (const broken of interruptions) state.reject(broken, { message: BROKEN_ARGUMENTS });
     return this.runLoop(agent, state);
   }
+
+  private readonly askApproval = (call: FunctionCall, agent: AnyAgent): void => {
+    if (this.writer.isDeferred(call.callId)) return;
+    this.writer.defer(call.callId);
+    this.context.requestApproval(approvalRequest(call, agent));
+  };
 
   private readonly beforeModel: CallModelInputFilter = async (args) => {
     if (!this.writer.waiting) return this.context.options?.callModelInputFilter?.(args) ?? args.modelData;

@@ -9,7 +9,7 @@ import {
   type AdapterContext,
 } from '../../adapter/src/index.js';
 import type { Decision } from './single-call.js';
-import type { FunctionCall } from './types.js';
+import type { AnyAgent, FunctionCall } from './types.js';
 
 /** What `runApproved` needs to find the tool again. */
 export interface ToolAddress {
@@ -29,15 +29,15 @@ export function callOf({ rawItem, name }: RunToolApprovalItem): FunctionCall {
 export const isBroken = (approval: RunToolApprovalItem): boolean => !parseArguments(callOf(approval).arguments);
 
 /** For a call of the agent that has the conversation. The module runs it on resume. */
-export function approvalRequest(approval: RunToolApprovalItem): Parameters<AdapterContext['requestApproval']>[0] {
-  const { callId, name, namespace, arguments: json } = callOf(approval);
-  const tool = approval.agent.tools.find((each) => each.name === name);
+export function approvalRequest(call: FunctionCall, agent: AnyAgent): Parameters<AdapterContext['requestApproval']>[0] {
+  const { callId, name, namespace, arguments: json } = call;
+  const tool = agent.tools.find((each) => each.name === name);
   return {
     toolCallId: callId,
     toolName: name,
     args: parseArguments(json),
     parameters: tool?.type === 'function' ? tool.parameters : undefined,
-    data: { agent: approval.agent.name, namespace } satisfies ToolAddress,
+    data: { agent: agent.name, namespace } satisfies ToolAddress,
   };
 }
 

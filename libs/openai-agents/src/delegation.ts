@@ -18,7 +18,8 @@ export class Delegation {
     private readonly setting: CallSetting,
     private readonly writer: AgentWriter,
   ) {
-    this.subagents = new Subagents(writer);
+    this.subagents = new Subagents(writer, context.checkpoint?.bind(context));
+    context.noteUnchecked(() => this.subagents.unchecked());
     context.beforeAbort(() => this.subagents.withdrawUnchecked());
     this.decide = nestedDecisions(context.run.resume);
   }

@@ -1,6 +1,15 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { getCurrentSpan, getHandoff, Usage, type Agent, type Model, type Tool } from '@openai/agents';
+import {
+  getCurrentSpan,
+  getHandoff,
+  tool,
+  Usage,
+  type Agent,
+  type FunctionTool,
+  type Model,
+  type Tool,
+} from '@openai/agents';
 import type { AnyAgent, FunctionCall } from './types.js';
 
 // What the SDK does not document. internals.spec.ts fails when one of these changes.
@@ -12,6 +21,23 @@ export type AgentTool = ReturnType<Agent['asTool']>;
 
 /** Only `asTool` gives a function tool an `on`. */
 export const isAgentTool = (tool: Tool): tool is AgentTool => tool.type === 'function' && 'on' in tool;
+
+const FIXED_APPROVAL = String(
+  tool({
+    name: 'any',
+    description: '',
+    parameters: { type: 'object', properties: {}, required: [], additionalProperties: true },
+    strict: false,
+    execute: () => '',
+  }).needsApproval,
+);
+
+/** Whether `needsApproval` was a boolean. If its function were replaced, the SDK would parse arguments more strictly. */
+export const hasFixedApproval = ({ needsApproval }: FunctionTool): boolean => String(needsApproval) === FIXED_APPROVAL;
+
+export async function alwaysNeedsApproval(tool: FunctionTool): Promise<boolean> {
+  return hasFixedApproval(tool) && (tool.needsApproval as () => Promise<boolean>)();
+}
 
 /** Unlike `clone`, this keeps the agent's class and its lifecycle listeners. */
 export function copyOf(agent: AnyAgent, changes: Partial<AnyAgent>): AnyAgent {
@@ -58,22 +84,39 @@ export function modelThatMakes(call: FunctionCall): Model {
 export const nameOf = (model: Model | string): string | undefined =>
   typeof model === 'string' ? model || undefined : (model as { _model?: string })._model;
 
-const hookedClasses = new WeakSet<object>();
+const hookedClasses = { getSystemPrompt: new WeakSet<object>(), getAllTools: new WeakSet<object>() };
+
+/** The prototype of the SDK's `Agent` class, unless this method of it is wrapped already. */
+function toHook(example: AnyAgent, method: keyof typeof hookedClasses): AnyAgent | undefined {
+  let base = example;
+  while (method in Object.getPrototypeOf(base)) base = Object.getPrototypeOf(base) as AnyAgent;
+  if (hookedClasses[method].has(base)) return undefined;
+  hookedClasses[method].add(base);
+  return base;
+}
 
 /**
  * Awaits `hook` before each model call of any agent. An agent tool hides its agent, and passes none of a run's hooks on
  * to it. But the SDK asks for an agent's instructions once before each call, so that method of its class is wrapped.
  */
 export function beforeAnyModelCall(example: AnyAgent, hook: (agent: AnyAgent, instructions?: string) => unknown): void {
-  let base = example;
-  while ('getSystemPrompt' in Object.getPrototypeOf(base)) base = Object.getPrototypeOf(base) as AnyAgent;
-  if (hookedClasses.has(base)) return;
-  hookedClasses.add(base);
+  const base = toHook(example, 'getSystemPrompt');
+  if (!base) return;
   const original = Reflect.get(base, 'getSystemPrompt');
   base.getSystemPrompt = async function (this: AnyAgent, context) {
     const instructions = await original.call(this, context);
     await hook(this, instructions);
     return instructions;
+  };
+}
+
+/** Lets `change` replace the tools of any agent, in the same way: the SDK asks for them before each model call. */
+export function mapAnyAgentsTools(example: AnyAgent, change: (tool: Tool) => Tool): void {
+  const base = toHook(example, 'getAllTools');
+  if (!base) return;
+  const original = Reflect.get(base, 'getAllTools');
+  base.getAllTools = async function (this: AnyAgent, ...args) {
+    return (await original.apply(this, args)).map((tool) => change(tool));
   };
 }
 

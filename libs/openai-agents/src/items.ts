@@ -1,6 +1,7 @@
 import type { TokenUsage } from '@ag-ui/core';
 import type { AgentInputItem, RunItem, protocol } from '@openai/agents';
 import { toSmartString } from '@openai/agents/utils';
+import type { FunctionCall } from './types.js';
 
 /** The text of message content or of a tool's output. Media is named, not sent. */
 export function textOf(content: unknown): string {
@@ -29,6 +30,20 @@ export function toTokenUsage(usage: protocol.UsageData): TokenUsage {
     cachedInputTokens: [inputTokensDetails].flat()[0]?.cached_tokens,
     reasoningTokens: [outputTokensDetails].flat()[0]?.reasoning_tokens,
   };
+}
+
+/** A call that the app runs, of any kind, as clients know it. */
+export function asFunctionCall(item: RunItem['rawItem'] | AgentInputItem): FunctionCall | undefined {
+  const call = (callId: string, name: string, args: unknown): FunctionCall => ({
+    type: 'function_call',
+    callId,
+    name,
+    arguments: JSON.stringify(args ?? {}),
+  });
+  if (item.type === 'computer_call') return call(item.callId, 'computer', { actions: item.actions ?? [item.action] });
+  if (item.type === 'shell_call') return call(item.callId, 'shell', item.action);
+  if (item.type === 'apply_patch_call') return call(item.callId, 'apply_patch', item.operation);
+  return item.type === 'function_call' ? item : undefined;
 }
 
 /** The call that a run item answers, and with what. */

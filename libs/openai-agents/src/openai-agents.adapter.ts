@@ -12,6 +12,7 @@ export class OpenAiAgentsAdapter extends FrameworkAdapter<AnyAgent, KeptItem, Op
     custom: { nestedEdits: false },
   });
   readonly keepsState = true;
+  readonly durable = true;
   protected readonly packages = ['@openai/agents'];
   protected readonly load = () => import('./agent-run.js');
 }

@@ -18,6 +18,8 @@ export class RunModels {
   constructor(
     private readonly writer: AgentWriter,
     private readonly cleared: () => Promise<void> | undefined,
+    /** Awaited between a reply and its tools. Those of a subagent do not count. */
+    private readonly replied: () => Promise<void> | undefined,
   ) {}
 
   inConfig(config: Partial<RunConfig>): Partial<RunConfig> {
@@ -68,6 +70,7 @@ export class RunModels {
       // A failure empties the SDK's queue of events, and no tool may start before the reply is known to be whole.
       await caughtUp();
     }
+    if (!isInSubagent(this.writer)) await this.replied();
   }
 
   private readonly uniqueId = (given?: string): string => {

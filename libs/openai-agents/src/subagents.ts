@@ -1,7 +1,15 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { protocol, RunStreamEvent } from '@openai/agents';
+import type { protocol, RunStreamEvent, Tool, ToolInputGuardrailFunction } from '@openai/agents';
 import type { AgentWriter } from '../../adapter/src/index.js';
-import { beforeAnyModelCall, caughtUp, isAgentTool, isToolError, nameOf, onToolFailure } from './internals.js';
+import {
+  beforeAnyModelCall,
+  caughtUp,
+  isAgentTool,
+  isToolError,
+  mapAnyAgentsTools,
+  nameOf,
+  onToolFailure,
+} from './internals.js';
 import { resultIn } from './items.js';
 import { Translator } from './translator.js';
 import type { AnyAgent } from './types.js';
@@ -54,11 +62,16 @@ interface Subagent {
 export class Subagents {
   private readonly open = new Map<string, Subagent>();
 
-  constructor(readonly writer: AgentWriter) {}
+  constructor(
+    readonly writer: AgentWriter,
+    /** Present in a durable run. */
+    private readonly checkpoint?: () => Promise<void>,
+  ) {}
 
   during<T>(owner: AnyAgent, work: () => Promise<T>): Promise<T> {
     listenToAgentTools(owner);
     beforeAnyModelCall(owner, (agent, instructions) => current.getStore()?.beforeModelCall(agent, instructions));
+    if (this.checkpoint) mapAnyAgentsTools(owner, (tool) => current.getStore()?.checkpointing(tool) ?? tool);
     return current.run(this, work);
   }
 
@@ -96,6 +109,26 @@ export class Subagents {
   withdrawUnchecked(): void {
     for (const { agent, translator } of this.open.values())
       if (agent.outputGuardrails.length > 0) translator.withdrawUnchecked();
+  }
+
+  unchecked(): string[] {
+    const guarded = [...this.open.values()].filter(({ agent }) => agent.outputGuardrails.length > 0);
+    return guarded.flatMap(({ translator }) => translator.unchecked());
+  }
+
+  /** The tool, made to wait until its call is stored. The SDK knows an agent tool by its identity, so that stays. */
+  checkpointing(tool: Tool): Tool {
+    const { checkpoint, writer } = this;
+    if (!checkpoint || tool.type !== 'function' || isAgentTool(tool)) return tool;
+    const run: ToolInputGuardrailFunction = async ({ toolCall }) => {
+      await caughtUp();
+      if (writer.calls.get(toolCall.callId)?.reply?.subagentRunId) await checkpoint();
+      return { behavior: { type: 'allow' } };
+    };
+    return {
+      ...tool,
+      inputGuardrails: [...(tool.inputGuardrails ?? []), { type: 'tool_input', name: 'nestjs-agui', run }],
+    };
   }
 
   async beforeModelCall(agent: AnyAgent, instructions: string | undefined): Promise<void> {

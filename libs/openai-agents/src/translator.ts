@@ -1,7 +1,7 @@
-import type { protocol, RunItem, RunStreamEvent, StreamEvent } from '@openai/agents';
+import type { AgentInputItem, protocol, RunItem, RunStreamEvent, StreamEvent } from '@openai/agents';
 import { replyError, type AgentWriter } from '../../adapter/src/index.js';
 import { isTimeout, isToolError } from './internals.js';
-import { textOf, toTokenUsage } from './items.js';
+import { asFunctionCall, textOf, toTokenUsage } from './items.js';
 import { ProviderEvents } from './provider-events.js';
 
 /** Turns one agent's SDK stream into AG-UI events. It throws when a model call ends short of a whole reply. */
@@ -10,6 +10,8 @@ export class Translator {
   answered = false;
   /** The text of the newest model call, or of the message that an error handler added after it. */
   lastText = '';
+  /** The output of the newest model call, once that is known to be whole. */
+  lastOutput: protocol.OutputModelItem[] = [];
   /** The raw events of the model call that is under way. */
   private provider?: ProviderEvents;
   /** Where the newest model call begins among the writer's replies. */
@@ -43,6 +45,11 @@ export class Translator {
     if (!this.called) this.withdraw();
   }
 
+  /** The ids of the messages that `withdrawUnchecked` would take back. */
+  unchecked(): string[] {
+    return this.called ? [] : this.writer.replies.slice(this.firstReply).flatMap(({ messageIds }) => messageIds);
+  }
+
   /** Ends a model call that the SDK left open, and returns the error that says why, if the response showed that. */
   endOpenCall(): unknown {
     const { provider } = this;
@@ -69,6 +76,7 @@ export class Translator {
 
   private beginModelCall(): ProviderEvents {
     this.answered = this.called = false;
+    this.lastOutput = [];
     this.firstReply = this.writer.replies.length;
     this.writer.beginModelCall();
     return (this.provider = new ProviderEvents(this.writer));
@@ -94,6 +102,7 @@ export class Translator {
       }
       writer.reply.endMessages();
     }
+    this.lastOutput = output;
     this.messagesToCome = texts.length;
     this.lastText = texts.join('');
     this.answered = texts.length > 0 && !refused;
@@ -102,12 +111,7 @@ export class Translator {
   /** Results are the caller's to send. */
   private readItem({ type, rawItem: item }: RunItem): void {
     if (type === 'message_output_item' && this.messagesToCome-- <= 0) return this.sayAdded(textOf(item.content));
-    if (type === 'tool_approval_item') return;
-    if (item.type === 'function_call') this.endCall(item.callId, item.name, item.arguments);
-    else if (item.type === 'computer_call')
-      this.endCall(item.callId, 'computer', { actions: item.actions ?? [item.action] });
-    else if (item.type === 'shell_call') this.endCall(item.callId, 'shell', item.action);
-    else if (item.type === 'apply_patch_call') this.endCall(item.callId, 'apply_patch', item.operation);
+    if (type !== 'tool_approval_item') this.endCall(item);
   }
 
   /** An error handler adds its message with no model call. */
@@ -118,7 +122,11 @@ export class Translator {
     this.answered = true;
   }
 
-  private endCall(callId: string, name: string, args: unknown): void {
+  /** Sends the rest of a call, if the item is one. */
+  endCall(item: RunItem['rawItem'] | AgentInputItem): void {
+    const call = asFunctionCall(item);
+    if (!call) return;
+    const { callId, name, arguments: args } = call;
     const { calls, replies, reply } = this.writer;
     const begun = calls.get(callId)?.reply;
     const isOwn = begun !== undefined && replies.includes(begun, this.firstReply);

@@ -111,10 +111,14 @@ export class AgentInvocation implements AdapterContext {
 
   readonly beforeAbort: AdapterContext['beforeAbort'] = (listener) => void this.abortListeners.push(listener);
 
+  readonly noteUnchecked: AdapterContext['noteUnchecked'] = (list) =>
+    void this.durable?.checkpoints.uncheckedLists.push(list);
+
   readonly requestApproval: AdapterContext['requestApproval'] = ({ toolCallId, message, ...call }) => {
     const { toolName, args, parameters, data } = jsonCopy(call);
     const continuation = { kind: 'framework-tool', toolName, args, parameters, data } as const;
     this.interrupts.approval(toolCallId, continuation, { message, parameters });
+    void this.durable?.checkpoints.save();
   };
 
   /** Fits the history to its budget, and streams the agent. If the provider refuses the history, tries with less. */

@@ -181,7 +181,10 @@ export class AgentRunner implements Sink, DurableHost {
     if (this.closed || this.planned.plan.waits || this.interrupts.raised.length) return;
     if (this.durable) {
       const open = kept?.open.filter(({ id }) => !this.results.some(({ toolCallId }) => toolCallId === id)) ?? [];
-      if (!(await this.durable.prepare(open, this.run.resume.length > 0)) || this.closed) return;
+      const goesOn = await this.durable.prepare(open, this.run.resume.length > 0);
+      if (this.closed) return;
+      // The run pauses without its agent, but the answer must find the items of the earlier attempts.
+      if (!goesOn) return this.history.earlier.some(({ items }) => items) ? invocation.keep([]) : undefined;
     }
     await invocation.stream(this);
   }

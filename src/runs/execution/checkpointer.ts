@@ -34,6 +34,8 @@ export interface CheckpointTarget {
  */
 export class Checkpointer implements LedgerHost {
   readonly ledger: CallLedger;
+  /** Each gives the ids of messages whose text a guardrail has yet to check. */
+  readonly uncheckedLists: (() => string[])[] = [];
   leaving: Promise<void> | undefined;
   private stored: Checkpoint;
   /** What came before this attempt's agent started. */
@@ -132,6 +134,7 @@ export class Checkpointer implements LedgerHost {
     const { repeats = false, isDeferred, inFlight } = options;
     const reported = this.ledger.reported(this.open);
     const moduleCalls = [...this.open].flatMap(([id, name]) => (this.source.isModuleTool(name) ? id : []));
+    const unchecked = this.uncheckedLists.flatMap((list) => list());
     const isAtRest = !inFlight && this.ledger.isIdle && (repeats || !this.open.size);
     const leaves = this.run.shouldLeave && isAtRest && !this.leaving;
     if (leaves) this.leaving = this.aborted();
@@ -140,7 +143,7 @@ export class Checkpointer implements LedgerHost {
     const isNewest = event >= this.stored.event;
     this.stored = {
       ...this.stored,
-      ...(isNewest && { event, repeats, moduleCalls }),
+      ...(isNewest && { event, repeats, moduleCalls, unchecked }),
       ...(items !== undefined && { stretches: [...this.before, { ids: idsBeside(this.before, messages), items }] }),
     };
     this.ledger.forget(reported.filter(({ toolCallId }) => !inFlight?.includes(toolCallId)));

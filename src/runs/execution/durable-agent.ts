@@ -6,6 +6,7 @@ import type { AguiState } from '../../interfaces/run.js';
 import type { CallSpan } from '../../protocol/call-rules.js';
 import { resultEvent } from '../../protocol/call-status.js';
 import { parseArguments } from '../../protocol/json.js';
+import { withdrawText } from '../../protocol/revisions.js';
 import { wholeCall } from '../../protocol/transcript.js';
 import type { RecordedCall } from '../../sessions/durable.js';
 import { UNKNOWN, type CallLedger } from '../../tools/call-ledger.js';
@@ -81,14 +82,15 @@ export class DurableAgent {
   async prepare(open: CallSpan[], hasAnswers: boolean): Promise<boolean> {
     const { continued, scope, blobs, lease } = this.planned;
     if (continued) {
-      const { raised, aliases, repeats } = continued.checkpoint;
+      const { raised, aliases, repeats, unchecked = [] } = continued.checkpoint;
       // A subagent that paused is lost with its replica, so its call cannot go on.
       const waiting = raised.filter(({ interrupt }) =>
         open.some(({ sourceId, owner }) => sourceId === interrupt.toolCallId && owner === undefined),
       );
       this.host.interrupts.raised.push(...waiting);
       for (const { sourceId, name } of open) this.checkpoints.expect(sourceId, name);
-      if (!repeats && !(await this.settle(open))) return false;
+      for (const messageId of unchecked) this.host.push(withdrawText(messageId));
+      const goesOn = repeats || (await this.settle(open));
 
       const stretches = await this.checkpoints.startBehind();
       const packed = stretches.map(({ items = '' }): [string, string] => ['', items]);
@@ -101,6 +103,7 @@ export class DurableAgent {
           aliases,
         })),
       );
+      if (!goesOn) return false;
     }
     if (hasAnswers && scope.agent.adapter) await this.checkpoints.useAnswers();
     return true;

@@ -69,7 +69,9 @@ export class ModelHistory {
       ({ run, whole }) => whole && run.native && run.agent === name && run.output?.framework === adapter?.framework,
     );
     const native = newest?.run.native ?? plan.window?.native;
-    return native ? (parseItems(native) as NativeOutput).items : undefined;
+    if (!native) return undefined;
+    const { before, items } = parseItems(native) as NativeOutput;
+    return items.length ? items : (before?.findLast((each) => each.items)?.items ?? items);
   }
 
   get isCut(): boolean {

@@ -108,6 +108,7 @@ async function ask(
     keep: () => undefined,
     withholdInput: () => undefined,
     maskResult: () => undefined,
+    noteUnchecked: () => undefined,
     beforeAbort: () => undefined,
     beforeModelCall: (call) => parent.beforeModelCall({ prompt: message, ...call }),
     addUsage: (usage) => parent.addUsage(usage),

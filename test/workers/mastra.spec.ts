@@ -1,0 +1,44 @@
+import { Agent } from '@mastra/core/agent';
+import { MastraAdapter } from 'nestjs-agui/mastra';
+import { z } from 'zod';
+import { register, toolOf } from '../contract/fixtures/mastra.js';
+import { formatsOf, mastraSettings } from '../support/models.js';
+import { durableLoopCases, sideBySide, UNKNOWN, type Kit } from './tool-loop-cases.js';
+
+const inputSchema = z.object({ thread: z.string(), n: z.number() });
+
+async function agent({ format, provider, work: execute }: Kit, id: string, config = {}, forModel?: string) {
+  const tools = {
+    own: toolOf('own', { inputSchema, execute, forModel }),
+    guarded: toolOf('guarded', { inputSchema, execute, approval: true }),
+  };
+  return new Agent({ id, name: id, instructions: id, ...(await mastraSettings(format, provider)), tools, ...config });
+}
+
+const outputProcessors = [{ id: 'last', processOutputResult: ({ messages }: any) => messages }];
+
+const { start, step, format } = durableLoopCases({
+  adapter: MastraAdapter,
+  formats: formatsOf.mastra,
+  agents: {
+    main: async (kit) => register(await agent(kit, 'main', { agents: { helper: await agent(kit, 'subagent') } })),
+    brief: (kit) => agent(kit, 'main', {}, 'In short.'),
+    checked: async (kit) =>
+      agent(kit, 'main', { outputProcessors, agents: { helper: await agent(kit, 'subagent', { outputProcessors }) } }),
+  },
+  delegate: (prompt) => ({ name: 'agent-helper', args: { prompt } }),
+});
+
+sideBySide('gives the next attempt what `toModelOutput` made of a result', async () => {
+  const { said, job, nextTurn } = await start({ steps: [['own']], crashes: ['text 1'] }, `brief-${format}`);
+  expect(said).toEqual([...step(0, ['own', 1]), 'Done.']);
+  expect(job.requests.at(-1)!.results).toMatchObject([{ text: 'In short.' }]);
+  expect(JSON.stringify((await nextTurn()).messages)).not.toContain('did 1');
+});
+
+sideBySide('takes back the text that no processor of the result will see', async () => {
+  const plan = { steps: [['delegate']], subagent: [['own']], crashes: ['tool 11'] };
+  const { said, nextTurn } = await start(plan, `checked-${format}`);
+  expect(said.toSorted()).toEqual([`= ${UNKNOWN}`, `= ${UNKNOWN}`, 'Done.', 'agent-helper', 'own 11']);
+  expect(JSON.stringify((await nextTurn()).messages)).not.toContain('Step 0.');
+});
