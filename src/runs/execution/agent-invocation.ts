@@ -9,6 +9,7 @@ import type { ThreadRecords } from '../../interfaces/records.js';
 import type { AguiRun } from '../../interfaces/run.js';
 import { safeError } from '../../protocol/errors.js';
 import { jsonCopy } from '../../protocol/json.js';
+import { openCalls } from '../../protocol/transcript.js';
 import { toolResultText } from '../../tools/tool-result.js';
 import type { CallResult, ToolRunner } from '../../tools/tool-runner.js';
 import { modelHistory, stateColumn, type NativeOutput } from '../planning/history.js';
@@ -125,7 +126,8 @@ export class AgentInvocation implements AdapterContext {
   async stream(sink: Sink): Promise<void> {
     const { modelHistory: shown } = this;
     // The history has the calls that were settled for an earlier attempt.
-    if (this.planned.continued) this.calls = new CallLog();
+    if (this.planned.continued)
+      this.calls = new CallLog(new Set(openCalls(shown.earlier.flatMap(({ messages }) => messages)).keys()));
     const summarise = summariserOf(this.planned, this);
     const fitting = shown.fitBudget(summarise);
     if (fitting) await fitting;

@@ -7,10 +7,12 @@ export class CallLog {
   /** The agent has said something that its last calls do not follow, which a new start would say again. */
   speaking = false;
   private log?: MessageLog;
-  private open?: Set<string>;
   private streamed?: Map<string, string>;
   private step = 0;
   private isSound = true;
+
+  /** `open` are the calls of a durable run's earlier attempts that the agent has yet to answer. */
+  constructor(private open?: Set<string>) {}
 
   get messages(): Message[] {
     return this.log?.messages ?? [];
