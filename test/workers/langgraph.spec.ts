@@ -164,6 +164,23 @@ describe('createAgent', () => {
     expect([records.includes('to [REDACTED_EMAIL]'), records.includes('wren@')]).toEqual([true, false]);
   });
 
+  it.concurrent('starts again with less history after an overflow, and goes on from there after a crash', async () => {
+    const s = await scene();
+    await agent(s);
+    s.script = () => 'An old answer.';
+    await s.turn('old');
+    const overflow: ModelReply = { error: { kind: 'context_overflow' } };
+    const replies = [{ calls: [call('own', 'a')] }, overflow, { calls: [call('own', 'b')] }, 'Done.'];
+    s.script = () => replies.shift()!;
+    s.during = { a: s.die, b: s.die };
+    const { said } = await s.turn();
+    expect(said.slice(2)).toEqual(['go', shown('own', 'a'), UNKNOWN, shown('own', 'b'), UNKNOWN, 'Done.']);
+    expect(s.ran).toEqual(['a', 'b']);
+    expect(s.provider.requests.at(-1)!.results).toHaveLength(2);
+    const prompt = (await s.nextPrompt()).filter((each) => !each.includes('unknown'));
+    expect(prompt.slice(prompt.indexOf('go'))).toEqual(['go', 'own', 'own', 'Done.', 'more']);
+  });
+
   it('hands over on a deploy once the tools in flight have ended', async () => {
     const {
       said,
@@ -260,6 +277,20 @@ describe('a hand-built graph', () => {
     s.during.lost = () => s.shows('did paid').then(() => s.die('did kept'));
     expect((await s.turn()).said.slice(4).sort()).toEqual([UNKNOWN, '= did kept', '= did paid', 'Done.']);
     expect([s.ran.sort(), s.provider.requests.length]).toEqual([['kept', 'lost', 'paid'], 2]);
+  });
+
+  it.concurrent('runs no approved tool twice in an agent that is a node', async () => {
+    const s = await scene();
+    const middleware = [humanInTheLoopMiddleware({ interruptOn: { own: true } })];
+    const member = createAgent({ model: await modelOf(s), tools: [own(s)], middleware });
+    s.build = () => chain({ member: member.graph, last: node(s, 'last') });
+    s.script = steps({ calls: [call('own', 'wire')] }, 'Done.');
+    s.during.wire = s.die;
+    await s.turn();
+    const { said } = await s.answer({ approved: true });
+    expect(said).toEqual(['go', shown('own', 'wire'), UNKNOWN, 'Done.', 'did last']);
+    expect(s.ran).toEqual(['wire', 'last']);
+    expect(s.provider.requests.at(-1)!.results[0].text).toContain('Outcome unknown');
   });
 
   it.concurrent('lets a node mask a reply that an earlier attempt has shown', async () => {

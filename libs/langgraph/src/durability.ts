@@ -1,5 +1,5 @@
 import { isGraphInterrupt } from '@langchain/langgraph';
-import { CheckpointQueue } from '../../adapter/src/index.js';
+import { CheckpointQueue, MISSING_RESULTS } from '../../adapter/src/index.js';
 import type { Endings } from './endings.js';
 import type { NodeRun } from './node-run.js';
 import type { LangGraphContext, LangGraphItem } from './types.js';
@@ -26,6 +26,8 @@ export class Durability {
       isBarred: () => this.hitBreakpoint || endings.isFailing,
       async write() {
         try {
+          // What a tool does about an abort says nothing of whether it took effect.
+          context.run.signal.throwIfAborted();
           const items = [await snapshot()];
           await context.checkpoint!({ items, repeats: true, inFlight: work.inFlight });
         } catch (error) {
@@ -51,9 +53,19 @@ export class Durability {
     if (!this.toolsNode || node.name === this.toolsNode || !isRoot(node)) this.checkpoints.note();
   }
 
+  /** Resolves once a tool may start. For one that `once` does not run, this is all that keeps it from running twice. */
+  async startTool(node: NodeRun, toolCallId: string, isModuleTool: boolean): Promise<void> {
+    const { work } = this;
+    if (work.wasLost(toolCallId)) throw new Error(MISSING_RESULTS.unknown);
+    if (!work.noteTool(node, toolCallId) || isModuleTool || work.started.has(toolCallId)) return;
+    // Its result is safe only once its node has ended.
+    work.started.set(toolCallId, node);
+    await this.checkpoints.save();
+  }
+
   /** Runs one of the graph's own tools, once a later attempt would know that it has started. */
   async once<T>(toolCallId: string, run: () => Promise<T>): Promise<T> {
-    this.work.started.add(toolCallId);
+    this.work.started.set(toolCallId, undefined);
     try {
       await this.checkpoints.save();
       return await run();

@@ -109,14 +109,26 @@ export class GraphObserver extends BaseCallbackHandler {
     parentRunId?: string,
     _tags?: string[],
     _metadata?: Metadata,
-    _name?: string,
+    name = '',
     toolCallId?: string,
-  ): void {
+  ): Promise<void> | void {
+    const node = this.spans.get(parentRunId)?.node;
+    if (!this.durability || !node || !toolCallId) return this.openTool(runId, parentRunId, toolCallId);
+    return this.durability.startTool(node, toolCallId, this.tools.moduleTools.has(name)).then(
+      () => this.openTool(runId, parentRunId, toolCallId),
+      (refusal: unknown) => {
+        // LangChain would otherwise log the error and run the tool.
+        this.raiseError = true;
+        throw refusal;
+      },
+    );
+  }
+
+  private openTool(runId: string, parentRunId: string | undefined, toolCallId: string | undefined): void {
     this.toolStarted = true;
     const span = this.open(runId, this.spans.get(parentRunId));
     const call = toolCallId && this.root.calls.get(toolCallId);
     if (span.node) span.node.runningTools++;
-    if (span.node) this.durability?.work.noteTool(span.node, toolCallId);
     if (!call) return;
     span.node?.toolCallIds.push(toolCallId);
     Object.assign(span, { toolCallId, name: call.name });
@@ -129,6 +141,8 @@ export class GraphObserver extends BaseCallbackHandler {
   override handleToolError(error: unknown, runId: string): void {
     const { toolCallId, writer } = this.closeTool(runId) ?? {};
     if (!toolCallId) return;
+    // A tool asks before it acts, and the answer runs it again.
+    if (isGraphInterrupt(error)) this.durability?.work.started.delete(toolCallId);
     if (isGraphInterrupt(error)) this.noteOrigin(error, { subagentRunId: writer?.subagentRunId, toolCallId });
     else if (!isGraphBubbleUp(error as Error)) this.tools.describe(error, toolCallId);
   }

@@ -129,7 +129,6 @@ class GraphRun {
     await this.open([...progress.base, this.segment], item);
     for (const [id, text] of progress.arguments) this.writer.calls.get(id)!.arguments = text;
     for (const [key, value] of progress.shared) this.state.last.set(key, value);
-    for (const id of lost.started) this.tools.lost.add(id);
     this.outputs.restore(progress.outputs);
     this.durability!.work.settle(lost);
     this.window = item.window;

@@ -39,9 +39,7 @@ export class RunTools {
   readonly commands = new Map<string, Command>();
   /** Present if the run is durable. */
   durability?: Durability;
-  /** The calls whose own tools were at work when an earlier attempt was lost. */
-  readonly lost = new Set<string>();
-  private readonly moduleTools = new Set<string>();
+  readonly moduleTools = new Set<string>();
   private readonly executions: Promise<unknown>[] = [];
 
   constructor(
@@ -130,7 +128,7 @@ export class RunTools {
   private storedResult(toolCallId: string): ToolMessage | undefined {
     const call = this.writer.calls.get(toolCallId);
     if (!call || call.reply) return undefined;
-    if (this.lost.has(toolCallId))
+    if (this.durability?.work.wasLost(toolCallId))
       return resultOf({ id: toolCallId, name: call.name, args: {} }, MISSING_RESULTS.unknown, true);
     const { history, run } = this.context;
     const stored =

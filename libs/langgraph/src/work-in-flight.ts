@@ -1,4 +1,3 @@
-import { AIMessage } from '@langchain/core/messages';
 import type { AguiRun } from '../../../src/index.js';
 import { MISSING_RESULTS, type AgentWriter } from '../../adapter/src/index.js';
 import type { NodeRun } from './node-run.js';
@@ -8,8 +7,9 @@ import type { LostWork } from './types.js';
 export class WorkInFlight {
   /** The nodes that wait for a checkpoint before they run. */
   readonly waiting = new Set<NodeRun>();
-  /** The calls whose own tools are at work. */
-  readonly started = new Set<string>();
+  /** The calls whose own tools have started and have no result yet, with the node if only its end brings one. */
+  readonly started = new Map<string, NodeRun | undefined>();
+  private lostCalls: string[] = [];
   private readonly running = new Set<NodeRun>();
   /** By task, the nodes that a later attempt would run again: those that run, have paused or have failed. */
   private readonly unfinished = new Map<string, { node: NodeRun; calls: string[] }>();
@@ -42,7 +42,8 @@ export class WorkInFlight {
         (reply && replies.includes(reply)) || this.delegated.get(owner)?.some((up) => this.started.has(up));
       return isLost ? [[id, phase === 'streaming' ? 'not_run' : 'unknown']] : [];
     });
-    return { replies: replies.map(({ written }) => written), started: [...this.started], abandoned };
+    const started = [...this.started.keys(), ...this.lostCalls.filter((id) => this.wasLost(id))];
+    return { replies: replies.map(({ written }) => written), started, abandoned };
   }
 
   start(node: NodeRun): void {
@@ -53,14 +54,23 @@ export class WorkInFlight {
 
   end(node: NodeRun, finished: boolean): void {
     this.running.delete(node);
-    if (finished) this.unfinished.delete(node.task);
+    if (!finished) return;
+    this.unfinished.delete(node.task);
+    for (const [id, owner] of this.started) if (owner?.task === node.task) this.started.delete(id);
   }
 
-  /** A call that the node found in the graph's state has the same id in every attempt. */
-  noteTool(node: NodeRun, toolCallId: string | undefined): void {
-    const reply = node.given.findLast((message) => AIMessage.isInstance(message));
-    if (toolCallId && !reply?.tool_calls?.some(({ id }) => id === toolCallId))
-      this.unfinished.get(node.task)?.calls.push(toolCallId);
+  /** Whether this call's own tool was at work when an earlier attempt was lost. Some providers use an id again. */
+  wasLost(toolCallId: string): boolean {
+    const call = this.writer.calls.get(toolCallId);
+    return call !== undefined && !call.reply && this.lostCalls.includes(toolCallId);
+  }
+
+  /** True if the node found the call in the graph's state, so that it has the same id in every attempt. */
+  noteTool(node: NodeRun, toolCallId: string): boolean {
+    const call = this.writer.calls.get(toolCallId);
+    if (call && !(call.reply && node.replies.includes(call.reply))) return true;
+    this.unfinished.get(node.task)?.calls.push(toolCallId);
+    return false;
   }
 
   noteSubagent(id: string, parentId: string | undefined, toolCallId: string | undefined): void {
@@ -70,6 +80,7 @@ export class WorkInFlight {
   /** Takes back and closes what an earlier attempt has left half done. */
   settle({ replies, started, abandoned }: LostWork): void {
     const { writer } = this;
+    this.lostCalls = started;
     for (const written of replies) writer.continueReply(written).withdraw();
     for (const [id, status] of abandoned) {
       writer.result(id, MISSING_RESULTS[status], status);
