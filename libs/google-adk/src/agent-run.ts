@@ -17,7 +17,10 @@ import {
   type RunResult,
 } from '../../adapter/src/index.js';
 import { AgentTree, isBuiltIn, namesBelow, type Steps } from './agent-tree.js';
-import { carriedAfter, startOf, textOf, type Start } from './history.js';
+import { Durability } from './durability.js';
+import { DurableCalls } from './durable-calls.js';
+import { DurableOutput } from './durable-output.js';
+import { carriedAfter, startOf, textOf, withoutReplayed, type Start } from './history.js';
 import { InputGuard } from './input-guard.js';
 import { AppHooks, isCallLimit, isPluginError } from './internals.js';
 import { ModelCalls } from './model-calls.js';
@@ -32,6 +35,9 @@ export interface Scope {
   context: AdkContext;
   writer: AgentWriter;
   tools: AdapterTool[];
+  durability?: Durability;
+  /** Behind an `AgentTool`: the served tree's call that this is part of. */
+  call?: string;
 }
 
 /** `memory.reached` is how far the run had come when it failed, in case the module starts it again with less history. */
@@ -42,19 +48,29 @@ export async function run(
   memory: { reached?: Carried },
 ): Promise<RunResult<AdkItem>> {
   if (!isRunnableRoot(agent)) throw new Error('create() must return an ADK agent or a Workflow.');
-  const lastEvent = context.history.findLast(({ items }) => items)?.items?.[0]?.events.at(-1);
-  if (lastEvent) await claimAnswers(context, lastEvent.id);
   const { lastItem } = context;
+  const earlier = !memory.reached && lastItem?.progress?.runId === context.run.runId ? lastItem.progress : undefined;
+  const history = withoutReplayed(context, earlier?.id);
+  // From here on, a next attempt is given the answers again, and a node gets the outcomes of its calls.
+  if (!earlier && (context.run.resume.length > 0 || !isLlmAgent(agent))) await context.checkpoint?.({ repeats: true });
+  const lastEvent = history.findLast(({ items }) => items)?.items?.[0]?.events.at(-1);
+  if (lastEvent) await claimAnswers(context, lastEvent.id);
   const before = memory.reached ?? (lastItem?.root === agent.name ? lastItem.carried : undefined);
-  const start = startOf(agent, context, before);
-  const agentRun = new AgentRun(agent, start, { context, writer, tools: context.tools });
+  const start = startOf(agent, history, context.run, before);
+  if (earlier?.hasReadInput) start.message = undefined;
+  const base = { root: agent.name, events: [], carried: before };
+  const durability = context.checkpoint && new Durability(context, writer, base, earlier);
+  const agentRun = new AgentRun(agent, start, { context, writer, tools: context.tools, durability });
   const carried = (): Carried => carriedAfter({ ...before, state: start.state }, agentRun.events);
-  if (isBaseAgent(agent) && !isBuiltIn(agent)) writer.restartable = false;
-  await agentRun.execute().catch((error: unknown) => {
-    memory.reached = carried();
-    throw isCallLimit(error) ? adapterError('max_turns', error) : error;
-  });
-  const item = agentRun.item();
+  if ((isBaseAgent(agent) && !isBuiltIn(agent)) || (earlier && !isLlmAgent(agent))) writer.restartable = false;
+  await agentRun
+    .execute()
+    .finally(() => durability?.close())
+    .catch((error: unknown) => {
+      memory.reached = carried();
+      throw isCallLimit(error) ? adapterError('max_turns', error) : error;
+    });
+  const item = { ...agentRun.item(), includes: durability?.id };
   writer.interrupts.push(...interruptsOf(waitsIn(item.events)));
   return { items: [item, { root: agent.name, events: [], carried: carried() }], result: agentRun.output };
 }
@@ -63,6 +79,7 @@ export async function run(
 export class AgentRun implements Steps {
   /** The last agent's typed answer, or what a workflow's last function returned. */
   output: unknown;
+  readonly recorded?: DurableOutput;
   private readonly translator: Translator;
   private readonly tree?: AgentTree;
   private readonly session: RunSession;
@@ -94,14 +111,25 @@ export class AgentRun implements Steps {
     this.hooks = new AppHooks(scope.context.options?.plugins ?? []);
     this.input = new InputGuard(start, this.session, scope.writer);
     this.model = new ModelCalls(scope.tools, this.translator, this.hooks, this.input);
+    if (scope.durability && !scope.call) {
+      this.recorded = new DurableOutput(scope.durability, this.session);
+      scope.durability.hasReadInput = () => this.input.isRead;
+    }
     if (waits.length > 0) this.answer(waits);
   }
 
   async execute(): Promise<void> {
-    const { context } = this.scope;
+    const { context, writer, durability, call } = this.scope;
+    const arrivals = this.recorded && durability?.arrivals;
     const { runConfig, plugins = [], ...services } = context.options ?? {};
-    const plugin = new RunPlugin(this.translator, this.model, this.hooks, this, (tool, args, toolContext) =>
-      runSubagent(tool, args, toolContext, this.scope, (...inner) => new AgentRun(...inner)),
+    const plugin = new RunPlugin(
+      this.translator,
+      this.model,
+      this.hooks,
+      this,
+      (tool, args, toolContext) =>
+        runSubagent(tool, args, toolContext, this.scope, (...inner) => new AgentRun(...inner)),
+      durability && new DurableCalls(durability, writer, call),
     );
     this.session.precede = (event) => plugin.droppedResults(event);
     this.session.onInput = (content) => this.input.passed(content);
@@ -111,7 +139,7 @@ export class AgentRun implements Steps {
       appName: this.key.appName,
       agent: this.tree?.root ?? this.agent,
       sessionService: this.session,
-      plugins: [plugin, ...plugins],
+      plugins: [...(arrivals ? [arrivals] : []), plugin, ...plugins],
     });
 
     const events = runner.runAsync({
@@ -125,10 +153,13 @@ export class AgentRun implements Steps {
       for await (const event of events) {
         this.model.noteEvent(event);
         this.show(event);
+        if (arrivals) arrivals.isPassing = false;
+        if (!event.partial) this.recorded?.observe(event, this.translator.replyOf(event.author));
         if (event.errorCode) this.fail(event);
       }
       if (this.tree && !this.scope.writer.signal.aborted) this.model.end(this.model.speakers);
     } catch (error) {
+      if (arrivals) arrivals.isPassing = false;
       this.translator.withdrawUnreviewed();
       if (this.hasSteps && this.scope.writer.calls.size > 0) this.noteProgress();
       if (isPluginError(error)) this.input.block();
@@ -171,7 +202,7 @@ export class AgentRun implements Steps {
     const { author, partial, content, output, nodeInfo } = event;
     // A function node's output is data for the next node, which ADK also renders as content.
     if (output !== undefined && !nodeInfo?.messageAsOutput) return void (this.output = output);
-    this.translator.write(event);
+    if (!this.recorded?.isReplayed(event)) this.translator.write(event);
     const text = partial ? '' : textOf(content);
     if (!text && output === undefined) return;
     const speaker = this.model.agentNamed(author) ?? this.tree?.root.findAgent(author ?? '');

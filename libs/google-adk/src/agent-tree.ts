@@ -9,6 +9,7 @@ import {
   type Event,
   type InvocationContext,
 } from '@google/adk';
+import type { DurableOutput } from './durable-output.js';
 import { runAs, viewOf } from './internals.js';
 
 /** Unwinds a sequence or a loop, which would otherwise go on to its next agent. */
@@ -21,6 +22,8 @@ export const namesBelow = ({ subAgents }: BaseAgent): string[] =>
 
 /** Hears of the agents and nodes that run as steps. */
 export interface Steps {
+  /** Present in the served tree of a durable run. */
+  readonly recorded?: DurableOutput;
   startStep(step: BaseNode): void;
   finishStep(step: BaseNode): void;
 }
@@ -97,6 +100,13 @@ export class AgentTree {
       return;
     }
 
+    const visit = await this.steps.recorded?.startStep(agent, context);
+    if (visit?.replay) {
+      yield* visit.replay;
+      this.finished.add(name);
+      return;
+    }
+
     let paused = false;
     this.steps.startStep(agent);
     for await (const event of this.body(agent, view, context)) {
@@ -104,6 +114,7 @@ export class AgentTree {
       yield event;
     }
     this.steps.finishStep(agent);
+    await visit?.end(!paused);
     if (!paused) this.finished.add(name);
     else if (isOrdered(parent)) throw new Paused();
   }

@@ -12,6 +12,7 @@ export class GoogleAdkAdapter extends FrameworkAdapter<GoogleAdkAgent, AdkItem, 
     custom: { streamedArguments: false, nativeEdits: false, nestedEdits: false },
   });
   readonly keepsState = true;
+  readonly durable = true;
   protected readonly packages = ['@google/adk'];
   protected readonly load = () => import('./agent-run.js');
 }

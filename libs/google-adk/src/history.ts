@@ -1,6 +1,12 @@
 import type { ContentPart, UserMessage } from '@ag-ui/core';
 import { createEvent, getFunctionCalls, isBaseAgent, requiresUserInput, type Event } from '@google/adk';
-import { afterPause, GEMINI_UNSIGNED, toolContent, type HistoryMessage } from '../../adapter/src/index.js';
+import {
+  afterPause,
+  GEMINI_UNSIGNED,
+  toolContent,
+  type HistoryEntry,
+  type HistoryMessage,
+} from '../../adapter/src/index.js';
 import { responsePart, resultsEvent } from './results.js';
 import type { AdkContext, AdkItem, Carried, Content, GoogleAdkAgent, Part } from './types.js';
 
@@ -20,7 +26,22 @@ export interface Start {
   unread?: Event[];
 }
 
-export function startOf(agent: GoogleAdkAgent, { history, run }: AdkContext, carried?: Carried): Start {
+/** The history without the attempts whose work a later one does again from its record, as this one does that of `replayed`. */
+export function withoutReplayed({ history }: AdkContext, replayed: string | undefined): HistoryEntry<AdkItem>[] {
+  const included = new Set([replayed, ...history.map(({ items }) => items?.[0]?.includes)]);
+  return history.flatMap((entry) => {
+    const progress = entry.items?.[0]?.progress;
+    if (!progress) return entry;
+    return included.has(progress.id) ? [] : { messages: entry.messages };
+  });
+}
+
+export function startOf(
+  agent: GoogleAdkAgent,
+  history: HistoryEntry<AdkItem>[],
+  run: AdkContext['run'],
+  carried?: Carried,
+): Start {
   const items = history.map((entry) => entry.items?.find(({ root }) => root === agent.name));
   const lastKept = items.findLastIndex(Boolean);
   const since = history.slice(lastKept + 1).flatMap((entry) => entry.messages);

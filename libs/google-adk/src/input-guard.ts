@@ -24,6 +24,10 @@ export class InputGuard {
     this.text = textOf(start.input);
   }
 
+  get isRead(): boolean {
+    return this.message === undefined;
+  }
+
   /** Takes the message as the app passed it on. Text that was only added to, as with instructions, is not masked. */
   passed(content: Content): void {
     const { message } = this;

@@ -7,6 +7,7 @@ import {
   isLlmAgent,
   LongRunningFunctionTool,
   REQUEST_CONFIRMATION_FUNCTION_CALL_NAME as CONFIRMATION,
+  REQUEST_INPUT_FUNCTION_CALL_NAME,
   type AgentTool,
   type BaseAgent,
   type BaseTool,
@@ -16,6 +17,7 @@ import {
   type LlmAgent,
   type LlmRequest,
   type LlmResponse,
+  type NodeContext,
   type RunAsyncToolRequest,
 } from '@google/adk';
 import { responsePart, resultsEvent, type ToolResponse } from './results.js';
@@ -114,6 +116,16 @@ export const agentOf = ({ invocationContext: { agent } }: Context): LlmAgent | u
 
 /** Whether the agent runs in a node or a workflow that another agent called as a tool. */
 export const isInTool = ({ invocationContext }: Context): boolean => invocationContext.nodeToolDepth > 0;
+
+/** ADK's own tools that only steer the run, and so may run again. */
+export const hasNoEffect = ({ name }: BaseTool): boolean =>
+  ['transfer_to_agent', 'exit_loop', REQUEST_INPUT_FUNCTION_CALL_NAME].includes(name);
+
+/** The answer to `beforeNodeCallback` that skips a node. By itself that hook can give no route, and must give an output. */
+export function skipNode(context: NodeContext, { output, route }: { output?: unknown; route?: unknown }): null {
+  Object.defineProperty(Object.assign(context, { route }), 'output', { get: () => output, set: () => {} });
+  return null;
+}
 
 export interface ToolCall {
   tool: BaseTool;
@@ -229,6 +241,10 @@ export class RenewedRequests {
   add(agentName: string, args: Record<string, unknown>): void {
     const request = { functionCall: { id: generateClientFunctionCallId(), name: CONFIRMATION, args } };
     this.byAgent.set(agentName, [...(this.byAgent.get(agentName) ?? []), request]);
+  }
+
+  has({ agentName }: Context): boolean {
+    return this.byAgent.has(agentName);
   }
 
   raise({ agentName, invocationContext }: Context, request: LlmRequest): LlmResponse | undefined {

@@ -3,7 +3,7 @@ import { adapterError, type AdapterTool } from '../../adapter/src/index.js';
 import type { InputGuard } from './input-guard.js';
 import { agentOf, isInTool, onModelRequest, sortResults, type AppHooks } from './internals.js';
 import { ModelCall } from './model-call.js';
-import { addTools } from './request-tools.js';
+import { addTools, provideTool } from './request-tools.js';
 import type { Translator } from './translator.js';
 
 /** The model calls of one agent tree, between ADK's hooks and the app's. */
@@ -39,6 +39,14 @@ export class ModelCalls {
       call.sent = true;
       compare();
     });
+  }
+
+  /** Readies the request's tools for a reply that a model gave an earlier attempt. */
+  async replay(context: Context, request: LlmRequest, { content }: LlmResponse): Promise<void> {
+    await addTools(this.tools, context, request);
+    for (const { functionCall } of content?.parts ?? []) if (functionCall) provideTool(functionCall, request.toolsDict);
+    const unmetered = { end: () => {}, discard: () => {} };
+    this.newest.set(context.agentName, { call: new ModelCall(request, this.translator.writer, unmetered), context });
   }
 
   async receive(context: Context, response: LlmResponse): Promise<LlmResponse> {

@@ -10,8 +10,10 @@ import {
   type Event,
   type LlmRequest,
   type LlmResponse,
+  type NodeContext,
 } from '@google/adk';
 import type { Steps } from './agent-tree.js';
+import type { DurableCalls } from './durable-calls.js';
 import {
   agentOf,
   confirmationTraces,
@@ -28,6 +30,11 @@ import { pauseCall, waitsIn } from './waits.js';
 
 export type Delegate = (tool: AgentTool, args: Record<string, unknown>, toolContext: Context) => Promise<unknown>;
 
+interface NodeCall {
+  node: BaseNode;
+  nodeContext: NodeContext;
+}
+
 /**
  * The adapter's hooks, in one plugin because ADK asks every plugin about every token. The first to answer a hook
  * silences the rest and the agent's callbacks, so this one, which must report what they made of a reply or a result, asks them itself.
@@ -43,14 +50,18 @@ export class RunPlugin extends BasePlugin {
     private readonly hooks: AppHooks,
     private readonly steps: Steps,
     private readonly delegate: Delegate,
+    /** Present if the run is durable. */
+    private readonly calls?: DurableCalls,
   ) {
     super('agui');
   }
 
   override async beforeToolCallback(call: ToolCall): Promise<ToolResponse | undefined> {
     const { tool, toolArgs: args, toolContext: context } = call;
+    const recorded = await this.calls?.start(call);
     // A step's calls run one after another, and ADK does not look at the signal between them.
     if (context.abortSignal?.aborted) return { error: 'The run was stopped.' };
+    if (recorded) return recorded;
     // ADK would run these two as they are: a confirmed call does not go through the model's request.
     if (!isAgentTool(tool) && !context.toolConfirmation?.confirmed) return undefined;
     const answer = await this.hooks.beforeTool(call);
@@ -67,6 +78,12 @@ export class RunPlugin extends BasePlugin {
   }
 
   override async afterToolCallback(call: ToolCall & { result: ToolResponse }): Promise<ToolResponse | undefined> {
+    const response = await this.review(call);
+    this.calls?.end(call.toolContext, response);
+    return response;
+  }
+
+  private async review(call: ToolCall & { result: ToolResponse }): Promise<ToolResponse | undefined> {
     const { tool, toolArgs: args, toolContext: context, result: response } = call;
     const id = context.functionCallId;
     if (!id || !agentOf(context) || tool.name === REQUEST_INPUT_FUNCTION_CALL_NAME) return undefined;
@@ -75,7 +92,7 @@ export class RunPlugin extends BasePlugin {
       this.renewed.add(context.agentName, { originalFunctionCall: { id, name: tool.name, args }, toolConfirmation });
     }
     if (toolConfirmation) return {};
-    const result = (await this.hooks.afterTool(call)) ?? response;
+    const result = this.calls?.isReplayed(context) ? response : ((await this.hooks.afterTool(call)) ?? response);
     if (tool.isLongRunning && (result === undefined || result === null)) {
       pauseCall(context, { agui: 'result' });
       return {};
@@ -93,6 +110,10 @@ export class RunPlugin extends BasePlugin {
     callbackContext: Context;
     llmRequest: LlmRequest;
   }): Promise<LlmResponse | undefined> {
+    // A request that is renewed is no reply of a model.
+    const asksModel = !this.renewed.has(call.callbackContext);
+    const recorded = asksModel ? await this.steps.recorded?.startReply(call.callbackContext) : undefined;
+    if (recorded) return this.model.replay(call.callbackContext, call.llmRequest, recorded).then(() => recorded);
     // A budget's refusal aborts the run. ADK then leaves by itself, whereas it logs what a plugin throws.
     await this.model.begin(call.callbackContext, call.llmRequest).catch((error: unknown) => {
       if (!call.callbackContext.abortSignal?.aborted) throw error;
@@ -115,14 +136,17 @@ export class RunPlugin extends BasePlugin {
     return this.model.fail(call.callbackContext, call.llmRequest, call.error);
   }
 
-  override beforeNodeCallback({ node }: { node: BaseNode }): Promise<undefined> {
-    if (!isWorkflow(node)) this.steps.startStep(node);
-    return Promise.resolve(undefined);
+  override async beforeNodeCallback({ node, nodeContext }: NodeCall): Promise<unknown> {
+    if (isWorkflow(node)) return undefined;
+    const skip = await this.steps.recorded?.startNode(node, nodeContext);
+    if (skip === undefined) this.steps.startStep(node);
+    return skip;
   }
 
-  override afterNodeCallback({ node }: { node: BaseNode }): Promise<undefined> {
-    if (!isWorkflow(node)) this.steps.finishStep(node);
-    return Promise.resolve(undefined);
+  override async afterNodeCallback({ node, nodeContext }: NodeCall): Promise<undefined> {
+    if (isWorkflow(node)) return;
+    this.steps.finishStep(node);
+    await this.steps.recorded?.endNode(nodeContext);
   }
 
   /** The results that belong in the session before `event`, if it pauses a step. */

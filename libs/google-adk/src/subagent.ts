@@ -32,7 +32,7 @@ export async function runSubagent(
       : [];
     const state = { ...session.state, ...stateOf(events) };
     const start = { events, state, input, continues: paused !== undefined, pause: paused?.item };
-    const run = open(agent, start, { ...parent, tools: [], writer });
+    const run = open(agent, start, { ...parent, tools: [], writer, call: parent.call ?? toolContext.functionCallId });
     await run.execute();
     const item = run.item();
     if (waitsIn(item.events).length > 0)

@@ -50,6 +50,10 @@ export class Translator {
     Object.assign(this.open(name, this.writer.beginModelCall({ name })), kind);
   }
 
+  replyOf(author: string | undefined): ReplyWriter | undefined {
+    return this.byAuthor.get(author)?.reply;
+  }
+
   withdraw(author: string): void {
     this.byAuthor.get(author)?.reply.withdraw();
   }

@@ -1,5 +1,7 @@
 import type { BaseAgent, Event, RunConfig, RunnerConfig, Workflow } from '@google/adk';
 import type { AdapterContext } from '../../../src/index.js';
+import type { ReplyWriter } from '../../adapter/src/index.js';
+import type { RecordedWork } from './replay-log.js';
 
 export type GoogleAdkAgent = BaseAgent | Workflow;
 
@@ -24,6 +26,24 @@ export interface AdkItem {
   finished?: string[];
   /** Only on a run's last item, which has no events. */
   carried?: Carried;
+  /** Only in a checkpoint of a durable run. Such an item has no events. */
+  progress?: Progress;
+  /** The id of the progress whose work these events include. */
+  includes?: string;
+}
+
+/** How far a durable run has come. */
+export interface Progress {
+  /** The same in every attempt, unless the module starts the agent again with less history. */
+  id: string;
+  runId: string;
+  work: RecordedWork;
+  calls: [id: string, name: string, isAnswered: boolean][];
+  /** The calls inside the tools that are at work. Nothing would come back to them. */
+  abandoned: string[];
+  /** The replies that would be asked for again. */
+  withdrawn: ReplyWriter['written'][];
+  hasReadInput: boolean;
 }
 
 /** What the session goes on with, also when the events that it came from have left the model's window. */
