@@ -55,14 +55,14 @@ export class QueuedRunsService implements OnApplicationBootstrap {
     return new Observable((subscriber) => {
       const wait = async (): Promise<Observable<AguiFrame>> => {
         let current: QueuedRunRef | undefined = queued;
-        while (current && !current.closing && !subscriber.closed) {
+        while (current?.uid === queued.uid && !current.closing && !subscriber.closed) {
           await this.follower.sleep(queued.threadPk);
           current = await this.jobs!.find(key, runId).catch((error: unknown) => {
             if (error instanceof StoreUnavailableError) return queued;
             throw error;
           });
         }
-        if (!current?.closing) return begun;
+        if (current?.uid !== queued.uid || !current.closing) return begun;
         return of(new AguiFrame(startedEvent({ threadId: key.threadId, runId })), new AguiFrame(current.closing));
       };
       return defer(wait).pipe(mergeAll()).subscribe(subscriber);

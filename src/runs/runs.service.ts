@@ -11,6 +11,7 @@ import type { RunIds } from '../protocol/run-events.js';
 import type { CancelReason } from '../protocol/views.js';
 import { SessionRepository } from '../sessions/session.repository.js';
 import type { RunRef, ThreadKey } from '../sessions/stored.js';
+import type { OwnerFilter } from '../sessions/thread.store.js';
 import { ActiveRuns } from './active/active-runs.js';
 import { RunQueue } from './active/run-queue.js';
 import type { RunCommand, RunOptions, RunScope, StartOptions } from './command/run-command.js';
@@ -94,7 +95,9 @@ export class RunsService {
     return defer(async () => {
       if (!Number.isInteger(after) || after < 0)
         throw refusal('invalid_input', 'Last-Event-ID: expected the id of an event.');
-      return this.follow(this.audience(caller, key, reader), key, runId, Math.min(after, AFTER_ALL));
+      const frames = await this.follow(this.audience(caller, key, reader), key, runId, Math.min(after, AFTER_ALL));
+      // Only a stream that has had all of the run knows what its reader has open.
+      return after ? frames : frames.pipe(asOneRun());
     }).pipe(mergeAll());
   }
 
@@ -111,13 +114,17 @@ export class RunsService {
     return (run?.running === true && (await this.activeRuns.stop(run, reason))) || withdrawn;
   }
 
-  /** Ends the queued commands that match and these runs, deletes, and takes the lease from any run that is left. */
+  /** Ends what waits on the threads and what runs there, deletes, and takes the lease from any run that is left. */
   async whileStopped<T>(
-    matches: (key: ThreadKey) => boolean,
+    threads: OwnerFilter & { threadId?: string },
     running: () => Promise<RunRef[]>,
     deletion: () => Promise<T>,
   ): Promise<T> {
+    const matches = ({ tenant, userId, threadId }: ThreadKey): boolean =>
+      tenant === threads.tenant && userId === (threads.userId ?? userId) && threadId === (threads.threadId ?? threadId);
     this.queue.withdraw('deleted', ({ command }) => matches(command.key));
+    // Before the runs are stopped, since workers would fill the places that those leave.
+    await this.queued.jobs?.discard(threads);
     const runs = await running();
     await Promise.all(
       runs.map(async (run) => {

@@ -58,6 +58,8 @@ export interface Checkpoint {
   /** The agent makes its calls after the checkpoint again by itself. Otherwise the module settles them. */
   repeats: boolean;
   stretches: CheckpointedStretch[];
+  /** The agent's state as JSON, where it may differ from the one in the journal. */
+  state?: string;
   /** The calls that have started, and whose results the kept events lack. */
   calls: RecordedCall[];
   /** The open calls that are known not to have started, unless `calls` has them. */

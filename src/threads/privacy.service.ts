@@ -40,7 +40,7 @@ export class PrivacyService {
     // First, since a schedule would make new threads.
     await this.repository.threads.eraseSchedules(owners);
     const threads = await this.runsService.whileStopped(
-      ({ tenant, userId }) => tenant === owners.tenant && userId === (owners.userId ?? userId),
+      owners,
       () => this.repository.runs.running(owners),
       () => this.repository.threads.erase(owners),
     );

@@ -16,7 +16,6 @@ import type { RunSummary, ThreadList, ThreadSummary, ThreadView } from '../proto
 import { RunsService } from '../runs/runs.service.js';
 import { SessionRepository } from '../sessions/session.repository.js';
 import {
-  keyText,
   latestOf,
   summaryOf,
   type RunOutput,
@@ -103,10 +102,9 @@ export class ThreadsService {
   }
 
   async delete(key: ThreadKey): Promise<void> {
-    const newest = await this.runsService.find(key);
     await this.runsService.whileStopped(
-      (other) => keyText(other) === keyText(key),
-      async () => (newest.running ? [newest] : []),
+      key,
+      async () => [await this.runsService.find(key)].filter(({ running }) => running),
       () => this.repository.threads.delete(key),
     );
     this.cache.forget(key);

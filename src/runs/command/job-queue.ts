@@ -3,6 +3,7 @@ import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { CancelReason, QueueHealth, RunSummary } from '../../protocol/views.js';
 import type { ApprovalDecision, StoredApproval } from '../../sessions/approval.store.js';
 import type { RunRef, ThreadKey, ThreadRef } from '../../sessions/stored.js';
+import type { OwnerFilter } from '../../sessions/thread.store.js';
 import type { RunCommand } from './run-command.js';
 
 /** A run that waits for a worker, or that ended while it waited. */
@@ -33,6 +34,8 @@ export abstract class JobQueue {
   abstract list(thread: ThreadRef, withMessages?: boolean): Promise<(RunSummary & { messages?: Message[] })[]>;
   /** False if the run no longer waits. */
   abstract cancel(key: ThreadKey, runId: string, reason: CancelReason): Promise<boolean>;
+  /** Drops the runs that wait on these threads, which are about to be deleted. */
+  abstract discard(threads: OwnerFilter & { threadId?: string }): Promise<void>;
   /** Asks for a worker for a durable run that this replica has let go of. Never rejects: a sweep asks again. */
   abstract continue(run: RunRef, attempts: number): Promise<void>;
   /** Records an approver's decision, and has a worker go on with the run. Nothing if it is no longer pending. */

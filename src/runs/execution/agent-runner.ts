@@ -56,14 +56,13 @@ export class AgentRunner implements Sink, DurableHost {
     private readonly planned: PlannedRun,
     stateLimit: number,
   ) {
-    const { command, scope, tree, plan, input, interceptors } = planned;
+    const { command, scope, tree, plan, input, interceptors, continued } = planned;
     const log = (this.log = new RunLog(command));
     const interrupts = (this.interrupts = new InterruptCollector(command.agent, (id) => tree.has(id)));
     const question = plan.interrupts.resumed.find(({ continuation }) => continuation.kind === 'question');
     this.history = new ModelHistory(planned);
-    this.state = new SharedState(planned.continued?.stateJson ?? input.stateJson, stateLimit, (event) =>
-      this.send(event),
-    );
+    const stateJson = continued?.checkpoint.state ?? continued?.stateJson ?? input.stateJson;
+    this.state = new SharedState(stateJson, stateLimit, (event) => this.send(event));
     const durable = (this.durable = planned.durable ? new DurableAgent(planned, this) : undefined);
     const run = (this.run = new RunHandle(planned, this.history, this.state, this.results, {
       // The agent's own stream ends the run; a tool's progress cannot.

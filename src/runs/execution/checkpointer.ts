@@ -1,17 +1,18 @@
 import { EventType, type AGUIEvent, type Message } from '@ag-ui/core';
 import { stringifyItems } from '../../adapter/native-items.js';
 import type { CheckpointOptions } from '../../interfaces/adapter.js';
-import type { AguiState } from '../../interfaces/run.js';
+import { runFailure } from '../../protocol/errors.js';
 import type { Checkpoint, CheckpointedStretch } from '../../sessions/durable.js';
 import { CallLedger, type LedgerHost } from '../../tools/call-ledger.js';
 import type { ActiveRun } from '../active/active-run.js';
 import { firstCheckpoint } from './continuation.js';
 import { resumedCalls, type PlannedRun } from './planned-run.js';
+import type { SharedState } from './shared-state.js';
 
 // A custom event, so that it keeps its place in the stream through any interceptor. It goes no further than that.
 const MARK = 'nestjs-agui.checkpoint';
 /** How long an interceptor may hold a mark back. */
-const MARK_WAIT_MS = 5000;
+const MARK_WAIT_MS = 60_000;
 
 /** The agent's side of the run. */
 export interface CheckpointSource {
@@ -46,14 +47,13 @@ export class Checkpointer implements LedgerHost {
   private readonly awaited = new Set<string>();
   private readonly marks = new Map<number, () => void>();
   private sentMarks = 0;
-  private losesMarks = false;
   private pendingSave?: Promise<void>;
   private run!: ActiveRun;
   private target!: CheckpointTarget;
 
   constructor(
     private readonly planned: PlannedRun,
-    state: AguiState,
+    private readonly state: SharedState,
     private readonly source: CheckpointSource,
   ) {
     const { continued, plan, scope } = planned;
@@ -135,6 +135,8 @@ export class Checkpointer implements LedgerHost {
     const reported = this.ledger.reported(this.open);
     const moduleCalls = [...this.open].flatMap(([id, name]) => (this.source.isModuleTool(name) ? id : []));
     const unchecked = this.uncheckedLists.flatMap((list) => list());
+    // The journal has the state as clients see it, which interceptors may have changed.
+    const state = this.planned.interceptors.length ? this.state.json : undefined;
     const isAtRest = !inFlight && this.ledger.isIdle && (repeats || !this.open.size);
     const leaves = this.run.shouldLeave && isAtRest && !this.leaving;
     if (leaves) this.leaving = this.aborted();
@@ -143,7 +145,7 @@ export class Checkpointer implements LedgerHost {
     const isNewest = event >= this.stored.event;
     this.stored = {
       ...this.stored,
-      ...(isNewest && { event, repeats, moduleCalls, unchecked }),
+      ...(isNewest && { event, repeats, moduleCalls, unchecked, state }),
       ...(items !== undefined && { stretches: [...this.before, { ids: idsBeside(this.before, messages), items }] }),
     };
     this.ledger.forget(reported.filter(({ toolCallId }) => !inFlight?.includes(toolCallId)));
@@ -152,23 +154,29 @@ export class Checkpointer implements LedgerHost {
     if (leaves) this.run.handOver();
   }
 
-  /** Resolves to where the journal stands once the events so far have reached it. */
+  /** Resolves to where the journal stands once the events so far have reached it. Rejects if the run is aborted first. */
   private mark(): Promise<{ event: number; messages: Message[] }> {
+    const { control } = this.planned;
     const number = ++this.sentMarks;
-    return new Promise((resolve) => {
-      const arrive = (): void => {
+    return new Promise((resolve, reject) => {
+      // Going on without the mark would forget calls that the journal may lack.
+      const giveUp = (): void => {
+        if (control.ended) return;
+        this.run.log.error('The run failed', new Error(`An interceptor did not pass on the custom event ${MARK}.`));
+        control.abort(runFailure('agent_error'));
+      };
+      const timer = setTimeout(giveUp, MARK_WAIT_MS).unref();
+      const stopListening = control.onAbort(() => {
         clearTimeout(timer);
+        reject(new DOMException('The run has ended.', 'AbortError'));
+      });
+      this.marks.set(number, () => {
+        clearTimeout(timer);
+        stopListening();
         this.marks.delete(number);
         const messages = this.target.agentMessages;
         this.run.largeValues.afterHeld(() => resolve({ event: this.run.writer.journal.lastEvent, messages }));
-      };
-      const giveUp = (): void => {
-        if (!this.losesMarks && !this.planned.control.ended) this.run.log.warn(`An interceptor holds back ${MARK}`);
-        this.losesMarks = true;
-        arrive();
-      };
-      const timer = setTimeout(giveUp, this.losesMarks ? 0 : MARK_WAIT_MS).unref();
-      this.marks.set(number, arrive);
+      });
       this.source.send({ type: EventType.CUSTOM, name: MARK, value: number });
     });
   }

@@ -2,7 +2,6 @@ import type { AGUIEvent, ToolMessage } from '@ag-ui/core';
 import { parseItems } from '../../adapter/native-items.js';
 import type { InterruptCollector } from '../../approvals/interrupt-collector.js';
 import type { CheckpointOptions } from '../../interfaces/adapter.js';
-import type { AguiState } from '../../interfaces/run.js';
 import type { CallSpan } from '../../protocol/call-rules.js';
 import { resultEvent } from '../../protocol/call-status.js';
 import { parseArguments } from '../../protocol/json.js';
@@ -14,6 +13,7 @@ import { NOT_RUN, type CallResult, type ToolRunner } from '../../tools/tool-runn
 import { Checkpointer } from './checkpointer.js';
 import type { ModelHistory } from './model-history.js';
 import type { PlannedRun } from './planned-run.js';
+import type { SharedState } from './shared-state.js';
 
 /** What the kept events of earlier attempts amount to. */
 export interface KeptOutput {
@@ -25,7 +25,7 @@ export interface KeptOutput {
 
 /** The parts of an `AgentRunner` that durability works with. */
 export interface DurableHost {
-  readonly state: AguiState;
+  readonly state: SharedState;
   readonly history: ModelHistory;
   readonly tools: ToolRunner;
   readonly interrupts: InterruptCollector;

@@ -49,6 +49,9 @@ export class RunContinuer {
       const startedAt = performance.now();
       if (!(await repository.runs.renew(lease)) || !(await repository.runs.checkpoint(lease, continued.checkpoint)))
         return undefined;
+      // Its wake-up may have come before the run was here, and the next poll would be too late for the first tool.
+      const stop = (await repository.runs.stopRequests()).find(({ uid }) => uid === lease.uid);
+      if (stop) control.stop(stop.reason);
       if (this.activeRuns.isDraining) throw shuttingDown();
       control.begin([]);
       this.activeRuns.add(

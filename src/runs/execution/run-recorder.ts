@@ -177,6 +177,7 @@ export class RunRecorder implements Observer<AGUIEvent>, CheckpointTarget {
     if (this.behindSnapshot) return void this.behindSnapshot.push(event);
     if (this.agent.durable?.checkpoints.takesMark(event)) return;
     try {
+      if (this.planned.continued && isClosing(event)) this.restoreCalls();
       this.rules.push(this.agent.hasStarted || !isClosing(event) ? event : this.closeWithoutAgent(event));
     } catch (error) {
       this.error(error);
@@ -194,6 +195,18 @@ export class RunRecorder implements Observer<AGUIEvent>, CheckpointTarget {
   complete(): void {
     const { threadId, runId } = this.planned.command.input;
     if (!this.closed) this.next({ type: EventType.RUN_FINISHED, threadId, runId });
+  }
+
+  /** An interceptor can end the stream before the agent's side has shown again the calls that have run. */
+  private restoreCalls(): void {
+    const { calls } = this.rules;
+    for (const { toolCallId, shown = [] } of this.agent.durable!.ledger.calls)
+      if (!calls.find(toolCallId)) for (const event of shown) this.rules.push(event);
+    if (this.agent.hasStarted) return;
+    const isHeld = (id: string): boolean =>
+      this.planned.plan.interrupts.held.some(({ interrupt }) => interrupt.toolCallId === id);
+    for (const call of calls.unanswered)
+      if (!isHeld(call.id) && !this.planned.plan.pendingToolCallIds.includes(call.id)) calls.answer(call, 'unknown');
   }
 
   /** When an interceptor answers alone, the calls that were decided have not run, and the other interrupts still wait. */

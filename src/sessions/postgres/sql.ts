@@ -5,10 +5,13 @@ import { Outages, READ_ONLY } from './outages.js';
 
 /** `statement_timeout`, `lock_timeout` and `transaction_timeout`. */
 const TIMED_OUT = new Set(['57014', '55P03', '25P04']);
-/** Connection, login, resource, operator and system errors, and a primary that became a standby. */
-const UNAVAILABLE = /^(08|28|3D|53|57|58|25006)/;
+/** Connection, login, resource, operator and system errors, a primary that became a standby, and a transaction left idle. */
+const UNAVAILABLE = /^(08|28|3D|53|57|58|25006|25P03)/;
 /** A transaction-mode pooler sent a named statement to a connection that has, or lacks, that name. */
 const POOLER = new Set(['42P05', '26000']);
+
+/** How long a transaction may wait for its next statement. */
+const IDLE_MS = 5000;
 
 const { BOOL, INT4, FLOAT8, TIMESTAMPTZ } = pg.types.builtins;
 const PARSERS: Record<number, ((text: string) => unknown) | undefined> = {
@@ -53,7 +56,9 @@ export class Sql {
   /** Gives the work a connection of its own, and commits what it did unless it throws. */
   transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
     return this.onOneConnection(async (sql) => {
-      await sql.query('BEGIN ISOLATION LEVEL READ COMMITTED');
+      // A replica that freezes must not keep its locks, for which other replicas' shared statements would wait.
+      const limit = this.settings.timeoutMs ? `; SET LOCAL idle_in_transaction_session_timeout = ${IDLE_MS}` : '';
+      await sql.foreign(`BEGIN ISOLATION LEVEL READ COMMITTED${limit}`);
       const result = await work(sql);
       await sql.query('COMMIT');
       return result;

@@ -132,12 +132,13 @@ export class ThreadDeleter {
   private async remove(limit: number, where: string, values: unknown[]): Promise<Removal> {
     const { sql, wakeups } = this.database;
     const s = sql.prefix;
-    // This statement cannot see a run that begins while it waits for the thread, so it leaves that thread alone.
+    // This statement cannot see a run that begins or is queued while it waits for the thread, so it leaves that thread alone.
     const rows = await sql.queryUnprepared<{ id: string; removed: boolean; revoked: boolean }>(
       `WITH matched AS MATERIALIZED (
-        SELECT id, head_uid FROM ${s}agui_threads t WHERE ${where} LIMIT $1
+        SELECT id, head_uid, updated_at FROM ${s}agui_threads t WHERE ${where} LIMIT $1
       ), removed AS (
         DELETE FROM ${s}agui_threads t USING matched m WHERE t.id = m.id AND t.head_uid = m.head_uid
+          AND t.updated_at = m.updated_at
         RETURNING t.id, t.tenant, t.user_id, t.last_seq
       ), revoked AS (
         UPDATE ${s}agui_runs r SET status = 'cancelled', lease_expires_at = NULL

@@ -1,10 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import type { Job } from 'pg-boss';
-import { AgentRegistry } from '../../../../src/agents/agent.registry.js';
 import { SessionRepository } from '../../../../src/index.js';
 import { MOST_ATTEMPTS } from '../../../../src/protocol/attempts.js';
 import { runFailure, safeError, type SafeError } from '../../../../src/protocol/errors.js';
-import type { RunScope } from '../../../../src/runs/command/run-command.js';
 import { RunRequestValidator } from '../../../../src/runs/command/run-request.validator.js';
 import { RunContinuer } from '../../../../src/runs/execution/run-continuer.js';
 import { RecoveryService } from '../../../../src/runs/maintenance/recovery.service.js';
@@ -14,9 +12,9 @@ import type { RunRef, ThreadOwner } from '../../../../src/sessions/stored.js';
 import type { JobHandler } from '../jobs/job-consumer.js';
 import { Jobs, type JobData } from '../jobs/jobs.js';
 import { WorkerSettings } from '../workers.options.js';
-import { finalFailure, isBusy, UnknownAgentError } from './failures.js';
+import { finalFailure, isBusy } from './failures.js';
 import { PostgresJobQueue } from './postgres-job-queue.js';
-import { UserLoader } from './user-loader.js';
+import { UserLoader, type Access } from './user-loader.js';
 
 /** How many runs are read back at once. Those that are under way again do not count. */
 const STARTING = 10;
@@ -27,8 +25,6 @@ interface WaitingRun {
   agent: string;
   crashes: number;
 }
-
-type Access = Pick<RunScope, 'caller' | 'agent'>;
 
 /** Continues durable runs that have lost their replica. They were running already, so they wait for no free place. */
 @Injectable()
@@ -43,7 +39,6 @@ export class ContinuationWorker implements JobHandler<'continuations'> {
     private readonly jobQueue: PostgresJobQueue,
     private readonly repository: SessionRepository,
     private readonly users: UserLoader,
-    private readonly agents: AgentRegistry,
     private readonly validator: RunRequestValidator,
     private readonly continuer: RunContinuer,
     private readonly recovery: RecoveryService,
@@ -78,9 +73,7 @@ export class ContinuationWorker implements JobHandler<'continuations'> {
 
   private async authorise({ run, agent, crashes }: WaitingRun, attempts: number): Promise<Access | SafeError> {
     if (crashes >= this.settings.maxAttempts || attempts >= MOST_ATTEMPTS) return runFailure('run_lost');
-    if (!this.agents.has(agent)) throw new UnknownAgentError(agent);
-    const caller = await this.users.caller(run.owner);
-    return { caller, agent: await this.validator.authorise(caller, agent) };
+    return this.users.access(run.owner, agent);
   }
 
   private async continue(adopted: AdoptedRun, { caller, agent }: Access): Promise<void> {

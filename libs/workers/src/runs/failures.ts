@@ -13,13 +13,6 @@ export function isBusy(error: unknown): boolean {
   return error instanceof HttpException && BUSY.has((error as { code?: string }).code ?? '');
 }
 
-/** During a deploy, another replica may already have an agent that this one lacks. */
-export class UnknownAgentError extends Error {
-  constructor(agent: string) {
-    super(`This replica has no agent ${JSON.stringify(agent)}.`);
-  }
-}
-
 /** What a run that could not be started fails with. Throws the error instead if another try may do better. */
 export function finalFailure(error: unknown, retries: number): SafeError {
   if (error instanceof StoreUnavailableError || error instanceof MissingKeyError) throw error;

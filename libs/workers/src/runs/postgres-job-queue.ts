@@ -92,6 +92,10 @@ export class PostgresJobQueue extends JobQueue {
     return run !== undefined && this.end(run, runId, cancelledEvent({ threadId: key.threadId, runId }, reason));
   }
 
+  discard(threads: Parameters<JobQueue['discard']>[0]): Promise<void> {
+    return this.store.discard(threads);
+  }
+
   /** Ends a run that has not begun. False if it no longer waits. */
   async end(run: QueuedRunRef, runId: string, closing: ClosingEvent): Promise<boolean> {
     const hasEnded = await this.store.end(run, runId, closing, this.announces);

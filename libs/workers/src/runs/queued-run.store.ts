@@ -183,6 +183,14 @@ export class QueuedRunStore {
     await this.jobs.database.entities.delete(QueuedRunEntity, { thread: threadPk, runId, uid, status: 'queued' });
   }
 
+  async discard({ tenant, userId, threadId }: Pick<ThreadKey, 'tenant'> & Partial<ThreadKey>): Promise<void> {
+    await this.sql.queryUnprepared(
+      `DELETE FROM ${this.queued} WHERE status = 'queued' AND thread IN (SELECT id FROM ${this.threads}
+        WHERE tenant = $1 AND ($2::text IS NULL OR user_id = $2) AND ($3::text IS NULL OR thread_id = $3))`,
+      [tenant, userId, threadId],
+    );
+  }
+
   async list(thread: ThreadRef, withCommands: boolean): Promise<{ summary: RunSummary; command?: QueuedCommand }[]> {
     const rows = await this.jobs.database.entities.find(QueuedRunEntity, {
       select: {

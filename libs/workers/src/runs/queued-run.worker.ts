@@ -1,6 +1,5 @@
 import { Injectable } from '@nestjs/common';
 import type { Job } from 'pg-boss';
-import { AgentRegistry } from '../../../../src/agents/agent.registry.js';
 import { stateOf } from '../../../../src/history/states.js';
 import { errorEvent } from '../../../../src/protocol/run-events.js';
 import { RunControl } from '../../../../src/runs/command/run-control.js';
@@ -11,7 +10,7 @@ import type { JobHandler } from '../jobs/job-consumer.js';
 import { Jobs, type JobData } from '../jobs/jobs.js';
 import { WorkerSettings } from '../workers.options.js';
 import { ContinuationWorker } from './continuation.worker.js';
-import { finalFailure, isBusy, UnknownAgentError } from './failures.js';
+import { finalFailure, isBusy } from './failures.js';
 import { PostgresJobQueue } from './postgres-job-queue.js';
 import { QueuedRunStore, type DueRun } from './queued-run.store.js';
 import { UserLoader } from './user-loader.js';
@@ -34,7 +33,6 @@ export class QueuedRunWorker implements JobHandler<'runs'> {
     private readonly store: QueuedRunStore,
     private readonly jobQueue: PostgresJobQueue,
     private readonly users: UserLoader,
-    private readonly agents: AgentRegistry,
     private readonly validator: RunRequestValidator,
     private readonly executor: RunExecutor,
     private readonly continuations: ContinuationWorker,
@@ -67,16 +65,10 @@ export class QueuedRunWorker implements JobHandler<'runs'> {
   /** Resolves when this replica is done with the run. */
   private async execute(run: DueRun): Promise<void> {
     const { key, agent, threadPk, uid } = run;
-    if (!this.agents.has(agent)) throw new UnknownAgentError(agent);
-    const [stored, caller] = await Promise.all([this.store.command(run), this.users.caller(run.owner)]);
+    const [stored, access] = await Promise.all([this.store.command(run), this.users.access(run.owner, agent)]);
     if (!stored) return;
     const { basePath, ...command } = stored;
-    const scope = this.validator.scopeOf(
-      caller,
-      await this.validator.authorise(caller, agent),
-      command.input.tools,
-      basePath,
-    );
+    const scope = this.validator.scopeOf(access.caller, access.agent, command.input.tools, basePath);
     const isWaiting = async (): Promise<boolean> => (await this.store.next(threadPk))?.uid === uid;
     const submission = await this.executor.submit(
       { ...command, key, agent, state: stateOf(command.input.state, Infinity) },

@@ -1,9 +1,15 @@
 import { Injectable } from '@nestjs/common';
+import { AgentRegistry } from '../../../../src/agents/agent.registry.js';
 import { completeCaller, ownerOf, toUser } from '../../../../src/auth/caller.js';
-import type { AguiCaller, AguiUser } from '../../../../src/index.js';
+import type { AguiUser } from '../../../../src/index.js';
 import { refusal } from '../../../../src/protocol/errors.js';
+import type { RunScope } from '../../../../src/runs/command/run-command.js';
+import { RunRequestValidator } from '../../../../src/runs/command/run-request.validator.js';
 import type { ThreadOwner } from '../../../../src/sessions/stored.js';
+import { withinTimeLimit } from '../jobs/time-limit.js';
 import { WorkerSettings } from '../workers.options.js';
+
+export type Access = Pick<RunScope, 'caller' | 'agent'>;
 
 /** What is stored of a user. */
 export function bareUser({ userId, tenant }: ThreadOwner): AguiUser {
@@ -13,7 +19,11 @@ export function bareUser({ userId, tenant }: ThreadOwner): AguiUser {
 /** Rebuilds a thread's owner through the app's `loadUser`, since no token or role is ever stored. */
 @Injectable()
 export class UserLoader {
-  constructor(private readonly settings: WorkerSettings) {}
+  constructor(
+    private readonly settings: WorkerSettings,
+    private readonly agents: AgentRegistry,
+    private readonly validator: RunRequestValidator,
+  ) {}
 
   async find(owner: ThreadOwner): Promise<AguiUser | undefined> {
     const user = toUser(await this.settings.loadUser(bareUser(owner)));
@@ -24,9 +34,17 @@ export class UserLoader {
     return user;
   }
 
-  async caller(owner: ThreadOwner): Promise<Required<AguiCaller>> {
+  /** The owner and the agent, if the one may still use the other. */
+  access(owner: ThreadOwner, agent: string): Promise<Access> {
+    return withinTimeLimit('loadUser, canAccess or a guard', this.authorise(owner, agent));
+  }
+
+  private async authorise(owner: ThreadOwner, agent: string): Promise<Access> {
+    // During a deploy, another replica may already have it, so this is no refusal.
+    if (!this.agents.has(agent)) throw new Error(`This replica has no agent ${JSON.stringify(agent)}.`);
     const user = await this.find(owner);
     if (!user) throw refusal('forbidden', 'The user of this run no longer has access.');
-    return completeCaller({ user });
+    const caller = completeCaller({ user });
+    return { caller, agent: await this.validator.authorise(caller, agent) };
   }
 }
