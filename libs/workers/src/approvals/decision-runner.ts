@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import { AgentRegistry } from '../../../../src/agents/agent.registry.js';
 import { approvalChanges, loadDecided } from '../../../../src/approvals/records.js';
 import { AguiSettings } from '../../../../src/config/options.js';
 import { ThreadTree } from '../../../../src/history/thread-tree.js';
@@ -15,7 +14,7 @@ import { lostRun } from '../../../../src/runs/maintenance/recovery.service.js';
 import { planRun } from '../../../../src/runs/planning/plan.js';
 import { RunsService } from '../../../../src/runs/runs.service.js';
 import type { StoredApproval } from '../../../../src/sessions/approval.store.js';
-import { finalFailure, isBusy, UnknownAgentError } from '../runs/failures.js';
+import { finalFailure, isBusy } from '../runs/failures.js';
 import { PostgresJobQueue } from '../runs/postgres-job-queue.js';
 import { UserLoader } from '../runs/user-loader.js';
 import { ApprovalQueue } from './approval-queue.js';
@@ -32,7 +31,6 @@ export class DecisionRunner {
     private readonly approvals: ApprovalQueue,
     private readonly jobQueue: PostgresJobQueue,
     private readonly users: UserLoader,
-    private readonly agents: AgentRegistry,
     private readonly validator: RunRequestValidator,
     private readonly executor: RunExecutor,
     private readonly runs: RunsService,
@@ -56,10 +54,9 @@ export class DecisionRunner {
   }
 
   private async execute(command: RunCommand): Promise<void> {
-    if (!this.agents.has(command.agent)) throw new UnknownAgentError(command.agent);
-    const caller = await this.users.caller(command.key);
+    const { caller, agent: served } = await this.users.access(command.key, command.agent);
     // A worker does not wait with its job in hand, and stops no other run.
-    const agent = { ...(await this.validator.authorise(caller, command.agent)), whenBusy: 'reject' as const };
+    const agent = { ...served, whenBusy: 'reject' as const };
     const scope = this.validator.scopeOf(caller, agent, [], this.runs.basePath(undefined));
     const submission = await this.executor.submit(command, scope, new RunControl());
     if (submission.kind === 'begun') await submission.done;
