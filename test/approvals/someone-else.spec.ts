@@ -1,14 +1,32 @@
 import { randomUUID } from 'node:crypto';
 import { jest } from '@jest/globals';
 import { Logger } from '@nestjs/common';
+import { AguiAgent, AguiTool, type AguiRun, type AguiToolCall } from 'nestjs-agui';
 import { AguiClient } from 'nestjs-agui/client';
-import { startApp, userMessage } from '../support/app.js';
+import { AguiCopilotKitModule } from 'nestjs-agui/copilotkit';
+import { apiAt, startApp, userMessage } from '../support/app.js';
 import { until } from '../support/sse.js';
-import { crash } from '../workers/support.js';
+import { crash, hang } from '../workers/support.js';
 import { ownAnswer, payers, refusalOf, startPayments, withdrawal, type PaymentsApp } from './support.js';
 
+const booked: unknown[] = [];
+
+@AguiAgent({ name: 'booker', durable: true })
+class Booker {
+  async run(run: AguiRun): Promise<undefined> {
+    if (run.messages.at(-1)!.role === 'user') await run.callTool('book');
+  }
+
+  @AguiTool({ description: 'Book', idempotent: true, needsApproval: { approvers: ['manager'] } })
+  async book(_args: unknown, run: AguiRun, { approvedBy }: AguiToolCall) {
+    if (booked.push(approvedBy) === 1) await hang(run.signal);
+  }
+}
+
 let app: PaymentsApp;
-beforeAll(async () => void (app = await startPayments()), 120_000);
+beforeAll(async () => {
+  app = await startPayments({ providers: [Booker], imports: [AguiCopilotKitModule.forRoot()] });
+}, 120_000);
 afterAll(() => app.close());
 
 test("a manager's approval runs the call in a worker, as the thread's owner", async () => {
@@ -76,6 +94,10 @@ test('the requester cannot answer, by any path, and can withdraw', async () => {
     await asked.post({ ...answer, messages: [message, userMessage('[]')] }),
   ])
     expect(await refusalOf(response)).toEqual([403, 'forbidden']);
+  const copilotKit = apiAt(`${app.origin}/copilotkit/agent`);
+  expect(await (await copilotKit.post('payer/run', { threadId, ...answer }, { user: asked.user })).text()).toContain(
+    'someone else decides',
+  );
   await app.workers.start({ user: app.users.userOf(asked.user) }, 'payer', answer, { threadId });
   expect((await app.settled(threadId, asked.user)).at(-1).error.code).toBe('forbidden');
 
@@ -213,6 +235,23 @@ test.each(['payer', 'durable'])('a crash in the tool of %s leaves the outcome un
   crash(asked.threadId);
   await asked.after(2);
   expect([asked.paid().length, (await asked.record()).outcome]).toEqual([1, 'unknown']);
+});
+
+test('an idempotent tool has its approver also when a durable run is continued', async () => {
+  const threadId = randomUUID();
+  const events = await app.run('booker', { threadId, messages: [userMessage('Book')] }, { user: 'acme/ann' });
+  const { id } = events.at(-1).outcome.interrupts[0];
+  await app.fetch(`/approvals/${id}`, { user: 'acme/max-manager', body: { approved: true } });
+  await until(() => booked.length);
+  crash(threadId);
+  await until(async () => (await app.json(`/approvals/${id}`, { user: 'acme/max-manager' })).outcome === 'done');
+  expect(booked).toEqual(['max-manager', 'max-manager']);
+});
+
+test('an expiry beyond the year 9999 is stored and read', async () => {
+  const asked = await app.ask({ expiresInMs: 8.6e15 });
+  expect(await app.inbox(`${asked.tenant}/max-manager`)).toMatchObject([{ status: 'pending' }]);
+  expect((await asked.decide('max-manager')).status).toBe(200);
 });
 
 test('a list of approvers that names nobody fails the call', async () => {

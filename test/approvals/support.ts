@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout } from 'node:timers/promises';
 import { AguiAgent, AguiTool, type AguiRun, type AguiToolCall } from 'nestjs-agui';
 import { z } from 'zod';
 import { userMessage } from '../support/app.js';
@@ -10,7 +11,7 @@ const Payment = z.object({
   amount: z.number(),
   expiresInMs: z.number().optional(),
   fixed: z.boolean().optional(),
-  /** `hang` never ends, `throw` fails, and any other is only carried along. */
+  /** `hang` never ends, `slow` takes a moment, `throw` fails, and any other is only carried along. */
   note: z.string().optional(),
 });
 export type Payment = z.infer<typeof Payment>;
@@ -54,6 +55,7 @@ export function payers(durable = true) {
       async pay(payment: Payment, run: AguiRun, { approvedBy }: AguiToolCall) {
         paid.push({ ...payment, user: run.user.id, approvedBy });
         if (payment.note === 'throw') throw new Error('The bank is closed.');
+        if (payment.note === 'slow') await setTimeout(40);
         if (payment.note === 'hang') await hang(run.signal);
         return `paid ${payment.amount}`;
       }

@@ -10,6 +10,7 @@ import { boot, hosts, variants } from './sections/deployments.js';
 import { fairness } from './sections/fairness.js';
 import { rejoin, threads, tools } from './sections/features.js';
 import { baseline, encryption, idle, speed } from './sections/headline.js';
+import { inbox } from './sections/inbox.js';
 import { cold } from './sections/long-threads.js';
 import { scaling } from './sections/scaling.js';
 
@@ -30,6 +31,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   agentkernel,
   tools,
   threads,
+  inbox,
   rejoin,
   variants,
   boot,
