@@ -17,15 +17,31 @@ async function agent({ format, provider, work: execute }: Kit, id: string, confi
 
 const outputProcessors = [{ id: 'last', processOutputResult: ({ messages }: any) => messages }];
 
+const maskThreadIds = {
+  id: 'mask',
+  processInput: ({ messages }: any) =>
+    messages.map((message: any) => {
+      if (message.role !== 'user') return message;
+      const parts = message.content.parts.map((part: any) => ({ ...part, text: part.text.replace(/-\w{12}$/, '-*') }));
+      return { ...message, content: { format: 2, parts } };
+    }),
+};
+
 const { start, step, format } = durableLoopCases({
   adapter: MastraAdapter,
   formats: formatsOf.mastra,
   agents: {
     main: async (kit) => register(await agent(kit, 'main', { agents: { helper: await agent(kit, 'subagent') } })),
     brief: (kit) => agent(kit, 'main', {}, 'In short.'),
+    hidden: (kit) => {
+      const transform = { display: { input: ({ input }: any) => input, output: () => 'Hidden' } };
+      return agent(kit, 'main', { tools: { own: toolOf('own', { inputSchema, execute: kit.work }, { transform }) } });
+    },
+    masking: (kit) => agent(kit, 'main', { inputProcessors: [maskThreadIds] }),
     checked: async (kit) =>
       agent(kit, 'main', { outputProcessors, agents: { helper: await agent(kit, 'subagent', { outputProcessors }) } }),
   },
+  reportsResultsTogether: true,
   delegate: (prompt) => ({ name: 'agent-helper', args: { prompt } }),
 });
 
@@ -34,6 +50,19 @@ sideBySide('gives the next attempt what `toModelOutput` made of a result', async
   expect(said).toEqual([...step(0, ['own', 1]), 'Done.']);
   expect(job.requests.at(-1)!.results).toMatchObject([{ text: 'In short.' }]);
   expect(JSON.stringify((await nextTurn()).messages)).not.toContain('did 1');
+});
+
+sideBySide('gives the next attempt the result that a transform hides from clients', async () => {
+  const { said, job } = await start({ steps: [['own']], crashes: ['text 1'] }, `hidden-${format}`);
+  expect(said).toEqual([...step(0, ['own', 1, 'Hidden']), 'Done.']);
+  expect(job.requests.at(-1)!.results).toMatchObject([{ text: 'did 1' }]);
+});
+
+sideBySide('keeps the input masked, for the model and in the thread', async () => {
+  const { thread, job } = await start({ steps: [['own']], crashes: ['tool 1'] }, `masking-${format}`);
+  const masked = `${job.threadId.slice(0, 23)}-*`;
+  expect(thread.messages[0].content).toBe(masked);
+  expect(job.requests.map(({ text }) => text)).toEqual([masked, masked]);
 });
 
 sideBySide('takes back the text that no processor of the result will see', async () => {

@@ -1,4 +1,4 @@
-import { Agent, tool } from '@openai/agents';
+import { Agent, handoff, tool } from '@openai/agents';
 import { OpenAiAgentsAdapter } from 'nestjs-agui/openai-agents';
 import { z } from 'zod';
 import { formatsOf, openAiAgentsModel } from '../support/models.js';
@@ -34,6 +34,11 @@ const { start, step, format } = durableLoopCases({
     triage: async (kit) => agent(kit, 'triage', { handoffs: [await agent(kit, 'specialist')] }),
     checked: async (kit) =>
       agent(kit, 'main', { tools: [await asTool(kit, { outputGuardrails: [guardrail(() => false)] })] }),
+    slow: async (kit) => {
+      const onHandoff = (_: unknown, args: any) => kit.work(args).then(() => undefined);
+      const handoffs = [handoff(await agent(kit, 'specialist'), { onHandoff, inputType: parameters })];
+      return agent(kit, 'triage', { handoffs });
+    },
     picky: (kit) => {
       const needsApproval = async (_: unknown, { n }: { n: number }) => n === 1;
       return agent(kit, 'main', {
@@ -60,6 +65,13 @@ sideBySide('still asks for an approval that a function decides on, beside a lost
   const { job, ending, approve } = await start({ steps: [['maybe', 'maybe']], crashes: ['tool 2'] }, `picky-${format}`);
   expect((await approve(ending)).said).toEqual(['Step 0.', 'maybe 1', 'maybe 2', `= ${UNKNOWN}`, '= did 1', 'Done.']);
   expect(job.ran).toEqual([2, 1]);
+});
+
+sideBySide('stays with the agent whose handoff was lost, and does not repeat `onHandoff`', async () => {
+  const { said, job } = await start({ steps: [['transfer_to_specialist']], crashes: ['tool 1'] }, `slow-${format}`);
+  expect(said).toEqual([...step(0, ['transfer_to_specialist', 1, UNKNOWN]), 'Done.']);
+  expect(job.ran).toEqual([1]);
+  expect(job.requests.map(({ instructions }) => instructions)).toEqual(['triage', 'triage']);
 });
 
 sideBySide('runs the input guardrails in each attempt', async () => {

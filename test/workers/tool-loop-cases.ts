@@ -30,6 +30,8 @@ export interface LoopFixture {
   agents: Record<string, (kit: Kit) => Promise<unknown>>;
   /** The run options of some of them. */
   options?: Record<string, object>;
+  /** The framework passes on a result only when all tools of its step have ended. */
+  reportsResultsTogether?: boolean;
   delegate(task: string): { name: string; args: object };
 }
 
@@ -39,6 +41,8 @@ export interface Plan {
   subagent?: string[][];
   /** Where the replica is lost, once each: `tool 2`, or `text 1` and `arguments 1` in the step with that index. */
   crashes?: string[];
+  /** The id of every call, as from a server that numbers them anew in each reply. */
+  callId?: string;
   inTool?(n: number): unknown;
 }
 
@@ -123,7 +127,7 @@ export function durableLoopCases(fixture: LoopFixture) {
   }
 
   function reply(request: ModelRequest): ModelReply {
-    const thread = request.messages.findLast(({ role, text }) => role === 'user' && jobs.has(text))!.text;
+    const thread = [...jobs.keys()].find((id) => request.messages.some(({ text }) => text.includes(id.slice(0, 23))))!;
     const job = jobs.get(thread)!;
     job.requests.push(request);
     if (request.text === 'Thanks') return { text: 'Welcome.' };
@@ -133,7 +137,9 @@ export function durableLoopCases(fixture: LoopFixture) {
     const index = steps.filter((_, at) => steps.slice(0, at + 1).flat().length <= done).length;
     if (!isSubagent) job.asked.push(index);
     const calls = steps[index]?.map((name, at) =>
-      name === 'delegate' ? fixture.delegate(thread) : { name, args: { thread, n: done + at + (isSubagent ? 11 : 1) } },
+      name === 'delegate'
+        ? fixture.delegate(thread)
+        : { id: job.plan.callId, name, args: { thread, n: done + at + (isSubagent ? 11 : 1) } },
     );
     const reasoning =
       request.format === 'openai-chat' ? undefined : { text: 'Hm.', signature: `sig${index}${randomUUID()}` };
@@ -266,6 +272,23 @@ export function durableLoopCases(fixture: LoopFixture) {
     expect(job.ran).toEqual([1, 2, 3, 3]);
     expect(job.asked).toEqual([0, 1]);
     await nextTurn();
+  });
+
+  sideBySide('does not repeat its own tool that finished beside a lost one', async () => {
+    const { said, job } = await start({ steps: [['own', 'own']], crashes: ['tool 2'] });
+    const finished = fixture.reportsResultsTogether ? UNKNOWN : 'did 1';
+    expect(said).toEqual([...step(0, ['own', 1, finished], ['own', 2, UNKNOWN]), 'Done.']);
+    expect(job.ran).toEqual([1, 2]);
+  });
+
+  sideBySide('tells apart the calls of a server that repeats their ids', async () => {
+    const plan = { steps: [['pay'], ['own'], ['pay'], ['own']], crashes: ['tool 2', 'tool 3'], callId: 'call_0' };
+    const { said, job, nextTurn } = await start(plan, 'main-openai-chat');
+    const lost = [...step(1, ['own', 2, UNKNOWN]), ...step(2, ['pay', 3, UNKNOWN])];
+    expect(said).toEqual([...step(0, ['pay', 1]), ...lost, ...step(3, ['own', 4]), 'Done.']);
+    expect(job.ran).toEqual([1, 2, 3, 4]);
+    const results = (await nextTurn()).messages.filter(({ role }) => role === 'tool').map(({ text }) => text);
+    expect(results).toEqual(['did 1', UNKNOWN, UNKNOWN, 'did 4'].map((text) => expect.stringContaining(text)));
   });
 
   sideBySide('keeps the result of a call that the framework refused at once', async () => {
