@@ -105,7 +105,7 @@ class Scenario {
     const records = await this.records();
     const pending = records.filter(({ status }) => status === 'pending');
     const among = pending.length && pick < 8 ? pending : records;
-    const record: ApprovalRecord | undefined = among[pick % among.length];
+    const record = among.at(pick % among.length);
     const ids = [...this.interruptIds].reverse();
     const interruptId = ids[pick % Math.min(3, ids.length)] ?? 'none';
     const raised = { ...(record?.args as Payment), amount: pick % 2 ? 900 : 5000 };

@@ -149,6 +149,14 @@ describe('an edit', () => {
     expect((await asked.records()).map(({ outcome }) => outcome)).toEqual(['done', 'not_run']);
   });
 
+  test('into arguments that may not be edited waits for an approval of its own', async () => {
+    const asked = await app.ask();
+    await asked.decide('max-manager', { approved: true, editedArgs: { ...asked.args, fixed: true } });
+    await asked.after(2);
+    expect(await asked.records()).toMatchObject([{ status: 'pending', editable: false }, { outcome: 'not_run' }]);
+    expect(asked.paid()).toEqual([]);
+  });
+
   test('that does not fit, or is not allowed, is refused and changes nothing', async () => {
     const [asked, fixed] = [await app.ask(), await app.ask({ fixed: true })];
     for (const response of [

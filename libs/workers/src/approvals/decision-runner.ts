@@ -54,9 +54,8 @@ export class DecisionRunner {
   }
 
   private async execute(command: RunCommand): Promise<void> {
-    const { caller, agent: served } = await this.users.access(command.key, command.agent);
+    const { caller, agent } = await this.users.access(command.key, command.agent);
     // A worker does not wait with its job in hand, and stops no other run.
-    const agent = { ...served, whenBusy: 'reject' as const };
     const scope = this.validator.scopeOf(caller, { ...agent, whenBusy: 'reject' }, [], this.runs.basePath(undefined));
     const submission = await this.executor.submit(command, scope, new RunControl());
     if (submission.kind === 'begun') await submission.done;
