@@ -199,6 +199,50 @@ it('says that a message sent during an approval waits', async () => {
   expect(await ui.transcript.getByText('This message waits').count()).toBe(0);
 });
 
+describe('a refund that needs a manager', () => {
+  async function askAndOpenInbox() {
+    const ui = await open();
+    await ui.ask('Refund order 1004', 'Waiting for approval');
+    const manager = await open('support', { token: 'manager' });
+    await manager.page.getByRole('link', { name: 'Approvals 1' }).click();
+    await manager.page.getByRole('form').getByText('Asked by alice').waitFor();
+    return { ui, manager };
+  }
+
+  it("is decided in the manager's inbox, and the requester's thread goes on by itself", async () => {
+    const { ui, manager } = await askAndOpenInbox();
+    expect(await ui.page.getByRole('form').getByRole('button').allInnerTexts()).toEqual(['Withdraw']);
+    await ui.audit('waits-for-other');
+    await manager.button('Edit arguments').click();
+    await manager.page.getByLabel('Order id').fill('1002');
+    await manager.page.getByLabel('Reason').fill('Only the kettle');
+    await manager.page.reload();
+    await manager.button('Use the original').waitFor();
+    await manager.audit('inbox');
+    await manager.button('Approve').dblclick();
+    await manager.page.getByText('You approved refund_order for alice.').waitFor();
+    await manager.page.getByText('Nothing waits for you.').waitFor();
+
+    await ui.sees(/Approved by manager.*Only the kettle/);
+    await ui.sees(/^Order 1002 .* is refunded/);
+    expect(refunds()).toEqual([{ orderId: '1002' }]);
+    await manager.page.getByLabel('Approvals to show').selectOption('All');
+    await manager.page.getByRole('article').getByText('Ran', { exact: true }).waitFor();
+    await manager.audit('inbox-decided');
+  });
+
+  it('can be withdrawn, and a decision after that is refused in words', async () => {
+    const { ui, manager } = await askAndOpenInbox();
+    await ui.button('Withdraw').click();
+    await ui.sees('Withdrawn by alice');
+    await manager.button('Approve').click();
+    await manager.alerts('Your answer was not used');
+    await manager.page.getByText('Nothing waits for you.').waitFor();
+    manager.expectFailedRequests(/409/);
+    expect(refunds()).toEqual([]);
+  });
+});
+
 describe('the state', () => {
   it('stays empty through a regeneration once it was cleared', async () => {
     const ui = await open();

@@ -1,3 +1,4 @@
+import type { ApprovalAnswer } from 'nestjs-agui/client';
 import type { ReactNode } from 'react';
 import { isSameJson } from '../model/format.js';
 import { useDraft } from '../model/saved.js';
@@ -5,12 +6,6 @@ import { Fields } from '../ui/fields.js';
 import { PromptCard, type Request } from './prompt-card.js';
 import { SchemaField } from './schema-field.js';
 import type { Schema } from './schema.js';
-
-export interface Verdict {
-  approved: boolean;
-  reason?: string;
-  editedArgs?: unknown;
-}
 
 interface ApprovalFormProps {
   request: Request;
@@ -21,13 +16,13 @@ interface ApprovalFormProps {
   argsSchema?: Schema;
   takesReason: boolean;
   /** Resolves to whether the server accepted it. */
-  onDecide: (verdict: Verdict) => Promise<boolean>;
+  onDecide: (answer: ApprovalAnswer) => Promise<boolean>;
   children?: ReactNode;
 }
 
 export function ApprovalForm(props: ApprovalFormProps): ReactNode {
   const { request, draftName, tool, args, argsSchema, takesReason, onDecide, children } = props;
-  const [typed = {}, setTyped] = useDraft<Omit<Verdict, 'approved'>>(draftName);
+  const [typed = {}, setTyped] = useDraft<Omit<ApprovalAnswer, 'approved'>>(draftName);
   const { reason, editedArgs } = typed;
   const editing = editedArgs !== undefined;
 
@@ -43,7 +38,7 @@ export function ApprovalForm(props: ApprovalFormProps): ReactNode {
           schema={argsSchema}
           required
           value={editedArgs}
-          onChange={(value) => setTyped({ reason, editedArgs: value ?? null })}
+          onChange={(value) => setTyped({ reason, editedArgs: value ?? {} })}
         />
       ) : (
         args !== undefined && <Fields value={args} />

@@ -1,6 +1,8 @@
 import type { Interrupt } from '@ag-ui/client';
 import type { ReactNode } from 'react';
+import { approversOf } from '../model/approvers.js';
 import { useDraft } from '../model/saved.js';
+import { Fields } from '../ui/fields.js';
 import { ApprovalForm } from './approval-form.js';
 import { PromptCard } from './prompt-card.js';
 import { SchemaField } from './schema-field.js';
@@ -20,6 +22,8 @@ const APPROVAL_FIELDS = ['approved', 'reason', 'editedArgs'];
 
 export function InterruptForm(props: InterruptFormProps): ReactNode {
   const { interrupt, draftName, tool, args, onAnswer } = props;
+  const approvers = approversOf(interrupt);
+  if (approvers) return <OthersApproval {...props} approvers={approvers} />;
   const { properties = {} }: Schema = interrupt.responseSchema ?? {};
   const isApproval = 'approved' in properties && Object.keys(properties).every((key) => APPROVAL_FIELDS.includes(key));
   if (!isApproval) return <QuestionForm {...props} />;
@@ -31,6 +35,26 @@ export function InterruptForm(props: InterruptFormProps): ReactNode {
       takesReason={'reason' in properties}
       onDecide={onAnswer}
     />
+  );
+}
+
+function OthersApproval({
+  interrupt,
+  approvers,
+  tool,
+  args,
+  onDismiss,
+}: InterruptFormProps & { approvers: string[] }): ReactNode {
+  return (
+    <PromptCard icon="clock" title="Waiting for approval" subject={tool} request={interrupt} onSubmit={onDismiss}>
+      {args !== undefined && <Fields value={args} />}
+      <p className="hint">
+        Someone else with the role <b>{approvers.join(' or ')}</b> decides. The thread then goes on by itself.
+      </p>
+      <div className="buttons">
+        <button>Withdraw</button>
+      </div>
+    </PromptCard>
   );
 }
 

@@ -1,5 +1,6 @@
 import type { Interrupt, UserMessage } from '@ag-ui/client';
 import { AguiConversation, type AguiClient, type AguiClientConfig, type FrontendTool } from 'nestjs-agui/client';
+import { approversOf } from './approvers.js';
 import type { ConversationView } from './conversation-view.js';
 import { isSameJson } from './format.js';
 import { frontendTools, type FrontendCall } from './frontend-calls.js';
@@ -178,8 +179,11 @@ export class Conversation {
   }
 
   private expectsChange(): boolean {
-    if (this.chat.getSnapshot().status === 'running' || this.view.get().phase === 'gone') return false;
-    return this.problem?.isTransient || this.outbox.isInDoubt || this.runs.expectsChange;
+    const { status, interrupts } = this.chat.getSnapshot();
+    if (status === 'running' || this.view.get().phase === 'gone') return false;
+    return (
+      this.problem?.isTransient || this.outbox.isInDoubt || this.runs.expectsChange || interrupts.some(approversOf)
+    );
   }
 
   /** Resolves to whether the server accepted a user's action. Only the user repeats one that it did not. */
@@ -197,7 +201,8 @@ export class Conversation {
     let before = this.chat.getSnapshot();
     this.chat.subscribe(() => {
       const now = this.chat.getSnapshot();
-      if (now.turns !== before.turns) {
+      // Only a read of the thread makes a new list of calls.
+      if (now.calls !== before.calls) {
         this.streams.noteRead(now.turns);
         void this.runs.refresh();
         if (this.problem?.isTransient || !before.stored) this.problem = undefined;

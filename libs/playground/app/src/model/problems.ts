@@ -38,7 +38,8 @@ export function errorText(error: unknown): string {
 }
 
 function refusal({ message, status, code }: AguiHttpError, sent: UserMessage['content']): string {
-  if (code === 'answer_too_late') return 'Your answer was not used, because the thread has moved on since.';
+  if (code === 'answer_too_late')
+    return 'Your answer was not used, because the request has been answered, replaced or has expired.';
   const [path = '', index] = REQUEST_PATH.exec(message) ?? [];
   const reason = message.slice(path.length);
   const blamed = partsOf(sent).filter((_, at) => (index ? at === Number(index) : status === 413));

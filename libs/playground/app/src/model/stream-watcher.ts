@@ -28,7 +28,8 @@ export class StreamWatcher {
   live?: LiveTurn;
   /** By the id of a turn's last run. */
   readonly costs = new Map<string, Cost>();
-  private turns: TurnView[] = [];
+  /** As last read. The client's own list drops what a resumed turn had so far. */
+  turns: TurnView[] = [];
   private requestedAt = 0;
   private runId?: string;
   /** A run that this page joins arrives all at once, so it says nothing about how long things took. */

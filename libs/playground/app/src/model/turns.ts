@@ -1,6 +1,6 @@
 import type { Message, UserMessage } from '@ag-ui/client';
-import type { BranchDetails, TurnView } from 'nestjs-agui/client';
-import type { Cost, LiveTurn } from './stream-watcher.js';
+import type { ConversationSnapshot, TurnView } from 'nestjs-agui/client';
+import type { Cost, LiveTurn, StreamWatcher } from './stream-watcher.js';
 
 /** A user message and everything that answers it. A thread that an agent opened starts with a turn without one. */
 export interface Turn {
@@ -23,8 +23,8 @@ function startsTurn(message: Message): message is UserMessage {
 
 /** Returns the objects of `previous` for turns that have not changed, so that React can skip them. */
 export function groupTurns(
-  { messages, turns: views, historyStartsAt }: BranchDetails & { messages: Message[] },
-  { live, costs }: { live?: LiveTurn; costs: Map<string, Cost> },
+  { messages, historyStartsAt }: ConversationSnapshot,
+  { turns: views, live, costs }: StreamWatcher,
   previous: Turn[],
 ): Turn[] {
   const viewOf = new Map(views.map((view) => [view.messageId ?? OPENING_TURN, view]));

@@ -1,5 +1,6 @@
 import { AguiClient, type AguiClientConfig } from 'nestjs-agui/client';
 import { Conversation } from './conversation.js';
+import { Inbox } from './inbox.js';
 import { NEW_THREAD_BOX } from './outbox.js';
 import { poll } from './poll.js';
 import { Store } from './store.js';
@@ -10,9 +11,14 @@ export function conversationHash(agent: string, threadId?: string): string {
   return `#${new URLSearchParams({ agent, ...(threadId && { thread: threadId }) })}`;
 }
 
-/** What a signed-in user works with: the agents, the thread list and the open conversation. */
+export const INBOX_HASH = '#approvals';
+
+/** What a signed-in user works with: the agents, the thread list, the inbox and the open conversation. */
 export class Workspace {
   readonly threads: ThreadList;
+  readonly inbox: Inbox;
+  /** Whether the inbox is shown in place of the conversation. */
+  readonly showsInbox = new Store(location.hash === INBOX_HASH);
   readonly current: Store<Conversation>;
   private closeCurrent?: () => void;
 
@@ -22,6 +28,7 @@ export class Workspace {
     readonly agents: string[],
   ) {
     this.threads = new ThreadList(client);
+    this.inbox = new Inbox(client);
     this.current = new Store(this.conversationInUrl());
   }
 
@@ -35,16 +42,24 @@ export class Workspace {
   /** Starts following the URL, and returns the function that ends it. */
   start(): () => void {
     const follow = (): void => this.show(this.conversationInUrl());
-    const refresh = (): Promise<void> => this.threads.refresh();
+    const refresh = (): void => {
+      void this.threads.refresh();
+      if (!this.showsInbox.get()) void this.inbox.refresh();
+    };
     const listeners = new AbortController();
-    const stopPolling = poll(() => this.threads.expectsChange, refresh);
+    const stopPolling = [this.threads, this.inbox].map((list) =>
+      poll(
+        () => list.expectsChange,
+        () => list.refresh(),
+      ),
+    );
     addEventListener('hashchange', follow, listeners);
-    addEventListener('focus', () => void refresh(), listeners);
+    addEventListener('focus', refresh, listeners);
     this.show(this.current.get());
-    void refresh();
+    refresh();
     return () => {
       listeners.abort();
-      stopPolling();
+      for (const stop of stopPolling) stop();
       this.closeCurrent?.();
     };
   }
@@ -63,6 +78,8 @@ export class Workspace {
   private show(conversation: Conversation): void {
     this.closeCurrent?.();
     this.current.set(conversation);
+    this.showsInbox.set(location.hash === INBOX_HASH);
+    if (this.showsInbox.get()) void this.inbox.refresh();
     const stopMirroring = this.mirror(conversation);
     const close = conversation.open();
     this.closeCurrent = () => {

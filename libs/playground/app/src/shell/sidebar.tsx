@@ -2,7 +2,7 @@ import type { RunStatus } from 'nestjs-agui/client';
 import type { ReactNode } from 'react';
 import { theme } from '../model/settings.js';
 import { useStore } from '../model/store.js';
-import type { Workspace } from '../model/workspace.js';
+import { INBOX_HASH, type Workspace } from '../model/workspace.js';
 import { IconButton } from '../ui/buttons.js';
 import { Icon } from '../ui/icon.js';
 import { STATUS_LABELS } from '../ui/run-status.js';
@@ -34,6 +34,7 @@ export function Sidebar({ workspace, onLeave, onSignOut }: SidebarProps): ReactN
       <button type="button" className="new-thread" onClick={startThread}>
         <Icon name="plus" /> New thread
       </button>
+      <InboxLink workspace={workspace} onOpen={onLeave} />
       <div className="filters" role="search">
         <input
           type="search"
@@ -69,6 +70,18 @@ export function Sidebar({ workspace, onLeave, onSignOut }: SidebarProps): ReactN
         </button>
       </footer>
     </>
+  );
+}
+
+function InboxLink({ workspace, onOpen }: { workspace: Workspace; onOpen: () => void }): ReactNode {
+  const { items, hasMore } = useStore(workspace.inbox.view);
+  const isOpen = useStore(workspace.showsInbox);
+  const waiting = items.filter(({ status }) => status === 'pending').length;
+  return (
+    <a className="inbox-link" href={INBOX_HASH} aria-current={isOpen && 'page'} onClick={onOpen}>
+      <Icon name="inbox" /> Approvals{' '}
+      {waiting > 0 && <span className="badge">{hasMore ? `${waiting}+` : waiting}</span>}
+    </a>
   );
 }
 

@@ -2,12 +2,13 @@ import { useEffect, useRef, useState, type KeyboardEvent, type ReactNode } from 
 import { useStore } from '../model/store.js';
 import type { Workspace } from '../model/workspace.js';
 import { useConversation } from '../ui/conversation-context.js';
-import { ProblemNotice } from '../ui/notice.js';
+import { ListProblems } from '../ui/list-problems.js';
 import { ThreadRow } from './thread-row.js';
 
 /** The thread list is one stop for Tab. The arrow keys move within it. */
 export function ThreadNav({ workspace, onOpen }: { workspace: Workspace; onOpen: () => void }): ReactNode {
-  const { threads, hasMore, filter, loaded, problem } = useStore(workspace.threads.view);
+  const view = useStore(workspace.threads.view);
+  const { items: threads, hasMore, filter, loaded } = view;
   const openId = useConversation().threadId;
   const nav = useRef<HTMLElement>(null);
   const [focusedId, setFocusedId] = useState<string>();
@@ -37,7 +38,7 @@ export function ThreadNav({ workspace, onOpen }: { workspace: Workspace; onOpen:
   return (
     <nav ref={nav} aria-label="Thread list" tabIndex={-1}>
       <h2>{filter.archived ? 'Archived' : 'Threads'}</h2>
-      {problem && <ProblemNotice problem={problem} />}
+      <ListProblems view={view} onDismiss={() => workspace.threads.dismissRefusal()} />
       <ul onKeyDown={move}>
         {threads.map((thread, index) => (
           <ThreadRow
