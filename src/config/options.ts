@@ -145,6 +145,8 @@ export class TimingOptions {
   /** How long a run survives without its replica or the database. */
   @Count(1000, 60 * MINUTE) leaseMs: number = 15_000;
   @Count(10, LONGEST_TIMER_MS) heartbeatMs: number = 15_000;
+  /** How long a delta may wait to share a write while the process is busy. */
+  @Count(0, 1000) deltaWaitMs: number = 40;
 }
 
 /** The options after validation, with their defaults. */

@@ -1,13 +1,16 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { ApplicationConfig, DiscoveryService, HttpAdapterHost, type AbstractHttpAdapter } from '@nestjs/core';
 import { LRUCache } from 'lru-cache';
 import { AgentRegistry } from '../agents/agent.registry.js';
 import { appTakes, type Layer } from './express-layers.js';
+import { keepAsHashTables } from './express-objects.js';
 import { ownRoutes, type OwnRoute } from './own-routes.js';
 
 const DEFERRED_TYPE = 'application/x-agui-deferred';
-const sentTypes = new WeakMap<IncomingMessage, string | undefined>();
+const SENT_TYPE = Symbol('nestjs-agui:sent-type');
+
+type Disguised = IncomingMessage & { [SENT_TYPE]?: string };
 
 interface FastifyRequest {
   raw: IncomingMessage;
@@ -25,14 +28,14 @@ interface Fastify {
   ): void;
 }
 
-function disguiseContentType(request: IncomingMessage): void {
-  sentTypes.set(request, request.headers['content-type']);
+function disguiseContentType(request: Disguised): void {
+  request[SENT_TYPE] = request.headers['content-type'];
   request.headers['content-type'] = DEFERRED_TYPE;
 }
 
 /** Undoes the gate's disguise. */
-export function restoreContentType(request: IncomingMessage): void {
-  if (sentTypes.has(request)) request.headers['content-type'] = sentTypes.get(request);
+export function restoreContentType(request: Disguised): void {
+  if (SENT_TYPE in request) request.headers['content-type'] = request[SENT_TYPE];
 }
 
 /**
@@ -67,8 +70,11 @@ export class BodyGate implements OnModuleInit {
   private install(adapter: AbstractHttpAdapter): void {
     if (adapter.getType() === 'fastify') return this.installOnFastify(adapter.getInstance<Fastify>());
     const express = adapter.getInstance<{ router: { stack: Layer[] } }>();
-    adapter.use((request: IncomingMessage, _: unknown, next: () => void) => {
-      if (this.isOwnOnExpress(request, express.router.stack)) disguiseContentType(request);
+    adapter.use((request: IncomingMessage, response: ServerResponse, next: () => void) => {
+      if (this.isOwnOnExpress(request, express.router.stack)) {
+        keepAsHashTables(request, response);
+        disguiseContentType(request);
+      }
       next();
     });
   }

@@ -2,7 +2,9 @@ import { once } from 'node:events';
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { AGUI_MEDIA_TYPE, EventEncoder } from '@ag-ui/encoder';
 import { SMALL_BYTES, type MemoryAccount } from '../memory/memory-budget.js';
+import { Deltas } from '../protocol/deltas.js';
 import type { AguiFrame } from '../protocol/frame.js';
+import type { WriteLoad } from './write-load.js';
 
 /** An Express response, or a Fastify reply. */
 export type PlatformResponse =
@@ -29,7 +31,10 @@ function wantsProtobuf(accept = ''): boolean {
   return named !== undefined && !/;\s*q=0(\.0*)?\s*$/.test(named);
 }
 
-/** Writes frames to one response: one write per tick, and nothing at all until there is something to say. */
+/**
+ * Writes frames to one response: one write per tick, and nothing at all until there is something to say. While the
+ * process is busy, a delta that is not its message's first waits for the next ones.
+ */
 export class EventStream {
   started = false;
   /** Whether anything was written since the last heartbeat. */
@@ -37,7 +42,13 @@ export class EventStream {
   private text = '';
   private binary: Uint8Array[] = [];
   private scheduled = false;
+  /** Whether all that is unwritten may wait. */
+  private mayWait = true;
+  private lastTickAt = -Infinity;
+  private isHolding = false;
+  private holdTimer?: NodeJS.Timeout;
   private counting = false;
+  private readonly deltas = new Deltas();
   private readonly raw: ServerResponse;
   private readonly isProtobuf: boolean;
 
@@ -46,6 +57,7 @@ export class EventStream {
     accept: string | undefined,
     private readonly unreadLimit: number,
     private readonly memory: MemoryAccount,
+    private readonly load: WriteLoad,
     private readonly onStart: () => void,
   ) {
     this.raw = rawResponse(response);
@@ -55,10 +67,11 @@ export class EventStream {
   write(frame: AguiFrame): void {
     if (this.isProtobuf) this.binary.push(protobuf.encodeBinary(frame.event));
     else this.text += frame.id === undefined ? `data: ${frame.json}\n\n` : `id: ${frame.id}\ndata: ${frame.json}\n\n`;
+    if (this.deltas.placeOf(frame.event) !== 'later') this.mayWait = false;
     this.start();
     if (this.scheduled) return;
     this.scheduled = true;
-    process.nextTick(this.flush);
+    process.nextTick(this.endTick);
   }
 
   /** Called twice per heartbeat interval, so that no silence outlasts one. Protobuf has no comments. */
@@ -98,9 +111,21 @@ export class EventStream {
     this.onStart();
   }
 
-  private readonly flush = (): void => {
+  private readonly endTick = (): void => {
     this.scheduled = false;
-    if (!this.raw.writableEnded) this.send(this.take());
+    if (this.raw.writableEnded) return;
+    const now = performance.now();
+    // A slow stream's delta would wait in vain, since the next one comes too late to share its write.
+    const isFast = now - this.lastTickAt < this.load.holdMs;
+    this.lastTickAt = now;
+    if (!this.mayWait || !this.load.add(now) || !isFast) return this.send(this.take());
+    if (this.isHolding) return;
+    this.isHolding = true;
+    this.holdTimer = this.holdTimer?.refresh() ?? setTimeout(this.endHold, this.load.holdMs);
+  };
+
+  private readonly endHold = (): void => {
+    if (this.isHolding && !this.raw.writableEnded) this.send(this.take());
   };
 
   private send(data: string | Buffer): void {
@@ -123,6 +148,8 @@ export class EventStream {
   private take(): string | Buffer {
     const data = this.isProtobuf ? Buffer.concat(this.binary.splice(0)) : this.text;
     this.text = '';
+    this.mayWait = true;
+    this.isHolding = false;
     return data;
   }
 }

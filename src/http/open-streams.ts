@@ -5,12 +5,14 @@ import { AguiSettings } from '../config/options.js';
 import { ActiveRuns } from '../runs/active/active-runs.js';
 import { TransientMap } from '../runs/active/transient-map.js';
 import type { EventStream } from './event-stream.js';
+import { WriteLoad } from './write-load.js';
 
 const LAST_BYTES_WAIT_MS = 1000;
 
 /** Keeps quiet streams alive with one timer, and cuts those that would keep the server from closing. */
 @Injectable()
 export class OpenStreams implements OnModuleInit, BeforeApplicationShutdown {
+  readonly load: WriteLoad;
   private readonly streams = new TransientMap<number, EventStream>();
   private added = 0;
   private heartbeat?: NodeJS.Timeout;
@@ -19,7 +21,9 @@ export class OpenStreams implements OnModuleInit, BeforeApplicationShutdown {
     private readonly settings: AguiSettings,
     private readonly host: HttpAdapterHost,
     private readonly activeRuns: ActiveRuns,
-  ) {}
+  ) {
+    this.load = new WriteLoad(settings.timing.deltaWaitMs);
+  }
 
   /** Returns what removes it. */
   add(stream: EventStream): () => void {

@@ -24,7 +24,9 @@ import { EventStream, rawResponse, type PlatformResponse } from './event-stream.
 import { frameOf } from './events.js';
 import { OpenStreams } from './open-streams.js';
 
-const readers = new WeakMap<object, StreamReader>();
+const READER = Symbol('nestjs-agui:reader');
+
+type Request = IncomingMessage & { [READER]?: StreamReader };
 
 /** The answer to a request whose work goes on in the background. */
 export class Accepted {
@@ -32,8 +34,8 @@ export class Accepted {
 }
 
 /** The `StreamReader` of an `@AguiReply()` route, to pass to the streams of `AguiService`. */
-export const Reader: () => ParameterDecorator = createParamDecorator((_: unknown, context: ExecutionContext) =>
-  readers.get(context.getArgByIndex<object>(0)),
+export const Reader: () => ParameterDecorator = createParamDecorator(
+  (_: unknown, context: ExecutionContext) => context.getArgByIndex<Request>(0)[READER],
 );
 
 /**
@@ -58,7 +60,7 @@ class ReplyInterceptor implements NestInterceptor {
 
   /** Returns what to do if the app gives up on the request. */
   private serve(context: ExecutionContext, next: CallHandler, outer: Subscriber<undefined>): () => void {
-    const [request, response] = context.getArgs<[IncomingMessage, PlatformResponse]>();
+    const [request, response] = context.getArgs<[Request, PlatformResponse]>();
     const raw = rawResponse(response);
     let sent: 'nothing' | 'frames' | 'json' = 'nothing';
     let isKeptAlive = false;
@@ -77,11 +79,12 @@ class ReplyInterceptor implements NestInterceptor {
       request.headers.accept,
       this.settings.limits.unreadBytes,
       memory,
+      this.streams.load,
       answered,
     );
     const subscription = new Subscription();
     const caughtUp = (): Promise<void> => stream.caughtUp(this.settings.timing.heartbeatMs);
-    readers.set(request, { keepAlive, caughtUp, basePath: this.basePath(request) });
+    request[READER] = { keepAlive, caughtUp, basePath: this.basePath(request) };
 
     const fail = (error: unknown): void => {
       if (!stream.started) return outer.error(error);
@@ -111,8 +114,6 @@ class ReplyInterceptor implements NestInterceptor {
       },
     });
     subscription.add(handled);
-    // The reader leads back to its request, so the entry would keep both until a full garbage collection.
-    subscription.add(() => readers.delete(request));
     // The response's close, not the request's, which only means that the body was read.
     if (raw.destroyed) subscription.unsubscribe();
     else raw.on('close', () => subscription.unsubscribe());

@@ -55,8 +55,11 @@ export class QueuedRunsService implements OnApplicationBootstrap {
     return new Observable((subscriber) => {
       const wait = async (): Promise<Observable<AguiFrame>> => {
         let current: QueuedRunRef | undefined = queued;
+        let news: Promise<void> | undefined;
         while (current?.uid === queued.uid && !current.closing && !subscriber.closed) {
-          await this.follower.sleep(queued.threadPk);
+          await news;
+          // Before the read, or a run that begins during it would wait for the next poll.
+          news = this.follower.sleep(queued.threadPk);
           current = await this.jobs!.find(key, runId).catch((error: unknown) => {
             if (error instanceof StoreUnavailableError) return queued;
             throw error;

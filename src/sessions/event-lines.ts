@@ -8,9 +8,18 @@ function headOf(json: string): string {
   return at === -1 ? '' : json.slice(0, at + DELTA.length);
 }
 
+/** The line for a delta that differs from the event before it only in its text, which is given as JSON. */
+export function repeatLine(textJson: string): string {
+  return `${REPEAT}${textJson.slice(1)}}`;
+}
+
+export function isRepeat(line: string): boolean {
+  return line[0] === REPEAT;
+}
+
 /**
- * Joins events, without the type and id that each delta repeats. Postgres compresses those away in plain text, but
- * cannot once it is encrypted. Unlike compression, this makes no size depend on what the text says.
+ * Joins events, without the type and id that each delta repeats. It finds those that the journal has left whole, which
+ * Postgres cannot compress once they are encrypted. Unlike compression, this makes no size depend on what the text says.
  */
 export function joinCompactly(events: string[]): string {
   let head = '';
@@ -24,10 +33,14 @@ export function joinCompactly(events: string[]): string {
 
 /** Takes events that were joined in either way. */
 export function splitEvents(text: string): string[] {
+  return wholeEvents(text.split('\n'));
+}
+
+export function wholeEvents(lines: string[]): string[] {
   let whole = '';
   let head: string | undefined;
-  return text.split('\n').map((line) => {
-    if (line[0] === REPEAT) return (head ??= headOf(whole)) + line.slice(1);
+  return lines.map((line) => {
+    if (isRepeat(line)) return (head ??= headOf(whole)) + line.slice(1);
     head = undefined;
     return (whole = line);
   });

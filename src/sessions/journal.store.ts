@@ -17,7 +17,7 @@ export interface JournalStore {
   append(lease: Lease, chunk: JournalChunk, usage?: UsageRecord[]): Promise<boolean>;
   /** Overwrites the stored chunk that ends with the same event, to take withdrawn text out of it. */
   replace(lease: Lease, chunk: JournalChunk): Promise<boolean>;
-  /** Undefined if the run is gone. Asks the run's replica to wake this one on its writes. */
+  /** Undefined if the run is gone. The first read of a running run wakes its thread, and so do its writes from then on. */
   read(run: RunRef, after: number, reserve?: Reserve): Promise<JournalRead | undefined>;
   /** Calls back with a thread that may have news. Wake-ups can be lost, so callers also poll. */
   onWake(listener: (threadPk: string) => void): void;

@@ -156,6 +156,8 @@ export interface StoredState {
 export interface JournalChunk {
   lastEvent: number;
   events: string[];
+  /** The same events in the short form of `event-lines.ts`, if the writer has them so. A store may ignore it. */
+  lines?: string[];
   /** The id of the stored event before them, if ids were skipped in between. */
   follows?: number;
 }

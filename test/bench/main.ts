@@ -6,6 +6,7 @@ import { cleanUp } from './harness/processes.js';
 import { adapters, agentkernel, relay } from './sections/agents.js';
 import { attachments } from './sections/attachments.js';
 import { database, streams } from './sections/capacity.js';
+import { delays, followers } from './sections/delays.js';
 import { boot, hosts, variants } from './sections/deployments.js';
 import { fairness } from './sections/fairness.js';
 import { rejoin, threads, tools } from './sections/features.js';
@@ -22,6 +23,8 @@ async function playground() {
 const SECTIONS: Record<string, () => Promise<void>> = {
   speed,
   idle,
+  delays,
+  followers,
   encryption,
   baseline,
   cold,

@@ -2,6 +2,7 @@ import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { Observable, type Subscriber } from 'rxjs';
 import type { RunBlobWriter } from '../../blobs/run-blob-writer.js';
 import type { AguiSettings } from '../../config/options.js';
+import { Deltas } from '../../protocol/deltas.js';
 import { runFailure } from '../../protocol/errors.js';
 import { AguiFrame } from '../../protocol/frame.js';
 import type { Revision } from '../../protocol/revisions.js';
@@ -37,6 +38,8 @@ export class ActiveRun {
   /** The size of the events so far, and of those that do not carry the state. */
   private journalSize = 0;
   private outputSize = 0;
+  /** Present once a reader on another replica may be following the journal. */
+  private watchedDeltas?: Deltas;
   private readers: Subscriber<AguiFrame>[] = [];
 
   constructor(
@@ -77,6 +80,13 @@ export class ActiveRun {
     this.leave();
   }
 
+  /** From now on, each message's first delta is written at once instead of at the next tick. */
+  watch(): void {
+    if (this.watchedDeltas) return;
+    this.watchedDeltas = new Deltas();
+    if (this.writer.journal.unwrittenSize > 0) void this.writer.flush();
+  }
+
   tick(now: number): void {
     this.keeper.tick(now);
     this.writer.flushIfIdle();
@@ -99,7 +109,8 @@ export class ActiveRun {
     const { journal } = this.writer;
     const frame = journal.add(event);
     for (const reader of this.readers) reader.next(frame);
-    if (journal.unwrittenSize > EAGER_FLUSH_SIZE) this.writer.flushIfIdle();
+    if (this.watchedDeltas?.placeOf(event) === 'first') void this.writer.flush();
+    else if (journal.unwrittenSize > EAGER_FLUSH_SIZE) this.writer.flushIfIdle();
     const { limits } = this.settings;
     this.journalSize += frame.json.length;
     if (isOutput(event)) this.outputSize += frame.json.length;

@@ -21,6 +21,7 @@ export class ActiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationS
   private readonly byKey = new TransientMap<string, ActiveRun>();
   private ticker?: NodeJS.Timeout;
   private polling = false;
+  private mayHaveStops = false;
   private relays = 0;
   private drained?: Promise<void>;
 
@@ -32,8 +33,13 @@ export class ActiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationS
 
   onModuleInit(): void {
     this.ticker = setInterval(() => this.tick(), TICK_MS).unref();
+    // Another replica has begun to follow the run, or asks it to stop.
     this.repository.journal.onWake((threadPk) => {
-      if (this.all().some(({ lease }) => lease.threadPk === threadPk)) void this.obeyStops();
+      for (const run of this.all()) {
+        if (run.lease.threadPk !== threadPk) continue;
+        run.watch();
+        void this.obeyStops();
+      }
     });
   }
 
@@ -114,14 +120,20 @@ export class ActiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationS
     // A younger run usually ends, with all its events, in one statement.
     const lasting = this.all().filter(({ startedAt }) => now - startedAt >= TICK_MS / 2);
     for (const run of lasting) run.tick(now);
-    if (!lasting.length || this.polling) return;
-    this.polling = true;
-    void this.obeyStops().then(() => (this.polling = false));
+    if (lasting.length) void this.obeyStops();
   }
 
+  /** Reads one statement at a time. Calls that come during one share the next. */
   private async obeyStops(): Promise<void> {
-    // If the store is away, the runs' own writes notice.
-    const requests = await this.repository.runs.stopRequests().catch(() => []);
-    for (const { uid, reason } of requests) this.byUid.get(uid)?.stop(reason);
+    this.mayHaveStops = true;
+    if (this.polling) return;
+    this.polling = true;
+    while (this.mayHaveStops) {
+      this.mayHaveStops = false;
+      // If the store is away, the runs' own writes notice.
+      const requests = await this.repository.runs.stopRequests().catch(() => []);
+      for (const { uid, reason } of requests) this.byUid.get(uid)?.stop(reason);
+    }
+    this.polling = false;
   }
 }

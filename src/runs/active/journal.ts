@@ -2,6 +2,7 @@ import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { isPlainDelta } from '../../protocol/clean-event.js';
 import { AguiFrame } from '../../protocol/frame.js';
 import { scrubbed, type Revision } from '../../protocol/revisions.js';
+import { isRepeat, repeatLine, wholeEvents } from '../../sessions/event-lines.js';
 import type { JournalChunk } from '../../sessions/stored.js';
 
 /** Numbers a run's events, and holds those that the store has not confirmed. */
@@ -10,15 +11,17 @@ export class Journal {
   written = 0;
   /** In characters. */
   unwrittenSize = 0;
-  private unwritten: string[] = [];
+  /** The unconfirmed events in their short form, and the size of each in its whole one. */
+  private lines: string[] = [];
+  private sizes: number[] = [];
   /** The last stored event, while `written` is past it by the ids that were skipped. */
   private follows?: number;
-  /** The message whose text is streaming, and the JSON that its deltas begin with. */
+  /** The message of the last event if that is a delta, and the JSON that its deltas begin with. */
   private messageId?: string;
   private deltaStart = '';
 
   get lastEvent(): number {
-    return this.written + this.unwritten.length;
+    return this.written + this.lines.length;
   }
 
   /** The last event that the store is known to hold. */
@@ -33,50 +36,68 @@ export class Journal {
   }
 
   add(event: AGUIEvent): AguiFrame {
-    const frame = new AguiFrame(event, this.lastEvent + 1, this.serialise(event));
-    this.unwritten.push(frame.json);
-    this.unwrittenSize += frame.json.length;
-    return frame;
+    let json: string;
+    let line: string | undefined;
+    if (event.type === EventType.TEXT_MESSAGE_CONTENT && isPlainDelta(event)) {
+      // A token differs from the one before it only in its text, so the rest is neither serialised nor kept again.
+      const text = JSON.stringify(event.delta);
+      if (event.messageId !== this.messageId) this.startDeltas(event.messageId);
+      else if (this.lines.length) line = repeatLine(text);
+      json = `${this.deltaStart}${text}}`;
+    } else {
+      this.messageId = undefined;
+      json = JSON.stringify(event);
+    }
+    this.lines.push(line ?? json);
+    this.sizes.push(json.length);
+    this.unwrittenSize += json.length;
+    return new AguiFrame(event, this.lastEvent, json);
   }
 
   /** The oldest unconfirmed events: at least one, and then up to `maxSize` characters. */
   chunk(maxSize = Infinity): JournalChunk | undefined {
-    let size = 0;
-    const tooMany =
-      this.unwrittenSize > maxSize ? this.unwritten.findIndex(({ length }) => (size += length) > maxSize) : -1;
-    const events = this.unwritten.slice(0, tooMany === -1 ? undefined : Math.max(1, tooMany));
-    return events.length ? new Chunk(this.written + events.length, events, this.follows) : undefined;
+    let total = 0;
+    const tooMany = this.unwrittenSize > maxSize ? this.sizes.findIndex((size) => (total += size) > maxSize) : -1;
+    const lines = this.lines.slice(0, tooMany === -1 ? undefined : Math.max(1, tooMany));
+    return lines.length ? new Chunk(this.written + lines.length, lines, this.follows) : undefined;
   }
 
   confirm({ lastEvent }: JournalChunk): void {
-    for (const json of this.unwritten.splice(0, lastEvent - this.written)) this.unwrittenSize -= json.length;
+    const stored = this.lines.splice(0, lastEvent - this.written);
+    for (const size of this.sizes.splice(0, stored.length)) this.unwrittenSize -= size;
+    const [next] = this.lines;
+    // A chunk must be readable by itself.
+    if (next && isRepeat(next)) this.lines[0] = wholeEvents([stored.findLast((line) => !isRepeat(line))!, next])[1];
     this.written = Math.max(this.written, lastEvent);
     this.follows = undefined;
   }
 
   scrub(revision: Revision): void {
-    this.unwritten = scrubEvents(this.unwritten, revision);
-    this.unwrittenSize = this.unwritten.reduce((size, { length }) => size + length, 0);
+    this.messageId = undefined;
+    this.lines = scrubEvents(wholeEvents(this.lines), revision);
+    this.sizes = this.lines.map(({ length }) => length);
+    this.unwrittenSize = this.sizes.reduce((total, size) => total + size, 0);
   }
 
-  /** A token differs from the one before it only in its text, so the rest is not serialised again. */
-  private serialise(event: AGUIEvent): string {
-    if (event.type !== EventType.TEXT_MESSAGE_CONTENT || !isPlainDelta(event)) return JSON.stringify(event);
-    if (event.messageId !== this.messageId) {
-      this.messageId = event.messageId;
-      this.deltaStart = `{"type":"${event.type}","messageId":${JSON.stringify(event.messageId)},"delta":`;
-    }
-    return `${this.deltaStart}${JSON.stringify(event.delta)}}`;
+  private startDeltas(messageId: string): void {
+    this.messageId = messageId;
+    this.deltaStart = `{"type":"${EventType.TEXT_MESSAGE_CONTENT}","messageId":${JSON.stringify(messageId)},"delta":`;
   }
 }
 
 /** A class, because V8 learns to put a literal in the old generation, where a dead one keeps its events alive. */
 class Chunk implements JournalChunk {
+  private whole?: string[];
+
   constructor(
     readonly lastEvent: number,
-    readonly events: string[],
+    readonly lines: string[],
     readonly follows: number | undefined,
   ) {}
+
+  get events(): string[] {
+    return (this.whole ??= wholeEvents(this.lines));
+  }
 }
 
 /** Takes revised text out of the first `count` events. */

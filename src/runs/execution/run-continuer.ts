@@ -57,6 +57,7 @@ export class RunContinuer {
       this.activeRuns.add(
         (run = new ActiveRun(command, control, lease, startedAt, true, repository, planned.blobs, settings)),
       );
+      run.watch();
       const done = this.executor.complete({ planned, run, agent, chain }, () => memory.release());
       return { kind: 'begun', run: lease, done };
     } finally {

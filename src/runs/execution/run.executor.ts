@@ -173,6 +173,8 @@ export class RunExecutor {
       this.activeRuns.add(
         (run = new ActiveRun(command, control, lease, startedAt, durable, this.repository, blobs, this.settings)),
       );
+      // Whoever waits for a background run may do so on any replica.
+      if (scope.queued) run.watch();
       return { planned, run, agent, chain };
     } finally {
       if (!run) {

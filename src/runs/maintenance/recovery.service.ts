@@ -22,9 +22,11 @@ import { journalOf, KeptEvents } from '../streaming/kept-events.js';
 
 /** A run that kills whoever recovers it must not take every replica in turn. */
 const MAX_TRIES = 2;
+/** About what the type and the id of a delta take, which the journal stores once for a whole series. */
+const DELTA_HEAD_BYTES = 80;
 
-export function isLarge({ journalBytes }: AbandonedRun): boolean {
-  return journalBytes >= SMALL_BYTES;
+export function isLarge({ journalBytes, lastEvent }: AbandonedRun): boolean {
+  return journalBytes + lastEvent * DELTA_HEAD_BYTES >= SMALL_BYTES;
 }
 
 /** The store may come back, and another replica may have the key. Until then, the run keeps its journal. */

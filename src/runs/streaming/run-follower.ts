@@ -46,7 +46,7 @@ function crossGap(chunk: JournalChunk, after: number, subscriber: Subscriber<Agu
 /** Reads a run from any point, on whichever replica it runs or ran. */
 @Injectable()
 export class RunFollower implements OnModuleInit, OnApplicationShutdown {
-  private readonly sleepers = new Map<string, (() => void)[]>();
+  private readonly sleepers = new Map<string, { ended: Promise<void>; end(): void }>();
   private poller?: NodeJS.Timeout;
 
   constructor(
@@ -99,6 +99,8 @@ export class RunFollower implements OnModuleInit, OnApplicationShutdown {
         const advance = ({ id = 0 }: AguiFrame): void => void (after = Math.max(after, id));
         return void frames.pipe(tap(advance), catchError(followOn)).subscribe(subscriber);
       }
+      // Before the read, or a write that is committed during it would wait for the next poll.
+      const news = this.sleep(run.threadPk);
       const read = await this.repository.journal.read(run, after, memory.reserve).catch(waitOutOutage);
       for (const chunk of read?.chunks ?? []) {
         if (chunk.lastEvent - chunk.events.length > after) after = crossGap(chunk, after, subscriber);
@@ -115,17 +117,23 @@ export class RunFollower implements OnModuleInit, OnApplicationShutdown {
       }
       if (read.chunks.length) continue;
       if (read.closing) throw new JournalExpired();
-      await this.sleep(run.threadPk);
+      await news;
     }
   }
 
   /** Resolves when the thread may have news. */
   sleep(threadPk: string): Promise<void> {
-    return new Promise((resolve) => this.sleepers.set(threadPk, [...(this.sleepers.get(threadPk) ?? []), resolve]));
+    let sleep = this.sleepers.get(threadPk);
+    if (!sleep) {
+      let end!: () => void;
+      sleep = { ended: new Promise((resolve) => (end = resolve)), end };
+      this.sleepers.set(threadPk, sleep);
+    }
+    return sleep.ended;
   }
 
   private wake(threadPk: string): void {
-    for (const resolve of this.sleepers.get(threadPk) ?? []) resolve();
+    this.sleepers.get(threadPk)?.end();
     this.sleepers.delete(threadPk);
   }
 }

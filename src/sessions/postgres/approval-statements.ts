@@ -2,7 +2,7 @@ import type { ApprovalDecision } from '../approval.store.js';
 import type { PayloadCodec } from '../payload-codec.js';
 import type { EndedRun, NewRun } from '../run.store.js';
 import type { ThreadOwner, ThreadRef } from '../stored.js';
-import type { Extension } from './run-statements.js';
+import type { Extension } from './extension.js';
 
 // The steps that keep the approvals' records, in the statements that change their threads. The `sign` tests are always
 // true, but make Postgres expect one row, and so find it by key instead of scanning.

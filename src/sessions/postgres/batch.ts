@@ -7,6 +7,13 @@ import type { Sql } from './sql.js';
 type ColumnType = 'text' | 'bigint' | 'integer' | 'uuid' | 'payload';
 export type Columns<T> = Record<string, [ColumnType, (item: T) => string | number | undefined]>;
 
+/** A statement with steps that few items need. Postgres pays to set up each step, even one that gets no row. */
+export interface Variants<T> {
+  needs: Record<string, (item: T) => unknown>;
+  /** The statement for a batch in which some item needs each of these steps. */
+  with(steps: Set<string>): string;
+}
+
 const MAX_ITEMS = 500;
 const CROWD = 4;
 const LINGER_MS = 5;
@@ -16,6 +23,8 @@ const MAX_CHARACTERS = 2 ** 20;
 interface Waiting<Row> {
   values: unknown[];
   size: number;
+  /** The optional steps that it needs, as bits. */
+  steps: number;
   resolve(rows: Row[]): void;
   reject(error: unknown): void;
 }
@@ -38,10 +47,10 @@ class Queue<Row> {
     private readonly send: (items: Waiting<Row>[]) => Promise<void>,
   ) {}
 
-  add(values: unknown[], size: number): Promise<Row[]> {
+  add(values: unknown[], size: number, steps: number): Promise<Row[]> {
     if (!this.busy) this.schedule();
     this.busy = true;
-    return new Promise((resolve, reject) => this.waiting.push({ values, size, resolve, reject }));
+    return new Promise((resolve, reject) => this.waiting.push({ values, size, steps, resolve, reject }));
   }
 
   private async drain(): Promise<void> {
@@ -63,15 +72,21 @@ class Queue<Row> {
  */
 export class Batch<T, Row = unknown> {
   private readonly columns: Columns<T>[string][];
-  private readonly text: string;
+  private readonly given: string;
+  private readonly variants: Variants<T>;
+  private readonly needs: ((item: T) => unknown)[];
+  /** By their steps. */
+  private readonly texts: string[] = [];
   private readonly shared = new Queue<Row>(MAX_ITEMS, (items) => this.execute(items));
   private readonly large = new Queue<Row>(1, (items) => this.execute(items));
 
   constructor(
     private readonly sql: Sql,
     columns: Columns<T>,
-    statement: string,
+    statement: string | Variants<T>,
   ) {
+    this.variants = typeof statement === 'string' ? { needs: {}, with: () => statement } : statement;
+    this.needs = Object.values(this.variants.needs);
     this.columns = Object.values(columns);
     const separator = `chr(${PAYLOAD_SEPARATOR.charCodeAt(0)})`;
     const arrays = this.columns.map(([type], index) =>
@@ -80,14 +95,21 @@ export class Batch<T, Row = unknown> {
     const given = `SELECT * FROM unnest(${arrays.join(', ')}) WITH ORDINALITY AS g(${Object.keys(columns).join(', ')}, n)`;
     // Every row passes the filter, but the planner expects one. It then finds rows by key, also while the tables
     // are small, and keeps one plan for batches of any size instead of planning each small batch anew.
-    this.text = `WITH given AS (${given} WHERE sign(n) = 1)${statement}`;
+    this.given = `WITH given AS (${given} WHERE sign(n) = 1)`;
   }
 
   /** A large item, or one that expects a `largeResult`, goes alone, so that the others do not wait behind it. */
   run(item: T, largeResult = false): Promise<Row[]> {
     const values = this.columns.map(([, read]) => read(item));
     const size = values.reduce<number>((sum, value) => sum + (typeof value === 'string' ? value.length : 0), 0);
-    return (largeResult || size > MAX_CHARACTERS ? this.large : this.shared).add(values, size);
+    const steps = this.needs.reduce((bits, isNeeded, at) => (isNeeded(item) ? bits | (1 << at) : bits), 0);
+    return (largeResult || size > MAX_CHARACTERS ? this.large : this.shared).add(values, size, steps);
+  }
+
+  private textFor(items: Waiting<Row>[]): string {
+    const bits = items.reduce((all, { steps }) => all | steps, 0);
+    const steps = (): string[] => Object.keys(this.variants.needs).filter((_, at) => bits & (1 << at));
+    return (this.texts[bits] ??= this.given + this.variants.with(new Set(steps())));
   }
 
   private async execute(items: Waiting<Row>[]): Promise<void> {
@@ -97,7 +119,8 @@ export class Batch<T, Row = unknown> {
     });
     try {
       const rows = items.map((): Row[] => []);
-      for (const row of await this.sql.query<Row & { n: string }>(this.text, values)) rows[Number(row.n) - 1].push(row);
+      for (const row of await this.sql.query<Row & { n: string }>(this.textFor(items), values))
+        rows[Number(row.n) - 1].push(row);
       items.forEach((item, index) => {
         // V8 may keep these holders, dead, in the old generation, and would copy their payloads there too.
         item.values.length = 0;

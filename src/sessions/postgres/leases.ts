@@ -43,7 +43,7 @@ export function journalIsWhole(prefix: string): string {
 export function chunkColumns(codec: PayloadCodec): Columns<{ lease: Lease; chunk?: JournalChunk }> {
   return {
     chunk_end: ['integer', ({ chunk }) => chunk?.lastEvent],
-    events: ['payload', ({ lease, chunk }) => chunk && codec.encodeEvents(chunk.events, lease)],
+    events: ['payload', ({ lease, chunk }) => chunk && codec.encodeEvents(chunk.lines ?? chunk.events, lease)],
   };
 }
 

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { JournalRead, JournalStore } from '../journal.store.js';
 import type { PayloadCodec } from '../payload-codec.js';
@@ -9,6 +10,7 @@ import type { Database } from './database.js';
 import { announceWrite, chunkColumns, heldRuns, insertChunks, journalIsWhole, LEASE, type Held } from './leases.js';
 import { insertUsage, USAGE } from './usage-statement.js';
 
+const WATCH_RETRY_MS = 10;
 const CHUNKS_PER_READ = 64;
 /** What one reader may take of a statement that it shares with others. */
 const SHARED_READ_BYTES = 2 ** 17;
@@ -54,7 +56,10 @@ export class PostgresJournalStore implements JournalStore {
           ...LEASE,
           ...chunkColumns(codec),
           ...USAGE,
-          confirmed_event: ['integer', ({ chunk }) => chunk.follows ?? chunk.lastEvent - chunk.events.length],
+          confirmed_event: [
+            'integer',
+            ({ chunk }) => chunk.follows ?? chunk.lastEvent - (chunk.lines ?? chunk.events).length,
+          ],
         },
         `, ${heldRuns(s, 'SHARE', journalIsWhole(s))}, ${step} SELECT n, watched FROM held`,
       );
@@ -67,13 +72,13 @@ export class PostgresJournalStore implements JournalStore {
       sql,
       RUN,
       `, unwatched AS (
-        SELECT r.* FROM given g, LATERAL (
+        SELECT g.n, r.* FROM given g, LATERAL (
           SELECT thread, seq FROM ${s}agui_runs
           WHERE thread = g.thread AND seq = g.seq AND uid = g.uid AND finished_at IS NULL AND NOT watched
           FOR NO KEY UPDATE SKIP LOCKED) r
       )
       UPDATE ${s}agui_runs r SET watched = true
-      FROM unwatched u WHERE r.thread = u.thread AND r.seq = u.seq AND r.thread = ANY($1)`,
+      FROM unwatched u WHERE r.thread = u.thread AND r.seq = u.seq AND r.thread = ANY($1) RETURNING u.n`,
     );
     // The runs of a deleted thread stay until they are purged, so the read asks for the thread too.
     this.reads = new Batch<Read, JournalRow>(
@@ -118,7 +123,7 @@ export class PostgresJournalStore implements JournalStore {
         closing: { event: this.codec.decodeJson<ClosingEvent>(closing, run, 'closing'), lastEvent: closed_at },
       };
     // If this fails, the reader polls, and its next read asks again.
-    if (!watched) this.watches.run(run).catch(() => undefined);
+    if (!watched) this.watch(run).catch(() => undefined);
     return { chunks };
   }
 
@@ -141,6 +146,14 @@ export class PostgresJournalStore implements JournalStore {
       );
       return rows.length === limit;
     });
+  }
+
+  /** Marks the run, so that its writes wake its followers, and tells its replica. */
+  private async watch(run: RunRef): Promise<void> {
+    let marked = await this.watches.run(run);
+    // The statement skips a row that a write holds at that moment.
+    if (!marked.length) marked = await setTimeout(WATCH_RETRY_MS).then(() => this.watches.run(run));
+    if (marked.length) this.database.wakeups.send(run.threadPk);
   }
 
   /** In order. If even the first chunk is larger than the read allows, reads again in a statement of its own. */

@@ -6,42 +6,13 @@ import type { PayloadCodec } from '../payload-codec.js';
 import type { EndedRun, NewRun } from '../run.store.js';
 import type { Lease, StoredState } from '../stored.js';
 import { changeApprovals, commitApprovals } from './approval-statements.js';
-import { Batch, type Columns } from './batch.js';
+import { Batch } from './batch.js';
+import { beginSql } from './begin-sql.js';
+import { combined, NOTHING_MORE, type Extension } from './extension.js';
 import { chunkColumns, heldRuns, insertChunks, journalIsWhole, LEASE, type Held } from './leases.js';
 import { MetadataCodec } from './metadata-codec.js';
 import type { Sql } from './sql.js';
 import { insertUsage, USAGE } from './usage-statement.js';
-
-/** More columns for a statement, and the step that stores them. */
-export interface Extension<T> {
-  columns: Columns<T>;
-  step: string;
-  /** More columns of a new thread, and their values. Each starts with a comma. */
-  ofThread?: MoreColumns;
-  ofRun?: MoreColumns;
-  /** A join that the item `g` must have a row in for its run to begin on the stored thread `t`. */
-  condition?: string;
-}
-
-interface MoreColumns {
-  names: string;
-  values: string;
-}
-
-function combined<T>(extensions: Extension<T>[]): Extension<T> {
-  return extensions.reduce<Extension<T>>(
-    (all, one) => ({
-      ...all,
-      ...one,
-      columns: { ...all.columns, ...one.columns },
-      step: all.step + one.step,
-      condition: (all.condition ?? '') + (one.condition ?? ''),
-    }),
-    NOTHING_MORE,
-  );
-}
-
-const NOTHING_MORE = { columns: {}, step: '' };
 
 /**
  * The statements that begin, renew and finish runs. Each is one round trip and one commit, shared by the runs that
@@ -103,10 +74,7 @@ export class RunStatements {
 
   private beginStatement(more: Extension<NewRun>): Batch<NewRun> {
     const { sql, codec } = this;
-    const s = sql.prefix;
     const state = this.storeState();
-    // The run was planned against the thread as its replica knew it. head_uid proves that this is still the thread,
-    // and head_token that its newest run still has the ending which the replica knew.
     return new Batch<NewRun>(
       sql,
       {
@@ -127,35 +95,7 @@ export class RunStatements {
         ...state.columns,
         ...more.columns,
       },
-      `, created AS (
-        INSERT INTO ${s}agui_threads (id, tenant, user_id, thread_id, title, agent, last_seq, head_uid${more.ofThread?.names ?? ''})
-        SELECT thread, tenant, user_id, thread_id, title, agent, seq, uid${more.ofThread?.values ?? ''}
-        FROM given WHERE head_uid IS NULL
-        ORDER BY tenant, user_id, thread_id ON CONFLICT DO NOTHING RETURNING head_uid
-      ), locked AS (
-        SELECT g.* FROM (SELECT * FROM given WHERE head_uid IS NOT NULL ORDER BY thread) g, LATERAL (
-          SELECT id FROM ${s}agui_threads WHERE id = g.thread AND head_uid = g.head_uid
-            AND (tenant, user_id, thread_id) IS NOT DISTINCT FROM (g.tenant, g.user_id, g.thread_id)
-            AND (g.head_token IS NULL OR g.head_token = (
-              SELECT CASE WHEN status <> 'running' THEN lease END FROM ${s}agui_runs
-              WHERE thread = g.thread AND seq = g.seq - 1))
-          FOR NO KEY UPDATE) t${more.condition ?? ''}
-      ), advanced AS (
-        UPDATE ${s}agui_threads t
-        SET last_seq = g.seq, head_uid = g.uid, agent = g.agent, title = coalesce(t.title, g.title), updated_at = now()
-        FROM locked g WHERE t.id = g.thread
-      ), held AS (
-        SELECT g.* FROM given g JOIN created c ON c.head_uid = g.uid UNION ALL SELECT * FROM locked
-      ), run AS (
-        INSERT INTO ${s}agui_runs
-          (thread, seq, uid, run_id, agent, parent_seq, parent_cut, message_count, id_hashes, input, lease,
-            status, lease_expires_at${more.ofRun?.names ?? ''})
-        SELECT thread, seq, uid, run_id, agent, parent_seq, parent_cut, message_count, coalesce(id_hashes, ''), input, lease,
-          CASE WHEN run_id IS NULL THEN 'completed' ELSE 'running' END,
-          CASE WHEN run_id IS NOT NULL THEN ${this.expiry} END${more.ofRun?.values ?? ''}
-        FROM held
-      )${state.step}${more.step}
-      SELECT n FROM held`,
+      beginSql(sql.prefix, this.expiry, state.step, more),
     );
   }
 
@@ -163,6 +103,13 @@ export class RunStatements {
     const { sql, codec } = this;
     const s = sql.prefix;
     const state = this.storeState();
+    const end = `, ${heldRuns(s, 'NO KEY UPDATE', journalIsWhole(s))}, ${insertChunks(s)}, ended AS (
+        UPDATE ${s}agui_runs r
+        SET status = g.status, cancel_reason = g.cancel_reason, message_count = r.message_count + g.message_count,
+          id_hashes = r.id_hashes || coalesce(g.id_hashes, ''), window_start = g.window_start,
+          output = g.output, native = g.native, closing = g.closing, last_event = g.last_event,
+          command = NULL, checkpoint = NULL, lease_expires_at = NULL, finished_at = now()
+        FROM held g WHERE r.thread = g.thread AND r.seq = g.seq)`;
     return new Batch<EndedRun, Held>(
       sql,
       {
@@ -189,15 +136,12 @@ export class RunStatements {
         ...state.columns,
         ...more.columns,
       },
-      `, ${heldRuns(s, 'NO KEY UPDATE', journalIsWhole(s))}, ${insertChunks(s)}, ended AS (
-        UPDATE ${s}agui_runs r
-        SET status = g.status, cancel_reason = g.cancel_reason, message_count = r.message_count + g.message_count,
-          id_hashes = r.id_hashes || coalesce(g.id_hashes, ''), window_start = g.window_start,
-          output = g.output, native = g.native, closing = g.closing, last_event = g.last_event,
-          command = NULL, checkpoint = NULL, lease_expires_at = NULL, finished_at = now()
-        FROM held g WHERE r.thread = g.thread AND r.seq = g.seq
-      ), ${insertUsage(s)}${state.step}${more.step}
-      SELECT n, watched FROM held`,
+      {
+        needs: { usage: (run) => run.usage?.length, state: (run) => run.state },
+        with: (steps) =>
+          `${end}${steps.has('usage') ? `, ${insertUsage(s)}` : ''}${steps.has('state') ? state.step : ''}${more.step}
+          SELECT n, watched FROM held`,
+      },
     );
   }
 
@@ -244,6 +188,8 @@ export class RunStatements {
     const same = "q.thread = g.thread AND q.run_id = g.run_id AND q.uid = g.uid AND q.status = 'queued'";
     return {
       columns: {},
+      // Its followers have been waiting since before it had a row to mark.
+      ofRun: { names: ', watched', values: ', true' },
       condition: `, LATERAL (SELECT FROM ${table} q WHERE ${same} FOR UPDATE) waiting`,
       step: `, taken AS (DELETE FROM ${table} q USING held g WHERE ${same})`,
     };

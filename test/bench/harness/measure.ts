@@ -40,7 +40,10 @@ export async function compare(...contenders: Contender[]): Promise<Cost[]> {
   });
 }
 
-export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
+export const median = (values: number[]) => percentile(values, 0.5);
+
+export const percentile = (values: number[], share: number) =>
+  values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
 
 /** The rows that BENCH_ROWS, a regular expression, asks for. */
 export function chosen<T>(rows: Record<string, T>) {

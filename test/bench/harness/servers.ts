@@ -57,6 +57,8 @@ export const startCopilotKit = (env: object = {}) => startNode('test/bench/peers
 
 export const startNestSse = () => startServer('nest-sse', {}, 'sse');
 
+export const startFloor = () => startServer('floor', {}, 'floor');
+
 /** Of the Node process, after a full collection. */
 export async function memoryOf({ programs: [{ child }] }: Server): Promise<NodeJS.MemoryUsage> {
   child.send('memory');

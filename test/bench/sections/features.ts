@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { readRun, repeat, Thread } from '../harness/client.js';
-import { chosen, compare, median, table } from '../harness/measure.js';
+import { chosen, compare, table } from '../harness/measure.js';
 import { startOurs } from '../harness/servers.js';
 import { onNewThreads } from '../harness/workloads.js';
-import { FRAMING_EVENTS, prompt } from '../servers/script.js';
+import { FRAMING_EVENTS } from '../servers/script.js';
 
 const TOOL_ROUNDS: Record<string, (thread: Thread) => Promise<unknown>> = {
   'An answer without a tool': (thread) => thread.run('tools', 5, 'none'),
@@ -76,20 +76,5 @@ export async function rejoin() {
   for (const [name, job] of chosen({ 'Rejoin for the last 500 events': replay, 'Reload a thread': reload })) {
     const [cost] = await compare({ programs, round: () => repeat(300, 1, job) });
     read(name, cost.cpuMs, cost.wallMs);
-  }
-
-  const live = table('50 live runs of 100 deltas, ms', 'CPU per run', "Follower's first token, later by");
-  for (const [name, server] of chosen({ 'Followed on its replica': first, 'Followed on another': second })) {
-    const follow = onNewThreads(50, 50, async (thread) => {
-      const events = 100 + FRAMING_EVENTS;
-      const started = await thread.post('scripted', prompt(100, 20));
-      const [own, followed] = await Promise.all([
-        readRun(started, events),
-        thread.open(eventsOf(thread), {}, server).then((response) => readRun(response, events)),
-      ]);
-      return followed.firstTokenAt - own.firstTokenAt;
-    });
-    const [cost] = await compare({ ...follow(first), programs });
-    live(name, cost.cpuMs, median(cost.results));
   }
 }

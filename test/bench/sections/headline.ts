@@ -2,7 +2,14 @@ import { randomBytes } from 'node:crypto';
 import { holdStreams } from '../harness/idle-streams.js';
 import { chosen, median, table } from '../harness/measure.js';
 import { cleanUp } from '../harness/processes.js';
-import { startBaseline, startCopilotKit, startNestSse, startOurs, type Server } from '../harness/servers.js';
+import {
+  startBaseline,
+  startCopilotKit,
+  startFloor,
+  startNestSse,
+  startOurs,
+  type Server,
+} from '../harness/servers.js';
 import { burst, compareOn, lateTurn, lone, paced, short } from '../harness/workloads.js';
 
 const STARTERS: (() => Promise<Server>)[] = [startOurs, startCopilotKit, startNestSse];
@@ -10,16 +17,17 @@ const NAMES = ['nestjs-agui', 'CopilotKit', 'Nest `@Sse`'];
 const WORKLOADS = { Burst: burst, 'Short turns': short, Paced: paced, 'Turn 100': lateTurn(100, 10), 'Lone run': lone };
 
 export async function speed() {
-  const servers = await Promise.all(STARTERS.map((start) => start()));
+  const servers = await Promise.all([startOurs(), startCopilotKit(), startFloor()]);
+  const names = ['nestjs-agui', 'CopilotKit', 'Floor'];
   const firstTokens: [string, ...number[]][] = [];
-  const cpu = table('CPU per run, ms', ...NAMES, 'Postgres, within ours', 'CopilotKit ÷ ours');
+  const cpu = table('CPU per run, ms', ...names, 'Postgres, within ours', 'CopilotKit ÷ ours', 'Ours ÷ floor');
   for (const [name, workload] of chosen(WORKLOADS)) {
     const costs = await compareOn(servers, workload);
-    const [ours, peer] = costs;
-    cpu(name, ...costs.map(({ cpuMs }) => cpuMs), ours.partsMs[1], peer.cpuMs / ours.cpuMs);
+    const [ours, peer, floor] = costs;
+    cpu(name, ...costs.map(({ cpuMs }) => cpuMs), ours.partsMs[1], peer.cpuMs / ours.cpuMs, ours.cpuMs / floor.cpuMs);
     firstTokens.push([name, ...costs.map(({ results }) => median(results.map((run) => run.firstTokenMs)))]);
   }
-  const latency = table('First token, median ms', ...NAMES);
+  const latency = table('First token, median ms', ...names);
   for (const cells of firstTokens) latency(...cells);
 }
 

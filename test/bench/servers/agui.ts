@@ -2,13 +2,21 @@ import { Injectable } from '@nestjs/common';
 import { AguiAgent, AguiTool, type AguiRun } from 'nestjs-agui';
 import { AguiCopilotKitModule } from 'nestjs-agui/copilotkit';
 import { z } from 'zod';
-import { reply } from './script.js';
+import { clockMs, reply } from './script.js';
 import { serve } from './serve.js';
 
 @AguiAgent({ name: 'scripted' })
 class ScriptedAgent {
   run(run: AguiRun) {
     return reply(run, run.text) as AsyncIterable<any>;
+  }
+}
+
+/** Each of its deltas is the time at which it was made. */
+@AguiAgent({ name: 'clock' })
+class ClockAgent {
+  run(run: AguiRun) {
+    return reply(run, run.text, () => `${clockMs()} `) as AsyncIterable<any>;
   }
 }
 
@@ -44,7 +52,16 @@ class StateAgent {
   }
 }
 
+const workers = process.env.WORKERS
+  ? [
+      (await import('nestjs-agui/workers')).AguiWorkersModule.forRoot({
+        loadUser: (user) => user,
+        work: process.env.WORKERS === 'work',
+      }),
+    ]
+  : [];
+
 await serve({
-  imports: [AguiCopilotKitModule.forRoot()],
-  providers: [ScriptedAgent, ToolAgent, OrderTools, StateAgent],
+  imports: [AguiCopilotKitModule.forRoot(), ...workers],
+  providers: [ScriptedAgent, ClockAgent, ToolAgent, OrderTools, StateAgent],
 });

@@ -8,19 +8,22 @@ export const FRAMING_EVENTS = 4;
 
 export const prompt = (deltas, gapMs = 0) => `Send ${deltas} deltas, ${gapMs} ms apart.`;
 
+/** The machine's monotonic clock, which all its processes share. */
+export const clockMs = () => Number(process.hrtime.bigint() / 1000n) / 1000;
+
 export function orderOf(text) {
   const [deltas, gapMs] = text.match(/\d+/g).map(Number);
   return { deltas, gapMs };
 }
 
-export async function* reply({ threadId, runId }, text) {
+export async function* reply({ threadId, runId }, text, nextDelta = () => DELTA) {
   const { deltas, gapMs } = orderOf(text);
   const messageId = `${runId}-reply`;
   yield { type: 'RUN_STARTED', threadId, runId };
   yield { type: 'TEXT_MESSAGE_START', messageId, role: 'assistant' };
   for (let sent = 0; sent < deltas; sent++) {
     if (gapMs) await sleep(gapMs);
-    yield { type: 'TEXT_MESSAGE_CONTENT', messageId, delta: DELTA };
+    yield { type: 'TEXT_MESSAGE_CONTENT', messageId, delta: nextDelta() };
   }
   yield { type: 'TEXT_MESSAGE_END', messageId };
   yield { type: 'RUN_FINISHED', threadId, runId };

@@ -5,12 +5,16 @@ import { announce, userOf } from './script.js';
 
 /** Serves the agents with the module's default settings. */
 export async function serve({ imports = [], ...metadata }: ModuleMetadata, options: AguiOptions = {}) {
-  const { DATABASE, ENCRYPTION_KEY, HOST } = process.env;
+  const { DATABASE, DELTA_WAIT_MS, ENCRYPTION_KEY, HOST } = process.env;
   const database = DATABASE!.startsWith('postgres:') ? { url: DATABASE, migrate: true } : { embedded: DATABASE };
   const encryption = ENCRYPTION_KEY ? { keys: { bench: ENCRYPTION_KEY }, current: 'bench' } : undefined;
+  const timing = DELTA_WAIT_MS ? { deltaWaitMs: Number(DELTA_WAIT_MS) } : undefined;
 
   @Module({
-    imports: [AguiModule.forRoot({ authoriser: { authorise: userOf }, database, encryption, ...options }), ...imports],
+    imports: [
+      AguiModule.forRoot({ authoriser: { authorise: userOf }, database, encryption, timing, ...options }),
+      ...imports,
+    ],
     ...metadata,
   })
   class BenchModule {}
