@@ -1,5 +1,5 @@
 import type { Type } from '@nestjs/common';
-import { AguiAgent, type AguiAdapter } from 'nestjs-agui';
+import { AguiAgent, type AguiAdapter, type AguiAgentOptions } from 'nestjs-agui';
 import { AiSdkAdapter } from 'nestjs-agui/ai-sdk';
 import { GoogleAdkAdapter } from 'nestjs-agui/google-adk';
 import { LangGraphAdapter } from 'nestjs-agui/langgraph';
@@ -56,9 +56,14 @@ export const everyAgent = Object.entries(models.formatsOf).flatMap(([framework, 
 export type PlainAgent = (typeof everyAgent)[number];
 
 /** The Nest provider that serves the agent, with these classes of `@AguiTool`s. */
-export function serveAgent(agent: PlainAgent, provider: models.ProviderAddress, tools: Type[], durable = false): Type {
+export function serveAgent(
+  agent: PlainAgent,
+  provider: models.ProviderAddress,
+  tools: Type[],
+  more: Partial<AguiAgentOptions> = {},
+): Type {
   const [adapter, build] = frameworks[agent.framework];
-  @AguiAgent({ name: agent.name, adapter, tools, durable })
+  @AguiAgent({ name: agent.name, adapter, tools, ...more })
   class ServedAgent {
     private built?: Promise<unknown>;
 
