@@ -6,11 +6,11 @@ import { REFUSALS, RUN_FAILURES } from '../../src/protocol/errors.js';
 import { isRecord } from '../../src/protocol/json.js';
 import { startApp } from '../support/app.js';
 import { scriptedAgent } from '../support/scripted-agent.js';
-import { snippetsOf, straysOf } from './snippets.js';
+import { missingImportsOf, snippetsOf, straysOf } from './snippets.js';
 
 const read = (path: string) => readFileSync(path, 'utf8');
 const inDocs = readdirSync('docs', { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.md'));
-const pages = ['README.md', 'examples/python/README.md', ...inDocs.map((name) => join('docs', name))];
+const pages = ['README.md', 'CHANGELOG.md', 'examples/python/README.md', ...inDocs.map((name) => join('docs', name))];
 const anchorsOf = (page: string) =>
   [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
     title
@@ -18,6 +18,14 @@ const anchorsOf = (page: string) =>
       .replace(/[^\w -]/g, '')
       .replaceAll(' ', '-'),
   );
+
+function linksOf(page: string) {
+  const prose = read(page).replace(/```[^]*?```/g, '');
+  return [...prose.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].map(([, path, anchor]) => ({
+    target: path ? join(dirname(page), path) : page,
+    anchor,
+  }));
+}
 
 /** The cells of the table rows that start with code, without their backticks. */
 const rowsOf = (text: string) =>
@@ -29,18 +37,20 @@ describe.each(pages)('%s', (page) => {
 
   test('shows only code that is compiled or run', () => expect(snippets.flatMap(straysOf)).toEqual([]));
 
+  test('shows the imports of its code', () => expect(snippets.flatMap(missingImportsOf)).toEqual([]));
+
   test('links only to what exists', () => {
-    const links = [
-      ...read(page)
-        .replace(/```[^]*?```/g, '')
-        .matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g),
-    ];
-    const broken = links.filter(([, path, anchor]) => {
-      const target = path ? join(dirname(page), path) : page;
-      return !existsSync(target) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
-    });
-    expect(broken.map(([link]) => link)).toEqual([]);
+    const broken = linksOf(page).filter(
+      ({ target, anchor }) => !existsSync(target) || (anchor !== undefined && !anchorsOf(target).includes(anchor)),
+    );
+    expect(broken).toEqual([]);
   });
+});
+
+test('the manual links only to files that the tarball carries', () => {
+  const manual = pages.filter((page) => !page.startsWith('examples/'));
+  const targets = manual.flatMap((page) => linksOf(page).map(({ target }) => target));
+  expect(targets.filter((target) => !/^(docs\/.*|README\.md|CHANGELOG\.md|LICENSE)$/.test(target))).toEqual([]);
 });
 
 test('the README leads to every page', () => {

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { INSTALL_TIMEOUT_MS, manifest, tarball } from './support/artifacts.js';
 import { npx, run } from './support/commands.js';
 
@@ -13,9 +13,11 @@ test('attw finds the types of every subpath, under every module resolution', asy
   expect(await npx('.', ['attw', packed, '--no-definitely-typed'])).toContain('No problems found');
 }, 180_000);
 
-test('the tarball holds the licence, and no tests', async () => {
+test('the tarball holds the licence and the manual, and no tests', async () => {
   const files = (await run('.', ['tar', '-tzf', packed])).split('\n');
-  expect(files).toEqual(expect.arrayContaining(['package/LICENSE', 'package/dist/playground/licenses.md']));
+  const manual = readdirSync('docs', { recursive: true, encoding: 'utf8' }).filter((name) => name.includes('.'));
+  const wanted = ['LICENSE', 'dist/playground/licenses.md', 'CHANGELOG.md', ...manual.map((name) => `docs/${name}`)];
+  expect(files).toEqual(expect.arrayContaining(wanted.map((name) => `package/${name}`)));
   expect(files.filter((file) => /\.spec\.|\/(test|examples)\//.test(file))).toEqual([]);
 });
 
