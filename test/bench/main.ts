@@ -8,6 +8,7 @@ import { attachments } from './sections/attachments.js';
 import { database, streams } from './sections/capacity.js';
 import { delays, followers } from './sections/delays.js';
 import { boot, hosts, variants } from './sections/deployments.js';
+import { durablePeers, killToNextStep } from './sections/durable-peers.js';
 import { fairness } from './sections/fairness.js';
 import { rejoin, threads, tools } from './sections/features.js';
 import { baseline, encryption, idle, speed } from './sections/headline.js';
@@ -32,6 +33,8 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   adapters,
   relay,
   agentkernel,
+  'durable-peers': durablePeers,
+  'kill-to-next-step': killToNextStep,
   tools,
   threads,
   inbox,

@@ -8,6 +8,8 @@ import { join } from 'node:path';
 const TICK_MS = 10;
 const cleanups: (() => unknown)[] = [];
 
+export const onCleanUp = (cleanup: () => unknown) => cleanups.push(cleanup);
+
 export async function cleanUp() {
   while (cleanups.length) await cleanups.pop()!();
 }
