@@ -34,6 +34,9 @@ export const aegra: Product = {
       DATABASE_URL: postgres.url,
       REDIS_URL: redis.url,
       REDIS_BROKER_ENABLED: 'true',
+      // With smaller pools, it would open and close connections in every round.
+      SQLALCHEMY_POOL_SIZE: '30',
+      LANGGRAPH_MIN_POOL_SIZE: '20',
       ENV_MODE: 'PRODUCTION',
       LOG_LEVEL: 'WARNING',
       LANGSMITH_TRACING: 'false',

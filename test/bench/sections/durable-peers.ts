@@ -16,7 +16,7 @@ import { DELTA, orderOf, prompt } from '../servers/script.js';
 const LOOK_UP = 'Look it up.';
 const WITH_TOOL = `${LOOK_UP} ${prompt(20)}`;
 /** The rounds are small, so their own warm-up would leave Node compiling. */
-const WARM_UP_RUNS = 200;
+const WARM_UP_RUNS = 100;
 const PATIENCE_MS = 120_000;
 
 const PAIRS = {
