@@ -9,7 +9,7 @@ export interface Product {
   prepare(provider: string): Promise<() => Promise<Server>>;
   /** Starts a run, and resolves when its stream does. */
   post(thread: Thread, content: string): Promise<IncomingMessage>;
-  /** The reply in a stream's events. The stream must have ended in success. */
+  /** The reply in a stream's events. Throws if the stream ended in failure. */
   streamedReply(events: any[]): string;
   stored(thread: Thread): Promise<StoredThread>;
 }

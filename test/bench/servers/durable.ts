@@ -1,5 +1,6 @@
 // Our side of the comparison with Mastra's server and Aegra.
-import { AguiAgent } from 'nestjs-agui';
+import type { Type } from '@nestjs/common';
+import { AguiAgent, type AguiAdapter } from 'nestjs-agui';
 import { LangGraphAdapter } from 'nestjs-agui/langgraph';
 import { MastraAdapter } from 'nestjs-agui/mastra';
 import { AguiWorkersModule } from 'nestjs-agui/workers';
@@ -7,7 +8,7 @@ import { serve } from './serve.js';
 
 const { FRAMEWORK, PROVIDER, DURABLE } = process.env;
 const durable = Boolean(DURABLE);
-const { adapter, agent } =
+const { adapter, agent }: { adapter: Type<AguiAdapter<any, any, any>>; agent: object } =
   FRAMEWORK === 'Mastra'
     ? { adapter: MastraAdapter, agent: (await import('./mastra-agent.js')).createAgent(PROVIDER) }
     : { adapter: LangGraphAdapter, agent: (await import('./graph.js')).createGraph(PROVIDER!) };
