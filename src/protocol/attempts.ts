@@ -10,9 +10,14 @@ const CONTINUED = 'nestjs-agui.continued';
  * A client can have seen events that its replica never stored. A new attempt skips more ids than a replica can hold
  * such events, so that no id gets a second meaning, and a cursor in the gap is known to be ahead of the journal.
  */
-export const ATTEMPT_GAP = 10_000_000;
+const ATTEMPT_GAP = 10_000_000;
 /** More would not fit into an event's id. */
 export const MOST_ATTEMPTS = 100;
+
+/** How many ids an attempt skips. That includes those of earlier attempts which stored nothing. */
+export function gapBefore(attempt: number, lastEvent: number): number {
+  return ATTEMPT_GAP * Math.max(1, attempt - 1 - Math.floor(lastEvent / ATTEMPT_GAP));
+}
 
 export interface Continued extends RunIds {
   attempt: number;

@@ -3,7 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { AguiSettings } from '../../config/options.js';
 import { readState } from '../../history/states.js';
 import { RunsNotLoaded, ThreadTree } from '../../history/thread-tree.js';
-import { ATTEMPT_GAP } from '../../protocol/attempts.js';
+import { gapBefore } from '../../protocol/attempts.js';
 import { threadNotFound } from '../../protocol/errors.js';
 import { OpenSpans } from '../../protocol/open-spans.js';
 import { StateDocument } from '../../protocol/state-document.js';
@@ -107,11 +107,12 @@ export class ContinuationLoader {
       }
     }
     const ends = journal.close();
+    const lastEnd = lastEvent + gapBefore(run.attempts, lastEvent) + 1 + ends.length;
     return {
       attempt: run.attempts,
       checkpoint: {
         ...checkpoint,
-        dropped: [...checkpoint.dropped, [checkpoint.event, lastEvent + ATTEMPT_GAP + 1 + ends.length]],
+        dropped: [...checkpoint.dropped, [checkpoint.event, lastEnd]],
         calls: checkpoint.calls.map((call) => ({ ...call, shown: shown.get(call.toolCallId) ?? call.shown })),
       },
       kept: kept.concat(standing.spans.close()),

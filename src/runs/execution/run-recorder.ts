@@ -24,7 +24,7 @@ import type { Continuation } from './continuation.js';
 import type { KeptOutput } from './durable-agent.js';
 import { resumedCalls, type PlannedRun } from './planned-run.js';
 import { titleOf } from './run-input.js';
-import { ATTEMPT_GAP, continuedEvent } from '../../protocol/attempts.js';
+import { continuedEvent, gapBefore } from '../../protocol/attempts.js';
 
 /** How long interceptors get to pass on the closing event of an aborted run. */
 const INTERCEPTOR_GRACE_MS = 500;
@@ -155,7 +155,7 @@ export class RunRecorder implements Observer<AGUIEvent>, CheckpointTarget {
     rules.calls.restoreAliases(checkpoint.aliases);
     run.writer.usage.reported.push(...usage);
 
-    run.writer.journal.continueAfter(lastEvent, ATTEMPT_GAP);
+    run.writer.journal.continueAfter(lastEvent, gapBefore(attempt, lastEvent));
     run.publish(continuedEvent({ threadId, runId, attempt, after: lastEvent, ends: ends.length }));
     for (const event of ends) run.publish(event);
     run.publish({ type: EventType.STATE_SNAPSHOT, snapshot: JSON.parse(stateJson) });
