@@ -98,11 +98,13 @@ export class Sql {
   }
 
   private async onOneConnection<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
-    const client = await this.pool.connect().catch((error: unknown) => Promise.reject(this.classified(error)));
     let isBroken = false;
     const broke = (): void => void (isBroken = true);
     // Nothing else listens while the connection is out of the pool. Its statements get the error too.
-    client.on('error', broke);
+    // In the callback, since an error in the packet that opens the connection comes before a promise would resolve.
+    const client = await new Promise<pg.PoolClient>((resolve, reject) =>
+      this.pool.connect((error, taken) => (taken ? resolve(taken.on('error', broke)) : reject(this.classified(error)))),
+    );
     // Unprepared, since a name that a pooler does not know would abort the transaction.
     const sql = new Sql(this.pool, this.prefix, { ...this.settings, prepare: false }, this.outages, client);
     try {
