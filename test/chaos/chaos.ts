@@ -1,5 +1,6 @@
 import { slowDownLargeWrites } from '../postgres/support/slow-writes.js';
 import { until } from '../support/sse.js';
+import { BackgroundConversation } from './background.js';
 import { check } from './checker.js';
 import { Conversation } from './conversation.js';
 import { Evidence, PROMISES, type Violation } from './evidence.js';
@@ -8,10 +9,16 @@ import { THREAD_NUMBERS } from './planted.js';
 import { inParallel, startWorld } from './world.js';
 
 const CLIENTS = 32;
+const BACKGROUND_CLIENTS = 16;
 /** Far longer than any fault and the recovery from it. */
 const PATIENCE_MS = 90_000;
 /** Some threads are sure to be stuck, and waiting for them is most of the run. */
 const PLANTED_PATIENCE_MS = 20_000;
+
+const WORK_LEFT = `SELECT FROM agui_queued_runs WHERE status = 'queued' OR announce
+  UNION ALL SELECT FROM agui_runs WHERE CASE status WHEN 'running' THEN command IS NOT NULL ELSE announce END
+  UNION ALL SELECT FROM agui_schedules WHERE next_at < now() + interval '1 minute'
+  UNION ALL SELECT FROM agui_jobs.job WHERE name = 'endings'`;
 
 interface Plan {
   runs: number;
@@ -26,22 +33,28 @@ export async function chaos(plan: Plan) {
   const startedAt = performance.now();
   const seconds = () => Math.round((performance.now() - startedAt) / 1000);
   const options = { timing: { leaseMs: LEASE_MS }, limits: { unreadBytes: 2 ** 20 } };
-  const world = await startWorld(3, options, plan.plant ? new URL('planted.js', import.meta.url).href : undefined);
+  const plugin = plan.plant ? new URL('planted.js', import.meta.url).href : undefined;
+  const world = await startWorld(3, options, { plugin, workers: true });
   await world.postgres.query(slowDownLargeWrites(2 * 2 ** 20));
   if (plan.plant) await world.postgres.query(THREAD_NUMBERS);
   const evidence = new Evidence(plan.plant ? PLANTED_PATIENCE_MS : PATIENCE_MS);
   const conversations: Conversation[] = [];
-  const conversation = () => {
-    conversations.push(new Conversation(conversations.length, plan.seed, world.nodes, evidence));
+  const start = (Kind: typeof Conversation) => {
+    conversations.push(new Kind(conversations.length, plan.seed, world.nodes, evidence));
     return conversations.at(-1)!;
   };
+  const conversation = () => start(Conversation);
 
   const progress = setInterval(() => console.log(`${seconds()} s: ${evidence.started.size} runs`), 30_000);
   let breaking = true;
+  const goesOn = () => breaking || evidence.started.size < plan.runs;
   await Promise.all([
     causeFaults(plan, { world, conversation, evidence }).then(() => (breaking = false)),
     inParallel(CLIENTS, async () => {
-      while (breaking || evidence.started.size < plan.runs) await conversation().play();
+      while (goesOn()) await conversation().play();
+    }),
+    inParallel(BACKGROUND_CLIENTS, async () => {
+      while (goesOn()) await start(BackgroundConversation).play();
     }),
     // Slow runs on one thread through every replica, so that a thread which is given back early is sure to show.
     inParallel(plan.plant ? 8 : 0, async () => {
@@ -60,6 +73,7 @@ export async function chaos(plan: Plan) {
   await inParallel(CLIENTS, async () => {
     while (conversations.length) await conversations.pop()!.proveUsable();
   });
+  await until(async () => !(await world.postgres.query(WORK_LEFT)).length, evidence.patienceMs).catch(() => undefined);
   clearInterval(progress);
   await check(world, evidence);
 

@@ -2,26 +2,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { verifyEvents } from '@ag-ui/client';
 import { EventSchema } from '@ag-ui/core/schemas';
 import { from, lastValueFrom } from 'rxjs';
-import { SEEN_CHARACTERS, type Entry } from '../postgres/fixture/ledger.js';
+import { SEEN_CHARACTERS } from '../postgres/fixture/ledger.js';
 import { outcomeOf } from '../postgres/support/turn.js';
 import { textOf, type Frame } from '../support/sse.js';
-import { isClosing, strangerIn } from './evidence.js';
-import type { Evidence, Loss, Sighting, Thread, Violation } from './evidence.js';
+import { checkDurableRun, checkEndings, checkFollower, checkJobs, checkSteps } from './background-checks.js';
+import { isClosing, STATUS, strangerIn } from './evidence.js';
+import type { Evidence, Facts, Sighting, Thread } from './evidence.js';
 import { openStore, readThread, type Stored } from './stored.js';
 import { inParallel, type World } from './world.js';
 
-const STATUS: Record<string, string> = { success: 'completed', interrupt: 'interrupted', cancelled: 'cancelled' };
 const EXPECTED_ERRORS = ['run_lost', 'database_unavailable', 'thread_not_found', 'shutting_down'];
-
-/** All that is known of one thread. */
-interface Facts extends Stored {
-  thread: Thread;
-  /** What its agents and tools really did. */
-  entries: Entry[];
-  /** How many commits of this kind the database was seen to lose. Nothing else excuses a missing one. */
-  lost(what: Loss['what'], runId?: string): number;
-  report(promise: Violation['promise'], detail: string): void;
-}
 
 function byThread<T>(items: T[], threadOf: (item: T) => Thread) {
   const key = ({ user, threadId }: Thread) => `${user}/${threadId}`;
@@ -40,6 +30,7 @@ export async function check(world: World, evidence: Evidence) {
   const store = await openStore(world.postgres.url);
   const entriesOf = byThread(world.ledger.read(), (entry) => entry);
   const sightingsOf = byThread(evidence.sightings, ({ thread }) => thread);
+  const jobsOf = byThread(evidence.jobs, ({ thread }) => thread);
   const lossesOf = byThread(evidence.losses, ({ thread }) => thread);
 
   const threads = [...evidence.threads];
@@ -53,11 +44,18 @@ export async function check(world: World, evidence: Evidence) {
         lost: (what, runId) => lossesOf(thread).filter((loss) => loss.what === what && loss.runId === runId).length,
         report: (promise, detail) => evidence.report(promise, thread, detail),
       };
-      for (const sighting of sightingsOf(thread))
-        if (sighting.frames.length) await checkStream(sighting, facts, evidence);
+      for (const sighting of sightingsOf(thread).filter(({ frames }) => frames.length)) {
+        evidence.count('rejoins', sighting.rejoins);
+        if (sighting.agent !== 'durable') await checkStream(sighting, facts, evidence);
+        else await checkFollower(sighting, facts, evidence);
+      }
       checkStored(facts, evidence);
       checkPayments(facts, evidence);
+      checkSteps(facts, evidence);
       if (thread.deletedAt) continue;
+      checkJobs(jobsOf(thread), facts, evidence);
+      for (const run of facts.runs) if (run.agent === 'durable') checkDurableRun(run, facts, evidence);
+      checkEndings(facts, evidence);
       checkTurns(facts);
       checkHistories(facts);
     }
@@ -80,9 +78,9 @@ function checkStored({ thread, runs, entries, createdAt, lost, report }: Facts, 
 async function checkStream(sighting: Sighting, { thread, runs, lost, report }: Facts, evidence: Evidence) {
   const { frames, runId, message, rejoins, refusal } = sighting;
   const named = runs.filter((run) => run.runId === runId);
-  evidence.count('rejoins', rejoins);
   // A request that is repeated after a failure is a new run under the same id, and a rejoin gets the newest.
-  if (rejoins && named.length + lost('run', runId) > 1)
+  // A job whose beginning was lost begins again, under a follower that may not even have lost its connection.
+  if ((rejoins || sighting.isFollower) && named.length + lost('run', runId) > 1)
     return evidence.count('streams not checked: rejoined a reused run id');
 
   const problem = await problemOf(frames);
@@ -152,7 +150,7 @@ function checkTurns({ runs, entries, lost, report }: Facts) {
   const hadNoLease = (runId: string) =>
     lost('run', runId) || runs.some((run) => run.runId === runId && run.error?.code === 'run_lost');
   let active: string | undefined;
-  for (const { what, runId } of entries.filter((entry) => entry.what !== 'paid' && !hadNoLease(entry.runId))) {
+  for (const { what, runId } of entries.filter((entry) => /began|ended/.test(entry.what) && !hadNoLease(entry.runId))) {
     if (what === 'began' && active) report(promise, `the agent of ${runId} began while that of ${active} worked`);
     active = what === 'began' ? runId : undefined;
   }

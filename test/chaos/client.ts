@@ -29,30 +29,58 @@ export class Client {
   /** Returns the status of a call to one of the thread's routes. */
   call(route: string, call: Call = {}) {
     return this.persist(`${call.method ?? 'GET'} ${route}`, undefined, async (send) => {
-      const response = await send(`/threads/${this.thread.threadId}${route}`, call);
+      const response = await send(this.path + route, call);
       this.inspect(await response.text());
       return response.status;
     });
   }
 
+  json(route: string, call: Call): Promise<any> {
+    return this.persist(route, undefined, async (send) => (await send(this.path + route, call)).json());
+  }
+
+  /** Queues a run, for the time `at` unless that is 0. True if it was accepted. */
+  start(agent: string, body: object, at: number) {
+    const query = at ? { at: new Date(at).toISOString() } : undefined;
+    return this.persist('a job', undefined, async (send) => {
+      const response = await send(`/${agent}`, { body, query, headers: { prefer: 'respond-async' } });
+      const text = await response.text();
+      if (response.status !== 202) this.evidence.report('no crash and no unexpected error', this.thread, text);
+      return response.status === 202;
+    });
+  }
+
   /** Posts a run, or without one opens the thread's stream. A refusal leaves the sighting without frames. */
-  async stream(post?: { agent: string; input: any; query: Call['query'] }, { onFrame, node }: Watch = {}) {
-    const { thread, evidence } = this;
-    const [runId, message] = [post?.input.runId, post?.input.messages[0]];
-    const sighting: Sighting = { thread, runId, message, frames: [], rejoins: 0 };
+  stream(post?: { agent: string; input: any; query: Call['query'] }, watch?: Watch) {
+    if (!post) return this.read({}, [`${this.path}/events`, {}], watch);
+    const { agent, input, query } = post;
+    const call = { body: { ...input, protocolVersion: '1.0' }, query };
+    return this.read({ agent, runId: input.runId, message: input.messages[0] }, [`/${agent}`, call], watch);
+  }
+
+  /** Reads a run from its first event, whether or not it has begun. */
+  follow({ agent, runId }: { agent: string; runId: string }, watch?: Watch) {
+    return this.read({ agent, runId, isFollower: true }, [`${this.path}/runs/${runId}/events`, {}], watch);
+  }
+
+  private get path() {
+    return `/threads/${this.thread.threadId}`;
+  }
+
+  private async read(of: Partial<Sighting>, first: [string, Call], { onFrame, node }: Watch = {}) {
+    const { thread, evidence, path } = this;
+    const sighting: Sighting = { ...of, thread, frames: [], rejoins: 0 };
+    const { runId } = sighting;
     evidence.sightings.push(sighting);
-    const path = `/threads/${thread.threadId}`;
 
     await this.persist(`the stream of ${runId}`, node, async (send) => {
       if (sighting.frames.some(isClosing)) return;
-      const cursor = post && sighting.frames.at(-1)?.id;
+      const cursor = runId && sighting.frames.findLast(({ id }) => id)?.id;
       if (cursor) sighting.rejoins++;
       else sighting.frames = [];
       const response = await (cursor
         ? send(`${path}/runs/${runId}/events`, { headers: { 'last-event-id': `${cursor}` } })
-        : post
-          ? send(`/${post.agent}`, { body: { ...post.input, protocolVersion: '1.0' }, query: post.query })
-          : send(`${path}/events`, {}));
+        : send(...first));
       if (!response.ok) {
         const { code } = (await response.json()) as { code: string };
         if (cursor) sighting.refusal = code;
@@ -60,7 +88,10 @@ export class Client {
       }
       for await (const frame of framesOf(response)) {
         this.inspect(JSON.stringify(frame.event));
-        if (frame.id === 1) evidence.started.add(runId);
+        if (frame.id === 1) evidence.started.add(runId!);
+        // Only a rejoin may start afresh. On any other connection, a stock client would throw.
+        if (frame.event.type === 'RUN_STARTED' && !cursor && sighting.frames.length)
+          evidence.report('no malformed stream', thread, `${runId} started twice`);
         sighting.frames.push(frame);
         const action = onFrame?.(sighting.frames.length);
         if (action === 'leave') return;

@@ -17,8 +17,8 @@ const interruptsOf = ({ frames }: Sighting): { id: string }[] => frames.at(-1)?.
 /** What one user does on one thread. */
 export class Conversation {
   readonly thread: Thread;
-  private readonly random: Random;
-  private readonly client: Client;
+  protected readonly random: Random;
+  protected readonly client: Client;
   private readonly agent: string;
   private lastMessageId?: string;
 
@@ -26,7 +26,7 @@ export class Conversation {
     index: number,
     seed: number,
     nodes: Node[],
-    private readonly evidence: Evidence,
+    protected readonly evidence: Evidence,
   ) {
     // Neighbours use the same thread id as different users.
     this.thread = { user: `user-${index % 20}`, threadId: `thread-${index >> 1}` };
@@ -155,13 +155,13 @@ export class Conversation {
     await acting;
   }
 
-  private async post(request: ReturnType<Conversation['envelope']>, watch?: Watch) {
+  protected async post(request: ReturnType<Conversation['envelope']>, watch?: Watch) {
     const sighting = await this.client.stream(request, watch);
     if (sighting.frames.length) this.lastMessageId = sighting.message?.id ?? this.lastMessageId;
     return sighting;
   }
 
-  private request(script?: Script, id: string = randomUUID()) {
+  protected request(script?: Script, id: string = randomUUID()) {
     const forwardedProps = script ?? { words: this.random.between(1, 16), pauseMs: this.random.pick([0, 5, 30]) };
     return this.envelope({ messages: [{ id, role: 'user', content: this.text() }], forwardedProps });
   }
@@ -176,7 +176,7 @@ export class Conversation {
     return { agent: this.agent, input, query: { onDisconnect: 'continue' } };
   }
 
-  private text() {
+  protected text() {
     return `<${this.thread.user}>${randomUUID()}`;
   }
 }

@@ -63,32 +63,48 @@ async function loseCommits(scene: Scene, { keep, goBack }: Record<'keep' | 'goBa
 }
 
 interface Row {
-  threadPk: string;
+  /** Absent for a schedule's occurrence that has no run yet. */
+  threadPk?: string;
   user: string;
   threadId: string;
   uid: string;
   runId: string;
   status: string;
+  hasBegun: boolean;
+  /** What a durable run that is in progress has stored. */
+  progress?: string;
 }
 
-/** Every run, once no statement of a replica can still commit. */
+/** Every run, queued run and next occurrence, once no statement of a replica can still commit. */
 async function takeCensus(postgres: PrivatePostgres): Promise<Row[]> {
   const endSessions = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'nestjs-agui'";
   await until(async () => !(await postgres.query(endSessions)).length);
   return postgres.query(
-    `SELECT t.id AS "threadPk", t.user_id AS user, t.thread_id AS "threadId", r.uid, r.run_id AS "runId", r.status
-    FROM agui_threads t JOIN agui_runs r ON r.thread = t.id`,
+    `SELECT t.id AS "threadPk", t.user_id AS user, t.thread_id AS "threadId", uid, run_id AS "runId", status, "hasBegun", progress
+    FROM agui_threads t JOIN (
+      SELECT thread, uid, run_id, status, true AS "hasBegun", CASE WHEN command IS NOT NULL THEN
+        concat_ws(' ', attempts, md5(checkpoint), (SELECT max(last_event) FROM agui_events WHERE thread = r.thread AND seq = r.seq))
+      END AS progress FROM agui_runs r
+      UNION ALL SELECT thread, uid, run_id, status, false, NULL FROM agui_queued_runs
+    ) r ON r.thread = t.id
+    UNION ALL SELECT NULL, user_id, thread_id, id, id || '-' || extract(epoch FROM next_at)::bigint, 'queued', false, NULL
+    FROM agui_schedules`,
   );
 }
 
 function compare(before: Row[], after: Row[]): Loss[] {
-  const kept = new Map(after.map(({ uid, status }) => [uid, status]));
-  const undeleted = new Map(after.map((row) => [row.threadPk, row]));
+  const kept = new Map(after.map((row) => [row.uid, row]));
+  const keptIds = new Set(after.map(({ runId }) => runId));
+  const undeleted = new Map(after.filter(({ threadPk }) => threadPk).map((row) => [row.threadPk, row]));
   const losses: Loss[] = [];
   for (const row of before) {
     undeleted.delete(row.threadPk);
-    if (kept.get(row.uid) !== row.status)
-      losses.push({ thread: row, what: kept.has(row.uid) ? 'ending' : 'run', runId: row.runId });
+    const now = kept.get(row.uid);
+    const lose = (what: Loss['what']) => row.runId && losses.push({ thread: row, what, runId: row.runId });
+    if (!keptIds.has(row.runId)) lose('job');
+    if (row.hasBegun && !now?.hasBegun) lose('run');
+    else if (row.status !== (now?.status ?? 'queued')) lose('ending');
+    else if (now && row.progress !== now.progress) lose('progress');
   }
   for (const thread of undeleted.values()) losses.push({ thread, what: 'deletion' });
   return losses;

@@ -1,6 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import { Injectable, type INestApplication } from '@nestjs/common';
 import { PostgresJournalStore, PostgresRepository, PostgresRunStore } from 'nestjs-agui/store';
-import type { Database, EndedRun, JournalChunk, Lease, NewRun, RunRef, ThreadKey } from 'nestjs-agui/store';
+import type { Checkpoint, Database, EndedRun, JournalChunk, Lease, NewRun, RunRef, ThreadKey } from 'nestjs-agui/store';
+import { PostgresJobQueue } from '../../libs/workers/src/runs/postgres-job-queue.js';
 import { Payments } from '../postgres/fixture/agents.js';
 import type { Violation } from './evidence.js';
 
@@ -13,6 +15,14 @@ export const PLANTED: Record<string, [Violation['promise'], RegExp]> = {
   'a run is never ended': ['no stuck thread', /never ended/],
   'a lookup ignores the user': ['nothing is seen by the wrong user', /gave 200/],
   'a thread is known by a serial number': ['nothing is seen by the wrong user', /holds text of/],
+  'a job is dropped': ['no accepted job is lost or run twice', /never ran/],
+  'a job is queued twice': ['no accepted job is lost or run twice', /ran twice/],
+  'a job is held up': ["a thread's jobs keep their order", /overtook/],
+  'an occurrence is queued twice': ['each occurrence of a schedule runs once', /ran twice/],
+  'a checkpoint forgets its calls': ["no step's tool runs twice", /again/],
+  "a durable run's answer is dropped": ['a durable run completes as if nothing had happened', /reads $/],
+  "a durable run's events are replayed backwards": ['a follower of a durable run ends in the stored screen', /shows.* for ./],
+  'an ending is not announced': ['every ending is heard', /nobody heard/],
 };
 
 export const THREAD_NUMBERS = 'CREATE TABLE thread_numbers (number serial, thread uuid PRIMARY KEY)';
@@ -29,14 +39,17 @@ class FaultyRunStore extends PostgresRunStore {
   private readonly dropsAnswer = sometimes();
   private readonly keepsThread = sometimes();
   private readonly ignoresUser = sometimes();
+  private readonly keepsQuiet = sometimes();
+  private readonly loses = sometimes();
+  private readonly spared = new Set<string>();
   private readonly neverEnded = new Set<string>();
   private readonly givenBack = new Set<string>();
 
   override async begin(run: NewRun) {
-    if (!(await super.begin(run))) return false;
+    if (!(await super.begin({ ...run, announce: !this.keepsQuiet() }))) return false;
     const { lease, key } = run;
     if (STUCK_THREADS.includes(key.threadId)) this.neverEnded.add(lease.uid);
-    else if (!this.keepsThread()) {
+    else if (!run.command && !this.keepsThread()) {
       const event: any = { type: 'RUN_ERROR', code: 'shutting_down', message: '' };
       const closing = { event, lastEvent: 1 };
       this.givenBack.add(lease.uid);
@@ -47,6 +60,15 @@ class FaultyRunStore extends PostgresRunStore {
 
   override async renew(lease: Lease) {
     return this.givenBack.has(lease.uid) || super.renew(lease);
+  }
+
+  /** It also takes the lease from some runs behind their first tool, so that the bug shows without a crash. */
+  override async checkpoint(lease: Lease, checkpoint: Checkpoint) {
+    if (checkpoint.calls[0]?.result && !checkpoint.dropped.length && !this.spared.has(lease.uid)) {
+      if (this.loses()) return false;
+      this.spared.add(lease.uid);
+    }
+    return super.checkpoint(lease, { ...checkpoint, calls: [] });
   }
 
   override async finish(run: EndedRun) {
@@ -130,8 +152,29 @@ class FaultyRepository extends PostgresRepository {
 
 export { FaultyRepository as repository };
 
-/** Runs in each replica. This one bug is in the app's own tool, and not in its store. */
-export default function retryPayments(app: INestApplication) {
+/** Of every six runs, the queue drops one, holds one up, and takes one twice, as it does occurrences with their longer ids. */
+function spoilQueue(app: INestApplication) {
+  const queue = app.get(PostgresJobQueue);
+  const add = queue.addWithin.bind(queue);
+  let calls = 0;
+  queue.addWithin = async (tx, command, options) => {
+    const turn = ++calls % 6;
+    if (turn === 0) return true;
+    if (turn === 2 || command.input.runId.length > 36) {
+      const messages = command.input.messages.map((message) => ({ ...message, id: randomUUID() }));
+      await add(tx, { ...command, input: { ...command.input, runId: randomUUID(), messages } }, options);
+    }
+    return add(tx, command, turn === 4 ? { ...options, at: new Date(Date.now() + 3000) } : options);
+  };
+}
+
+/** Runs in each replica, for the bugs that are not in its store. */
+export default function plant(app: INestApplication) {
+  retryPayments(app);
+  spoilQueue(app);
+}
+
+function retryPayments(app: INestApplication) {
   const payments = app.get(Payments);
   const pay = payments.pay.bind(payments);
   payments.pay = async (...args) => (await pay(...args), pay(...args));

@@ -70,8 +70,10 @@ export class PrivatePostgres {
     return this.run('pg_dump', '-d', this.url, '--format=custom', '--compress=0', '--file=dump');
   }
 
-  restore() {
-    return this.run('pg_restore', '-d', this.url, '--clean', '--single-transaction', 'dump');
+  async restore() {
+    // `--clean` cannot drop pg-boss's partitioned tables.
+    await this.query('DROP SCHEMA IF EXISTS agui_jobs CASCADE');
+    return this.run('pg_restore', '-d', this.url, '--clean', '--if-exists', '--single-transaction', 'dump');
   }
 
   /** Also applies to the open connections. */

@@ -10,7 +10,7 @@ const megabytes = (bytes: number) => `${(bytes / 2 ** 20).toFixed(1)} MB`;
 
 /** Short runs on one replica with default settings. True if its heap levels off. */
 export async function soak(runs: number) {
-  const { nodes } = await startWorld(1, {}, new URL('heap-probe.js', import.meta.url).href);
+  const { nodes } = await startWorld(1, {}, { plugin: new URL('heap-probe.js', import.meta.url).href });
   const [{ replica }] = nodes;
   let done = 0;
   const talk = async (leaves: boolean) => {
