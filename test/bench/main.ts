@@ -15,6 +15,7 @@ import { baseline, encryption, idle, speed } from './sections/headline.js';
 import { inbox } from './sections/inbox.js';
 import { cold } from './sections/long-threads.js';
 import { scaling } from './sections/scaling.js';
+import { workers } from './sections/workers.js';
 
 /** Runs in a browser, against the built package. */
 async function playground() {
@@ -44,6 +45,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   scaling,
   attachments,
   fairness,
+  workers,
   streams,
   database,
   playground,

@@ -64,7 +64,8 @@ export function checkSteps(facts: Facts, evidence: Evidence) {
     // A request that is repeated after a failure is a new run under the same id.
     const failures = runs.filter((run) => run.runId === runId).slice(0, -1).length;
     if (!earlier || (thread.deletedAt && facts.lost('deletion'))) continue;
-    if (earlier > failures + setbacksOf(runId, facts)) report("no step's tool runs twice", `${runId} took ${step} again`);
+    if (earlier > failures + setbacksOf(runId, facts))
+      report("no step's tool runs twice", `${runId} took ${step} again`);
     else evidence.count('durable steps taken again after a lost commit');
   }
 }
@@ -89,7 +90,8 @@ export function checkDurableRun(run: Run, facts: Facts, evidence: Evidence) {
     return [wordsOfStep(thread.user, step).join(''), JSON.stringify({ step }), result];
   });
   // Each lost replica had at most one tool at work.
-  if (unknown >= attempts || !isDeepStrictEqual(read, expected.flat())) report(promise, `${runId} reads ${read.join('|')}`);
+  if (unknown >= attempts || !isDeepStrictEqual(read, expected.flat()))
+    report(promise, `${runId} reads ${read.join('|')}`);
 }
 
 class Replay extends AbstractAgent {
@@ -130,7 +132,8 @@ export async function checkFollower({ frames, runId, refusal }: Sighting, facts:
   }
   const [seen, stored] = [outline(screen.messages), outline(run.output!.messages)];
   if (!isDeepStrictEqual(seen, stored)) report(`${run.status}, it shows ${seen.join('|')} for ${stored.join('|')}`);
-  if (run.status === 'completed' && screen.state.taken !== DURABLE_STEPS) report(`its state is at ${screen.state.taken}`);
+  if (run.status === 'completed' && screen.state.taken !== DURABLE_STEPS)
+    report(`its state is at ${screen.state.taken}`);
 }
 
 export function checkEndings({ runs, unbegun, entries, lost, report }: Facts, evidence: Evidence) {

@@ -39,7 +39,10 @@ export class BackgroundConversation extends Conversation {
     const { onFrame } = this.dropping();
     let following: Promise<unknown> | undefined;
     await this.post(request, {
-      onFrame: (count) => ((following ??= this.client.follow({ agent: request.agent, runId: request.input.runId })), onFrame(count)),
+      onFrame: (count) => (
+        (following ??= this.client.follow({ agent: request.agent, runId: request.input.runId })),
+        onFrame(count)
+      ),
     });
     await following;
   }
@@ -65,7 +68,14 @@ export class BackgroundConversation extends Conversation {
       // The schedule is gone if the database has lost it.
       if (status !== 200) return;
       const due = { dueFrom: second * 1000, dueBy: Infinity };
-      this.evidence.jobs.push({ thread: this.thread, runId: `${id}-${second}`, agent, text, isOccurrence: true, ...due });
+      this.evidence.jobs.push({
+        thread: this.thread,
+        runId: `${id}-${second}`,
+        agent,
+        text,
+        isOccurrence: true,
+        ...due,
+      });
     }
   }
 

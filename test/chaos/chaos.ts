@@ -68,6 +68,8 @@ export async function chaos(plan: Plan) {
   const isQuiet = async () => !(await world.postgres.query("SELECT FROM agui_runs WHERE status = 'running'")).length;
   const isServing = async () =>
     (await Promise.all(world.nodes.map(({ replica }) => replica.api.fetch('/threads')))).every(({ ok }) => ok);
+  for (const { replica } of world.nodes)
+    if (!replica.isRunning) throw new Error(`A replica has crashed:\n${replica.log}`);
   await until(isServing);
   await until(isQuiet, 5 * LEASE_MS).catch(() => undefined);
   await inParallel(CLIENTS, async () => {

@@ -86,7 +86,11 @@ export interface Facts extends Stored {
 }
 
 /** By the outcome of a stream, the status of its run. */
-export const STATUS: Record<string, string> = { success: 'completed', interrupt: 'interrupted', cancelled: 'cancelled' };
+export const STATUS: Record<string, string> = {
+  success: 'completed',
+  interrupt: 'interrupted',
+  cancelled: 'cancelled',
+};
 
 /** Every text in the system names its user between angle brackets. Returns a name that is not the owner's. */
 export const strangerIn = (text: string, { user }: Thread) =>

@@ -21,7 +21,10 @@ export const PLANTED: Record<string, [Violation['promise'], RegExp]> = {
   'an occurrence is queued twice': ['each occurrence of a schedule runs once', /ran twice/],
   'a checkpoint forgets its calls': ["no step's tool runs twice", /again/],
   "a durable run's answer is dropped": ['a durable run completes as if nothing had happened', /reads $/],
-  "a durable run's events are replayed backwards": ['a follower of a durable run ends in the stored screen', /shows.* for ./],
+  "a durable run's followers see more than is stored": [
+    'a follower of a durable run ends in the stored screen',
+    /it shows/,
+  ],
   'an ending is not announced': ['every ending is heard', /nobody heard/],
 };
 

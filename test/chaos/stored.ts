@@ -24,22 +24,25 @@ export async function readThread({ store, sql }: Awaited<ReturnType<typeof openS
   const summaries = await store.runs.list(summary.head);
   const runs = await Promise.all(
     // A thread that a job created starts with an entry that is no run.
-    loaded.runs.filter(({ runId }) => runId).map(async (run) => {
-      const { startedAt, finishedAt, attempts } = summaries.find(({ seq }) => seq === run.seq)!;
-      // A long reply is stored as a blob, with an excerpt in its row.
-      for (const message of run.output?.messages ?? []) {
-        const [value] = (message as { blobs?: { blob: string }[] }).blobs ?? [];
-        if (value) message.content = await text(store.blobBytes.get(value.blob));
-      }
-      return {
-        ...run,
-        startedAt,
-        finishedAt,
-        attempts,
-        // A durable run's ids jump, and its followers are compared with its messages.
-        journal: run.agent === 'durable' ? [] : await readJournal(store, { ...summary.head, seq: run.seq, uid: run.uid }),
-      };
-    }),
+    loaded.runs
+      .filter(({ runId }) => runId)
+      .map(async (run) => {
+        const { startedAt, finishedAt, attempts } = summaries.find(({ seq }) => seq === run.seq)!;
+        // A long reply is stored as a blob, with an excerpt in its row.
+        for (const message of run.output?.messages ?? []) {
+          const [value] = (message as { blobs?: { blob: string }[] }).blobs ?? [];
+          if (value) message.content = await text(store.blobBytes.get(value.blob));
+        }
+        return {
+          ...run,
+          startedAt,
+          finishedAt,
+          attempts,
+          // A durable run's ids jump, and its followers are compared with its messages.
+          journal:
+            run.agent === 'durable' ? [] : await readJournal(store, { ...summary.head, seq: run.seq, uid: run.uid }),
+        };
+      }),
   );
   const unbegun = await sql.query<{ uid: string; runId: string; status: string }>(
     'SELECT uid, run_id AS "runId", status FROM agui_queued_runs WHERE thread = $1',

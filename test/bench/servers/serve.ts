@@ -24,6 +24,7 @@ export async function serve({ imports = [], ...metadata }: ModuleMetadata, optio
       ? new (await import('@nestjs/platform-fastify')).FastifyAdapter()
       : new (await import('@nestjs/platform-express')).ExpressAdapter();
   const app = await NestFactory.create(BenchModule, host, { logger: ['error', 'warn'] });
+  if (process.env.SHUTDOWN_HOOKS) app.enableShutdownHooks(['SIGTERM']);
   await app.listen(0, '127.0.0.1');
   // The next start would otherwise wait for the embedded database's lock to go stale.
   announce(new URL(await app.getUrl()).port, database.embedded ? () => app.close() : undefined);
