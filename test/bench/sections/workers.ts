@@ -6,7 +6,7 @@ import { repeat, Thread } from '../harness/client.js';
 import { chosen, compare, median, table } from '../harness/measure.js';
 import { cleanUp } from '../harness/processes.js';
 import { startOurs } from '../harness/servers.js';
-import { compareOn, onNewThreads } from '../harness/workloads.js';
+import { onNewThreads } from '../harness/workloads.js';
 import { prompt } from '../servers/script.js';
 
 /** Shrinks the backlogs, for a machine that is busy. */
@@ -35,18 +35,38 @@ async function untilAtMost(left: number, { postgres }: Server, query = UNFINISHE
   while ((await postgres.query(query))[0].count > left) await sleep(everyMs);
 }
 
-/** Copies the one job that waits, since accepting each would take most of the section's time. Nothing runs the copies. */
-async function backlog(server: Server, job: object) {
-  await queue(server, 1, job);
-  const copy = (table: string, changes: string, where = 'true') =>
-    `INSERT INTO ${table} SELECT (jsonb_populate_record(r, jsonb_build_object(${changes}))).* FROM ${table} r, ids WHERE ${where};`;
-  await server.postgres.query(`CREATE TEMP TABLE ids AS SELECT gen_random_uuid() AS id FROM generate_series(2, ${JOBS});
-    ${copy('agui_queued_runs', "'thread', ids.id, 'uid', ids.id")}
-    ${copy('agui_jobs.job', "'id', ids.id, 'singleton_key', ids.id", "state = 'created'")} ANALYZE`);
+/** Copies rows until there are `count`, since accepting each would take most of the section's time. */
+async function multiply(
+  { postgres }: Server,
+  count: number,
+  ...tables: [name: string, ids: string[], where?: string][]
+) {
+  const copies = tables.map(([name, ids, where = 'true']) => {
+    const changes = ids.map((column) => `'${column}', ids.id`).join();
+    return `INSERT INTO ${name} SELECT copy.* FROM ${name} r, ids,
+      jsonb_populate_record(r, jsonb_build_object(${changes})) copy WHERE ${where};`;
+  });
+  await postgres.query(
+    `CREATE TEMP TABLE ids AS SELECT gen_random_uuid() AS id FROM generate_series(2, ${count}); ${copies.join('')} ANALYZE`,
+  );
 }
 
-const schedule = (server: Server) =>
-  repeat(SCHEDULES, 10, (index) => call(server, 'schedule', { user: `owner-${index % 1000}`, text: TEXT }));
+/** Nothing runs these jobs, so their threads need not exist. */
+async function backlog(server: Server, job: object) {
+  await queue(server, 1, job);
+  const waiting = "r.state = 'created'";
+  await multiply(
+    server,
+    JOBS,
+    ['agui_queued_runs', ['thread', 'uid']],
+    ['agui_jobs.job', ['id', 'singleton_key'], waiting],
+  );
+}
+
+async function schedule(server: Server) {
+  await call(server, 'schedule', { user: 'owner', text: TEXT });
+  await multiply(server, SCHEDULES, ['agui_schedules', ['id', 'user_id']]);
+}
 
 async function pickUp() {
   const front = await start({ NO_WORK: 1 });
@@ -70,9 +90,11 @@ async function costs() {
   const ordinary = onNewThreads(300, 50, (thread) => thread.turn(20));
   const durable = (steps: number) =>
     onNewThreads(50, 50, (thread) => thread.run('durable', 5 + 4 * steps, `${steps} 0`));
+  // Without what the server spent on polling while the other had its turn.
   const settled = (server: Server, round: () => Promise<unknown[]>) => ({
     ...server,
-    round: () => round().finally(() => untilAtMost(0, server, 'SELECT count(*) FROM agui_jobs.job', 100)),
+    round: () =>
+      (cpuOf(server), round()).finally(() => untilAtMost(0, server, 'SELECT count(*) FROM agui_jobs.job', 100)),
   });
   const [without, heardRun, background, none, ten] = await compare(
     settled(plain, ordinary(plain).round),
@@ -110,7 +132,7 @@ async function backlogs() {
   });
   const stall = async (server: Server) => (await call(server, 'stall')).ms;
   await Promise.all(servers.map(stall));
-  const results = await compareOn(servers, lone as any);
+  const results = await compare(...servers.map(lone));
   const [baseCpu, baseMs] = [results[0].cpuMs, median(results[0].results)];
   for (const [index, name] of Object.keys(loads).entries()) {
     const { cpuMs, results: times } = results[index];
