@@ -9,7 +9,7 @@ import { startOurs } from '../harness/servers.js';
 import { onNewThreads } from '../harness/workloads.js';
 import { prompt } from '../servers/script.js';
 
-/** Shrinks the backlogs, for a machine that is busy. */
+/** Shrinks the backlogs and the runs beside them, for a machine that is busy. */
 const SCALE = Number(process.env.BENCH_SCALE ?? 1);
 const [JOBS, SCHEDULES, DRAINED] = [20_000, 10_000, 10_000].map((count) => count * SCALE);
 const PER_TENANT = 10;
@@ -128,7 +128,7 @@ async function backlogs() {
   // Each server is charged for its own turn only, and not for its polling while the others have theirs.
   const lone = (server: Server) => ({
     ...server,
-    round: () => (cpuOf(server), repeat(200, 1, () => timed(new Thread(server)))),
+    round: () => (cpuOf(server), repeat(200 * SCALE, 1, () => timed(new Thread(server)))),
   });
   const stall = async (server: Server) => (await call(server, 'stall')).ms;
   await Promise.all(servers.map(stall));
