@@ -119,7 +119,10 @@ export async function checkFollower({ frames, runId, refusal }: Sighting, facts:
 
   // A client that was ahead of the journal gets a fresh stream.
   const streams: Frame['event'][][] = [];
-  for (const { event } of frames) event.type === 'RUN_STARTED' ? streams.push([event]) : streams.at(-1)?.push(event);
+  for (const { event } of frames) {
+    if (event.type === 'RUN_STARTED') streams.push([]);
+    streams.at(-1)?.push(event);
+  }
   evidence.count('followers of durable runs');
   evidence.count('followers given a fresh stream', streams.length > 1 ? 1 : 0);
   const screen = new Replay();
