@@ -125,7 +125,10 @@ export async function checkFollower({ frames, runId, refusal }: Sighting, facts:
   }
   evidence.count('followers of durable runs');
   evidence.count('followers given a fresh stream', streams.length > 1 ? 1 : 0);
-  const screen = new Replay();
+  // Like a client that has loaded the thread. The stock one would append what it lacks behind the run's own messages.
+  const before = facts.runs.filter(({ seq }) => seq < run.seq);
+  const held = before.flatMap(({ input, output }) => [...input.messages, ...(output?.messages ?? [])]);
+  const screen = new Replay({ initialMessages: [...held, ...run.input.messages] });
   try {
     for (const events of streams) await lastValueFrom(from(events).pipe(verifyEvents()));
     screen.events = streams.at(-1)!;
