@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable, type INestApplication } from '@nestjs/common';
 import { PostgresJournalStore, PostgresRepository, PostgresRunStore } from 'nestjs-agui/store';
-import type { Database, EndedRun, JournalChunk, Lease, NewRun, RunRef, ThreadKey } from 'nestjs-agui/store';
+import type { Checkpoint, Database, EndedRun, JournalChunk, Lease, NewRun, RunRef, ThreadKey } from 'nestjs-agui/store';
 import { PostgresJobQueue } from '../../libs/workers/src/runs/postgres-job-queue.js';
 import { Payments } from '../postgres/fixture/agents.js';
 import type { Violation } from './evidence.js';
@@ -19,6 +19,7 @@ export const PLANTED: Record<string, [Violation['promise'], RegExp]> = {
   'a job is queued twice': ['no accepted job is lost or run twice', /ran twice/],
   'a job is held up': ["a thread's jobs keep their order", /overtook/],
   'an occurrence is queued twice': ['each occurrence of a schedule runs once', /ran twice/],
+  'a checkpoint forgets its calls': ["no step's tool runs twice", /again/],
   "a durable run's answer is dropped": ['a durable run completes as if nothing had happened', /reads $/],
   "a durable run's followers see more than is stored": [
     'a follower of a durable run ends in the stored screen',
@@ -42,6 +43,9 @@ class FaultyRunStore extends PostgresRunStore {
   private readonly keepsThread = sometimes();
   private readonly ignoresUser = sometimes();
   private readonly keepsQuiet = sometimes();
+  private readonly loses = sometimes();
+  private readonly hasCalled = new Set<string>();
+  private readonly doomed = new Set<string>();
   private readonly neverEnded = new Set<string>();
   private readonly givenBack = new Set<string>();
 
@@ -60,6 +64,16 @@ class FaultyRunStore extends PostgresRunStore {
 
   override async renew(lease: Lease) {
     return this.givenBack.has(lease.uid) || super.renew(lease);
+  }
+
+  /** It also takes the lease from some runs behind their first tool, so that the bug shows without a crash. */
+  override async checkpoint(lease: Lease, checkpoint: Checkpoint) {
+    if (this.doomed.delete(lease.uid)) return false;
+    if (checkpoint.calls.length && !checkpoint.dropped.length && !this.hasCalled.has(lease.uid)) {
+      this.hasCalled.add(lease.uid);
+      if (this.loses()) this.doomed.add(lease.uid);
+    }
+    return super.checkpoint(lease, { ...checkpoint, calls: [] });
   }
 
   override async finish(run: EndedRun) {
