@@ -10,7 +10,15 @@ export type {
 } from './interfaces/interceptor.js';
 export type { ModelCallInfo, ModelCallMeter, ModelCallRequest, OpenModelCall } from './interfaces/model-call.js';
 export { redact } from './agents/redaction.js';
-export type { AguiOutput, AguiQuestion, AguiRun, AguiState, AguiSummariser, ToolOutcome } from './interfaces/run.js';
+export type {
+  AguiOutput,
+  AguiQuestion,
+  AguiRun,
+  AguiState,
+  AguiSummariser,
+  ToolOutcome,
+  UnknownOutcome,
+} from './interfaces/run.js';
 export { AguiModule, type AguiModuleAsyncOptions, type AguiModuleOptions } from './agui.module.js';
 export type { AguiAuthoriser, AguiCaller, AguiUser, AguiUserLike } from './interfaces/user.js';
 export type { AguiBlobStore } from './interfaces/blob-store.js';

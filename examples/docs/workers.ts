@@ -41,13 +41,15 @@ export class PaymentsAgent {
   constructor(private readonly bank: Bank) {}
 
   async *run(run: AguiRun): AsyncIterable<string> {
-    const { handled = [] } = run.state.get<{ handled?: string[] }>();
+    const turn = run.messages.findLast(({ role }) => role === 'user')?.id;
+    const { progress } = run.state.get<{ progress?: { turn?: string; handled: string[] } }>();
+    const handled = progress && progress.turn === turn ? progress.handled : [];
     for (const invoice of run.text.match(/A-\d+/g) ?? []) {
       if (handled.includes(invoice)) continue;
       const { status } = await run.callTool('pay', { invoice });
       yield `${invoice}: ${status}.`;
       handled.push(invoice);
-      run.state.update({ handled });
+      run.state.update({ progress: { turn, handled } });
       await run.checkpoint();
     }
   }

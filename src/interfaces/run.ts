@@ -25,6 +25,9 @@ export interface AguiQuestion<T = unknown> {
 /** `deferred`: the call waits for the frontend or a person. Its result arrives in a later run. */
 export type ToolOutcome = { status: 'done' | 'failed'; content: string } | { status: 'deferred' };
 
+/** In a durable run: an earlier attempt started the call and died, so it may have taken effect. Do not retry it. */
+export type UnknownOutcome = { status: 'unknown'; content: string };
+
 /** One run of an agent. It holds live objects and is never serialised. */
 export interface AguiRun {
   readonly user: AguiUser;
@@ -52,7 +55,7 @@ export interface AguiRun {
    */
   ask<T = unknown>(question: AguiQuestion<T>): Promise<T | undefined>;
   /** For agents without a framework: streams a call to one of the agent's tools, and its result. */
-  callTool(name: string, args?: unknown): Promise<ToolOutcome>;
+  callTool(name: string, args?: unknown): Promise<ToolOutcome | UnknownOutcome>;
   /**
    * For durable agents without a framework: the next attempt, if there is one, starts with the messages and the state
    * so far. It rejects if the run has ended or moved to another replica. In any other agent or tool it does nothing.

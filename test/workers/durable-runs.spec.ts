@@ -104,6 +104,12 @@ describe('a durable run that loses its replica', () => {
     expect(ran).toEqual(['pay 0', 'pay 1', 'pay 2']);
   });
 
+  it('tells an agent without a framework that such a call is unknown, and not that it failed', async () => {
+    script = async (run) => (await run.callTool('pay', { n: 1 })).status;
+    inTool = die;
+    expect((await finish()).said.at(-1)).toBe('unknown');
+  });
+
   it('runs an idempotent call again, under the same id', async () => {
     script = (run) => run.callTool('read').then(() => '');
     inTool = (run) => run.attempt === 1 && die(run);

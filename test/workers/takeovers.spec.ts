@@ -105,3 +105,14 @@ test('a follower gets the run that it waits for, and not one that was stopped un
   await app.workers.start(alice, 'agent', 'right', { ...ids, at: new Date(Date.now() + 700) });
   expect(textOf(await frames(await app.fetch('/threads/again/runs/r1/events')))).toBe('re: right');
 });
+
+test('a request that is sent again after its run was stopped does not repeat its calls', async () => {
+  const input = { threadId: 'resent', runId: 'r1', messages: [{ id: 'm', role: 'user', content: 'go' }] };
+  agent.script = async (run) => {
+    await run.callTool('pay', { invoice: 'A' });
+    await app.agui.stop(run, run.threadId, run.runId);
+  };
+  const first = await app.run('agent', input);
+  expect(await app.run('agent', input)).toEqual(first);
+  expect([first.at(-1).outcome, paid]).toEqual([{ type: 'cancelled' }, ['A']]);
+});

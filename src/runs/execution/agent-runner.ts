@@ -9,7 +9,7 @@ import {
 import type { Observer } from 'rxjs';
 import { approvalGrant, editedArgsOf, isModuleCall, isPending, notRunText } from '../../approvals/decisions.js';
 import { answersOf, InterruptCollector, Paused } from '../../approvals/interrupt-collector.js';
-import type { AguiRun, ToolOutcome } from '../../interfaces/run.js';
+import type { AguiRun } from '../../interfaces/run.js';
 import { resultEvent, statusMetadata } from '../../protocol/call-status.js';
 import { ChunkExpander } from '../../protocol/chunks.js';
 import { cleanEvent } from '../../protocol/clean-event.js';
@@ -207,12 +207,14 @@ export class AgentRunner implements Sink, DurableHost {
     return outcome.status === 'deferred' ? undefined : outcome;
   }
 
-  private async callTool(name: string, args: unknown): Promise<ToolOutcome> {
+  private async callTool(name: string, args: unknown): ReturnType<AguiRun['callTool']> {
     const toolCallId = this.durable?.earlierId(name, args) ?? randomUUID();
     for (const event of wholeCall(toolCallId, name, args)) this.push(event);
     const outcome = await this.tools.execute(name, args, toolCallId);
-    if (outcome.status !== 'deferred') this.push(resultEvent(toolCallId, outcome.content));
-    return outcome;
+    if (outcome.status === 'deferred') return outcome;
+    const isUnknown = this.tools.unreported.get(toolCallId)?.status === 'unknown';
+    this.push(resultEvent(toolCallId, outcome.content));
+    return isUnknown ? { ...outcome, status: 'unknown' } : outcome;
   }
 
   private forward(event: AGUIEvent): void {

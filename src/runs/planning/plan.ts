@@ -23,6 +23,7 @@ import { planFrontendCalls, planOtherCalls } from './open-calls.js';
 import { planInterrupts, type InterruptPlan } from './open-interrupts.js';
 import { place, type Placement } from './position.js';
 import { callsAndResults, lacking } from './resent-events.js';
+import { resultStatus } from '../../protocol/call-status.js';
 
 export interface RunPlan {
   kind: 'run';
@@ -73,7 +74,7 @@ export function planRun(
 ): RunPlan | Repeat {
   const { input, agent, fullTranscript } = command;
   const earlier = tree.newestRun(input.runId);
-  if (earlier && ranToEnd(earlier.status) && repeats(command, earlier.runId, earlier.input.requestDigest))
+  if (earlier && repeats(command, earlier.runId, earlier.input.requestDigest) && !mayRunAgain(earlier, command))
     return { kind: 'events', run: tree.refOf(earlier) };
 
   const transcript = readTranscript(input.messages, tree);
@@ -132,6 +133,16 @@ function storedState(tree: ThreadTree, { parent, keptFrom }: Placement): string 
   // What a kept call did to the state is kept with it.
   const digest = tree.stateAt(keptFrom === undefined ? parent : { seq: parent!.seq });
   return digest !== undefined && tree.isStateClearedSince(parent!) ? undefined : digest;
+}
+
+/**
+ * A request whose run failed or was stopped runs again, unless that would repeat calls which may have taken effect. An
+ * answer repeats none, since its run goes on behind them.
+ */
+function mayRunAgain({ status, output }: StoredRun, { input }: RunCommand): boolean {
+  if (ranToEnd(status)) return false;
+  if (input.resume?.length || input.messages.findLast(isConversation)?.role === 'tool') return true;
+  return !output?.messages.some((message) => message.role === 'tool' && resultStatus(message) !== 'not_run');
 }
 
 /** A repeated answer runs the agent only to finish the thread's newest turn, if that failed or was stopped. */
