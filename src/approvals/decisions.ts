@@ -59,7 +59,8 @@ export function statusAfter(entry: StoredInterrupt, answer: Answer): InterruptSt
 
 /** What the agent is told. To an agent, an interrupt that expired is one that was cancelled. */
 export function answerOf({ answer }: StoredInterrupt): Answer {
-  return answer ?? { status: 'cancelled' };
+  const { shownArgs: _shown, ...given } = answer ?? { status: 'cancelled' };
+  return given;
 }
 
 export function approvalOf(entry: StoredInterrupt): Partial<Approval> {

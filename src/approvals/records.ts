@@ -42,10 +42,16 @@ export function loadDecided(
 
 /** The interrupt with the decision that its record holds. */
 export function withDecision(entry: StoredInterrupt, record: StoredApproval): StoredInterrupt {
-  const { status, decidedBy, decidedAt, decidedAs, reason, editedArgs } = record;
+  const { status, decidedBy, decidedAt, decidedAs, reason, editedArgs, shownArgs } = record;
   if (status !== 'approved' && status !== 'denied') return { ...entry, status, decidedAt };
   const payload = { approved: status === 'approved', reason, editedArgs };
-  return { ...entry, status, decidedBy, decidedAt, answer: { status: 'resolved', payload, metadata: { decidedAs } } };
+  return {
+    ...entry,
+    status,
+    decidedBy,
+    decidedAt,
+    answer: { status: 'resolved', payload, metadata: { decidedAs }, shownArgs },
+  };
 }
 
 /** What becomes of the records of the interrupts that a run changes as it begins. */

@@ -1,4 +1,5 @@
 import type { ApprovalRecord, ApprovalStatus, CallStatus } from '../protocol/views.js';
+import type { Edit } from './stored-interrupt.js';
 import type { ThreadOwner } from './stored.js';
 import type { OwnerFilter } from './thread.store.js';
 
@@ -17,7 +18,7 @@ export interface NewApproval {
   request: ApprovalRequest;
 }
 
-export interface ApprovalDecision {
+export interface ApprovalDecision extends Edit {
   status: ApprovalStatus;
   /** Empty once that user is erased. */
   decidedBy?: string;
@@ -25,7 +26,6 @@ export interface ApprovalDecision {
   decidedAs?: string[];
   decidedAt?: string;
   reason?: string;
-  editedArgs?: unknown;
 }
 
 /** What a run that begins does to a record. A record that has a decision keeps it. */

@@ -4,6 +4,12 @@ import type { InterruptStatus } from '../protocol/views.js';
 
 export type Answer = Omit<ResumeEntry, 'interruptId'>;
 
+/** Arguments as an editor posted them, and the call's arguments as that editor was shown them. */
+export interface Edit {
+  editedArgs?: unknown;
+  shownArgs?: unknown;
+}
+
 /** An answer, with a digest of the question that it was given to. */
 export type GivenAnswer = Answer & { question: string };
 
@@ -14,11 +20,24 @@ export interface Asked {
 }
 
 /** What continues when an interrupt is answered. None of this reaches a client. */
-export type Continuation =
-  | { kind: 'tool'; toolName: string; args: unknown; editable?: false; approvers?: string[]; asked?: Asked }
+export type Continuation = {
+  /** The call's arguments in the stream, before the interceptors. Absent if they equal `args`. */
+  streamedArgs?: unknown;
+} & (
+  | {
+      kind: 'tool';
+      toolName: string;
+      args: unknown;
+      /** What the tool's schema makes of `args`. Absent if that is the same. */
+      validatedArgs?: unknown;
+      editable?: false;
+      approvers?: string[];
+      asked?: Asked;
+    }
   | { kind: 'framework-tool'; toolName: string; args: unknown; parameters?: JsonSchema; data?: unknown }
   | { kind: 'question'; asked?: Asked }
-  | { kind: 'agent'; sourceId: string };
+  | { kind: 'agent'; sourceId: string }
+);
 
 /** What a run stores of an interrupt that it raises. It never changes. */
 export interface RaisedInterrupt {
@@ -36,7 +55,7 @@ export interface InterruptState {
   ordinal: number;
   status: InterruptStatus;
   /** Absent if it expired or was superseded before anyone answered. */
-  answer?: Answer;
+  answer?: Answer & Pick<Edit, 'shownArgs'>;
   /** The id of the user who answered. */
   decidedBy?: string;
   /** When the status stopped being `pending`. */

@@ -24,11 +24,13 @@ export class ApprovalViews {
     return { ...view, parameters: tool?.parameters };
   }
 
-  /** For the app itself. Interceptors get the requester as the user, as they do in an export. */
-  async record(stored: StoredApproval): Promise<ApprovalRecord> {
+  /** For the app itself. Interceptors get the requester as the user, unless it is for the export of the decider. */
+  async record(stored: StoredApproval, exportOf?: string): Promise<ApprovalRecord> {
     const { threadId, runId, toolCallId } = stored.request ?? {};
     const tenant = stored.owner.tenant || undefined;
-    const user = { id: stored.owner.userId, tenant } as AguiUser;
+    const isForDecider = exportOf !== undefined && exportOf !== stored.owner.userId;
+    const reader = isForDecider ? { id: exportOf, roles: stored.decidedAs } : { id: stored.owner.userId };
+    const user = { ...reader, tenant } as AguiUser;
     const content = stored.request ? await this.content(completeCaller({ user }), stored) : {};
     return { ...viewOf(stored, content), tenant, threadId, runId, toolCallId };
   }
@@ -37,7 +39,7 @@ export class ApprovalViews {
     const { request, status, reason, editedArgs } = stored;
     if (!request) return {};
     const shown = (kind: 'arguments' | 'answer', value: unknown): Promise<unknown> =>
-      this.interceptors.interceptValue(caller, request.threadId!, kind, value);
+      this.interceptors.interceptValue(caller, request.threadId!, kind, structuredClone(value));
     const hasWords = reason !== undefined || editedArgs !== undefined;
     const answer = hasWords
       ? await shown('answer', { approved: status === 'approved', reason, editedArgs })

@@ -2,16 +2,17 @@ import { Injectable, Optional } from '@nestjs/common';
 import { validate as isUuid } from 'uuid';
 import { AgentRegistry } from '../agents/agent.registry.js';
 import { decidingRoles, rolesOf } from '../approvals/approvers.js';
+import { checkEdit } from '../approvals/edits.js';
 import { ownerOf } from '../auth/caller.js';
 import type { AguiCaller } from '../interfaces/user.js';
 import { APPROVAL_STATUSES } from '../protocol/approval.js';
 import { refusal } from '../protocol/errors.js';
-import { checkValue } from '../protocol/json-schema.js';
 import { jsonCopy } from '../protocol/json.js';
 import type { ApprovalAnswer, ApprovalList, ApprovalRecord, ApprovalView } from '../protocol/views.js';
 import { JobQueue } from '../runs/command/job-queue.js';
 import type { ApprovalPage, StoredApproval } from '../sessions/approval.store.js';
 import { SessionRepository } from '../sessions/session.repository.js';
+import type { Edit } from '../sessions/stored-interrupt.js';
 import { NOT_EDITABLE } from '../tools/check-answers.js';
 import { ApprovalViews } from './approval-views.js';
 import type { ApprovalListDto, ApprovalPageDto, ApprovalRecordQueryDto } from './approval.dto.js';
@@ -56,7 +57,10 @@ export class ApprovalsService {
     const stored = await this.find(caller, id);
     if (!this.jobs)
       throw refusal('background_unsupported', 'A decision needs AguiWorkersModule, from nestjs-agui/workers.');
-    const edit = approved && editedArgs ? jsonCopy(editedArgs) : undefined;
+    const edit =
+      approved && editedArgs
+        ? { editedArgs: jsonCopy(editedArgs), shownArgs: (await this.views.forApprover(caller, stored)).args }
+        : undefined;
     const problem = edit && stored.status === 'pending' && (await this.editProblem(stored, edit));
     if (problem) throw refusal('invalid_answer', `editedArgs: ${problem}.`);
     const decided = await this.jobs.decide(stored, {
@@ -64,7 +68,7 @@ export class ApprovalsService {
       decidedBy: caller.user.id,
       decidedAs: decidingRoles(caller.user, stored),
       reason,
-      editedArgs: edit,
+      ...edit,
     });
     if (!decided)
       throw refusal('answer_too_late', 'This approval is no longer pending, so the answer changed nothing.');
@@ -80,9 +84,16 @@ export class ApprovalsService {
   }
 
   /** The tool's guards and `needsApproval` judge the edit later, in the run, since they need the thread's owner. */
-  private async editProblem({ agent, tool: name, request }: StoredApproval, edit: object): Promise<string | undefined> {
+  private async editProblem(
+    { id, owner, agent, tool: name, request }: StoredApproval,
+    edit: Edit,
+  ): Promise<string | undefined> {
     const tool = request?.editable ? this.agents.tool(agent, name!) : undefined;
-    return tool ? (await checkValue(tool.schema, jsonCopy(edit))).problem : NOT_EDITABLE;
+    if (!tool) return NOT_EDITABLE;
+    // Only the thread has the values that the record hides. Without it, the decision comes too late anyway.
+    const thread = await this.repository.runs.load({ ...owner, threadId: request!.threadId! });
+    const entry = thread?.interrupts.find(({ interrupt }) => interrupt.id === id);
+    return entry && (await checkEdit(entry, edit, tool.schema)).problem;
   }
 }
 

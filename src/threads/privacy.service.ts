@@ -69,7 +69,7 @@ export class PrivacyService {
     const read = (before?: RecordFilter['before']): Promise<StoredApproval[]> =>
       this.repository.approvals.list({ ...filter, limit: APPROVALS_PER_READ, before });
     for (let page = await read(); page.length; page = await read(page.at(-1)))
-      yield Promise.all(page.map((each) => this.approvalViews.record(each)));
+      yield Promise.all(page.map((each) => this.approvalViews.record(each, filter.outsideThreadsOf?.userId)));
   }
 
   private async exportThread(key: ThreadKey): Promise<ExportedThread | undefined> {

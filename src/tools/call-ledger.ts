@@ -42,6 +42,12 @@ export class CallLedger {
     return same.find((call) => call.toolCallId === toolCallId) ?? same[0];
   }
 
+  /** Nothing unless an earlier attempt has started the call with this id. */
+  earlierResult(toolCallId: string): Result | undefined {
+    const call = this.earlier.find((each) => each.toolCallId === toolCallId);
+    return call && (call.result ?? UNKNOWN);
+  }
+
   /** What an earlier attempt's call came to. Nothing if there was none, or if its tool may simply run again. */
   replay(call: RecordedCall, idempotent: boolean): Result | undefined {
     const earlier = this.find(call.toolName, call.args, call.toolCallId);

@@ -1,5 +1,6 @@
 import { isApproval, isModuleCall } from '../approvals/decisions.js';
-import { offersEdit, type Approval } from '../protocol/approval.js';
+import { answerForAgent, checkEdit, editOf } from '../approvals/edits.js';
+import type { Approval } from '../protocol/approval.js';
 import { refusal } from '../protocol/errors.js';
 import { isRecord } from '../protocol/json.js';
 import { approvalSchema, checkValue } from '../protocol/json-schema.js';
@@ -12,7 +13,7 @@ export const NOT_EDITABLE = 'the arguments of this call cannot be edited';
 export async function checkAnswers(answered: StoredInterrupt[], tools: ToolRunner): Promise<void> {
   for (const entry of answered) {
     if (entry.answer?.status !== 'resolved') continue;
-    const problem = await problemOf(entry, entry.answer.payload, tools);
+    const problem = await problemOf(entry, answerForAgent(entry).payload, tools);
     if (problem)
       throw refusal('invalid_answer', `resume: the payload for ${entry.interrupt.id} does not fit (${problem}).`);
   }
@@ -28,7 +29,7 @@ async function problemOf(entry: StoredInterrupt, payload: unknown, tools: ToolRu
     : await schemaProblem(entry, present);
   const { approved, editedArgs } = (present ?? {}) as Approval;
   if (problem || !approved || editedArgs === undefined) return problem;
-  const editProblem = isRecord(editedArgs) ? await checkEdit(entry, editedArgs, tools) : 'expected an object';
+  const editProblem = isRecord(editedArgs) ? await problemOfEdit(entry, tools) : 'expected an object';
   return editProblem && `editedArgs: ${editProblem}`;
 }
 
@@ -39,14 +40,12 @@ async function schemaProblem({ interrupt }: StoredInterrupt, payload: unknown): 
 }
 
 /** An edit is applied or refused. It is never accepted and then ignored. */
-async function checkEdit(
-  { continuation, interrupt }: StoredInterrupt,
-  editedArgs: object,
-  tools: ToolRunner,
-): Promise<string | undefined> {
+async function problemOfEdit(entry: StoredInterrupt, tools: ToolRunner): Promise<string | undefined> {
+  const { continuation } = entry;
+  const edit = editOf(entry);
+  if (!edit) return NOT_EDITABLE;
   if (continuation.kind === 'tool')
-    return continuation.editable === false ? NOT_EDITABLE : tools.checkEdit(continuation.toolName, editedArgs);
-  if (continuation.kind === 'framework-tool')
-    return continuation.parameters ? (await checkValue(continuation.parameters, editedArgs)).problem : NOT_EDITABLE;
-  return offersEdit(interrupt) ? undefined : NOT_EDITABLE;
+    return continuation.editable === false ? NOT_EDITABLE : tools.checkEdit(continuation.toolName, entry, edit);
+  if (continuation.kind !== 'framework-tool') return (await checkEdit(entry, edit)).problem;
+  return continuation.parameters ? (await checkEdit(entry, edit, continuation.parameters)).problem : NOT_EDITABLE;
 }

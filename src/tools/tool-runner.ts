@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Tool } from '@ag-ui/core';
 import { checkedApprovers } from '../approvals/approvers.js';
+import { checkEdit, validatedJson } from '../approvals/edits.js';
 import type { AdapterTool } from '../interfaces/adapter.js';
 import type { AguiInterceptor } from '../interfaces/interceptor.js';
 import type { AguiRun, ToolOutcome } from '../interfaces/run.js';
@@ -11,6 +13,7 @@ import { isRecord, jsonCopy, parseArguments } from '../protocol/json.js';
 import { checkValue } from '../protocol/json-schema.js';
 import { MISSING_RESULTS } from '../protocol/transcript.js';
 import type { ResumeGrant } from '../sessions/durable.js';
+import type { Edit, RaisedInterrupt } from '../sessions/stored-interrupt.js';
 import type { CallLedger } from './call-ledger.js';
 import { NO_PARAMETERS, type ServerTool } from './server-tool.js';
 import { toolResultText } from './tool-result.js';
@@ -97,11 +100,11 @@ export class ToolRunner {
     await Promise.all(this.latest.values());
   }
 
-  /** Puts an approver's edit through the checks of a fresh call. Returns why it is refused, if it is. */
-  async checkEdit(name: string, args: object): Promise<string | undefined> {
+  /** Puts the user's own edit through the checks of a fresh call. Returns why it is refused, if it is. */
+  async checkEdit(name: string, entry: RaisedInterrupt, edit: Edit): Promise<string | undefined> {
     const tool = this.serverTools.get(name);
     if (!tool) return `there is no tool ${name}`;
-    const checked = await checkValue(tool.schema, jsonCopy(args));
+    const checked = await checkEdit(entry, edit, tool.schema);
     if (checked.problem !== undefined) return checked.problem;
     try {
       const need = await this.approvalNeed(tool, checked.value);
@@ -180,7 +183,9 @@ export class ToolRunner {
       return NO_WORKERS;
     }
     if (need) {
-      const held = { ...continuation, approvers: need.approvers };
+      const validated = validatedJson(checked.value, continuation.args);
+      const validatedArgs = isDeepStrictEqual(validated, continuation.args) ? undefined : validated;
+      const held = { ...continuation, validatedArgs, approvers: need.approvers };
       if (need.editable === false) interrupts.approval(toolCallId, { ...held, editable: false }, need);
       else interrupts.approval(toolCallId, held, { ...need, parameters: tool.parameters });
       return undefined;

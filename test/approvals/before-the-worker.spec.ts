@@ -74,3 +74,23 @@ test('a deletion keeps an approved call from running, also on a new thread with 
   expect(await asked.records()).toMatchObject([{ status: 'pending' }, { status: 'approved', outcome: 'not_run' }]);
   expect(asked.paid()).toEqual([]);
 });
+
+test('a late withdrawal through another agent leaves the decision to the worker', async () => {
+  const asked = await app.ask();
+  await asked.decide('max-manager');
+  await (await asked.post(withdrawal(asked.id), 'other')).text();
+  expect((await asked.record()).outcome).toBe('pending');
+  worker.open();
+  expect((await asked.after(3)).calls).toMatchObject([{ status: 'done' }]);
+  expect(asked.paid()).toHaveLength(1);
+});
+
+test('a regeneration ends the approval that an edit has sent to the directors', async () => {
+  worker.open();
+  const asked = await app.ask();
+  await asked.decide('max-manager', { approved: true, editedArgs: { ...asked.args, amount: 5000 } });
+  const [second] = (await asked.after(2)).interrupts;
+  await (await asked.post({ messages: [asked.message] })).text();
+  expect((await asked.records()).map(({ status }) => status)).toEqual(['pending', 'superseded', 'approved']);
+  expect(await refusalOf(await asked.decide('dee-director', undefined, second.id))).toEqual([409, 'answer_too_late']);
+});

@@ -16,6 +16,12 @@ class Tools {
     paid.push(invoice);
     return 'paid';
   }
+
+  @AguiTool({ description: 'Wires', needsApproval: true })
+  wire(_args: unknown, run: AguiRun) {
+    paid.push('wire');
+    return die(run);
+  }
 }
 
 const agent = scriptedAgent({ durable: true, tools: [Tools] });
@@ -69,11 +75,22 @@ test('a call that has run stays in the thread if an interceptor answers the next
   expect(outline(thread.messages)).toEqual(['go', 'Over budget.', 'pay({"invoice":"A"})', '= paid']);
 });
 
+const stopAtTakeover: typeof intercept = (run, next) =>
+  run.attempt > 1 ? app.agui.stop(run, run.threadId, run.runId).then(() => setTimeout(100, next.handle())) : undefined;
+
+test('a stop during a takeover does not say of an approved call which has started that it did not run', async () => {
+  intercept = stopAtTakeover;
+  agent.script = (run) => run.callTool('wire').then(() => undefined);
+  const { threadId, interrupts } = (await finish()).thread;
+  const resume = [{ interruptId: interrupts[0].id, status: 'resolved', payload: { approved: true } }];
+  await (await app.post('agent', { threadId, resume })).text();
+  await app.settled(threadId);
+  const [{ calls }, { approvals }] = [await app.agui.getThread(alice, threadId), await app.agui.approvalRecords({})];
+  expect([paid, calls.map(({ status }) => status), approvals[0].outcome]).toEqual([['wire'], ['unknown'], 'unknown']);
+});
+
 test('a stop that comes while a worker takes the run over starts no tool', async () => {
-  intercept = (run, next) =>
-    run.attempt > 1
-      ? app.agui.stop(run, run.threadId, run.runId).then(() => setTimeout(100, next.handle()))
-      : undefined;
+  intercept = stopAtTakeover;
   agent.script = (run) => (run.attempt === 1 ? die(run) : run.callTool('pay', { invoice: 'A' }).then(() => 'Done.'));
   expect([(await finish()).run.status, paid]).toEqual(['cancelled', []]);
 });

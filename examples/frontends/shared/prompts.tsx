@@ -38,7 +38,12 @@ export function Prompt({ interrupt, messages, onAnswer, onDismiss }: PromptProps
     <section className="card prompt" aria-label={isApproval ? 'Approval' : 'Question'}>
       <h2>{interrupt.message ?? 'The agent needs your answer.'}</h2>
       {isApproval ? (
-        <Approval call={call} onAnswer={onAnswer} />
+        <Approval
+          call={call}
+          approvers={interrupt.metadata?.approvers as string[] | undefined}
+          onAnswer={onAnswer}
+          onDismiss={onDismiss}
+        />
       ) : (
         <QuestionForm schema={interrupt.responseSchema} onAnswer={onAnswer} onDismiss={onDismiss} />
       )}
@@ -46,17 +51,32 @@ export function Prompt({ interrupt, messages, onAnswer, onDismiss }: PromptProps
   );
 }
 
-function Approval({ call, onAnswer }: { call?: ToolCall; onAnswer: (payload: unknown) => void }): ReactElement {
+interface ApprovalProps extends Pick<PromptProps, 'onAnswer' | 'onDismiss'> {
+  call?: ToolCall;
+  /** The roles that decide, unless the user does. */
+  approvers?: string[];
+}
+
+function Approval({ call, approvers, onAnswer, onDismiss }: ApprovalProps): ReactElement {
   return (
     <>
       {call && <Arguments json={call.function.arguments} />}
+      {approvers && <p>This waits for someone else: {approvers.join(' or ')}.</p>}
       <div className="buttons">
-        <button className="button primary" onClick={() => onAnswer({ approved: true })}>
-          Approve
-        </button>
-        <button className="button" onClick={() => onAnswer({ approved: false })}>
-          Deny
-        </button>
+        {approvers ? (
+          <button className="button" onClick={onDismiss}>
+            Withdraw
+          </button>
+        ) : (
+          <>
+            <button className="button primary" onClick={() => onAnswer({ approved: true })}>
+              Approve
+            </button>
+            <button className="button" onClick={() => onAnswer({ approved: false })}>
+              Deny
+            </button>
+          </>
+        )}
       </div>
     </>
   );

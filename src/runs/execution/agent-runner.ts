@@ -7,7 +7,8 @@ import {
   type ToolMessage,
 } from '@ag-ui/core';
 import type { Observer } from 'rxjs';
-import { approvalGrant, editedArgsOf, isModuleCall, isPending, notRunText } from '../../approvals/decisions.js';
+import { approvalGrant, isModuleCall, isPending, notRunText } from '../../approvals/decisions.js';
+import { argsAfterEdit, editOf } from '../../approvals/edits.js';
 import { answersOf, InterruptCollector, Paused } from '../../approvals/interrupt-collector.js';
 import type { AguiRun } from '../../interfaces/run.js';
 import { resultEvent, statusMetadata } from '../../protocol/call-status.js';
@@ -121,7 +122,8 @@ export class AgentRunner implements Sink, DurableHost {
     for (const { entry, call } of resumed) {
       const refusal = notRunText(entry);
       if (refusal !== undefined) tools.unreported.set(call.sourceId, { status: 'not_run', content: refusal });
-      else if (isModuleCall(entry)) tools.unreported.set(call.sourceId, NOT_RUN);
+      else if (isModuleCall(entry))
+        tools.unreported.set(call.sourceId, this.durable?.ledger.earlierResult(call.sourceId) ?? NOT_RUN);
     }
     planned.control.onAbort((cause) => this.abort(cause));
     this.work(resumed, invocation, writer, kept)
@@ -196,7 +198,8 @@ export class AgentRunner implements Sink, DurableHost {
     // From here on, an abort can no longer say that the call did not run.
     this.tools.unreported.delete(toolCallId);
     const { toolName } = continuation;
-    const args = editedArgsOf(entry) ?? continuation.args;
+    const edit = editOf(entry);
+    const args = edit ? argsAfterEdit(entry, edit) : continuation.args;
     if (continuation.kind === 'framework-tool') {
       const run = (): Promise<CallResult> =>
         invocation.runApproved({ toolCallId, toolName, args, data: continuation.data });
@@ -283,8 +286,10 @@ export class AgentRunner implements Sink, DurableHost {
 
   private abort(cause: AbortCause): void {
     for (const listener of this.started!.invocation.abortListeners) listener();
-    for (const [toolCallId, { content, status }] of this.tools.unreported)
+    for (const [toolCallId, { content, status }] of this.tools.unreported) {
+      this.durable?.ledger.noteAnswered(toolCallId);
       this.send(resultEvent(toolCallId, content, undefined, status));
+    }
     this.close(abortedEvent(this.run, cause));
   }
 

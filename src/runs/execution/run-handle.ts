@@ -1,5 +1,5 @@
 import type { Context, Message, ResumeEntry } from '@ag-ui/core';
-import { answerOf } from '../../approvals/decisions.js';
+import { answerForAgent } from '../../approvals/edits.js';
 import type { AguiRun, AguiState } from '../../interfaces/run.js';
 import type { AguiUser } from '../../interfaces/user.js';
 import { deepFreeze } from '../../protocol/json.js';
@@ -87,7 +87,7 @@ export class RunHandle implements AguiRun {
     if (checkpoint?.usedAnswers && !checkpoint.repeats) return [];
     return this.planned.plan.interrupts.resumed.flatMap((entry) => {
       if (entry.continuation.kind !== 'agent' || entry.agent !== this.agent) return [];
-      return structuredClone({ ...answerOf(entry), interruptId: entry.continuation.sourceId });
+      return structuredClone({ ...answerForAgent(entry), interruptId: entry.continuation.sourceId });
     });
   }
 

@@ -11,7 +11,7 @@ import type { ActiveRun } from '../active/active-run.js';
 import type { Ending } from '../active/excerpt.js';
 import type { AbortCause } from '../command/run-control.js';
 import type { AgentRunner } from './agent-runner.js';
-import { approvalRequests } from './approval-requests.js';
+import { approvalRequests, withStreamedArgs } from './approval-requests.js';
 import type { PlannedRun } from './planned-run.js';
 import type { Recording } from './run-recorder.js';
 
@@ -49,11 +49,11 @@ export function endingOf(planned: PlannedRun, run: ActiveRun, agent: AgentRunner
     result: event.type === EventType.RUN_FINISHED ? event.result : undefined,
   };
   const closing = { event, lastEvent: run.writer.journal.lastEvent + 1 };
-  const raised = raisedIn(event, agent.interrupts.raised);
+  const raised = raisedIn(event, agent.interrupts.raised).map((entry) => withStreamedArgs(agent, entry));
   const approvals =
     raised.length || input.approvedCalls
       ? {
-          raised: approvalRequests(planned, agent, messages, raised),
+          raised: approvalRequests(planned, messages, raised),
           outcomes: approvalOutcomes(input, messages, raised),
         }
       : undefined;

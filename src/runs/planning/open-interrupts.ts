@@ -2,6 +2,7 @@ import type { ResumeEntry } from '@ag-ui/core';
 import {
   approversOf,
   decide,
+  editedArgsOf,
   expireIfDue,
   isModuleCall,
   isOpen,
@@ -11,6 +12,8 @@ import {
 import { withDecision, type Decided } from '../../approvals/records.js';
 import type { Segment, ThreadTree } from '../../history/thread-tree.js';
 import { refusal } from '../../protocol/errors.js';
+import { parseArguments } from '../../protocol/json.js';
+import { toolCallsOf } from '../../protocol/transcript.js';
 import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 import { ranToEnd } from '../../sessions/stored.js';
 import type { RunCommand } from '../command/run-command.js';
@@ -48,10 +51,12 @@ export function planInterrupts(tree: ThreadTree, command: RunCommand, state: Bra
     const isOnBranch = wholeRuns.has(stored.seq) || (toolCallId !== undefined && state.openCalls.has(toolCallId));
     const record = state.decided?.get(id);
     const given = command.input.resume?.find(({ interruptId }) => interruptId === id);
+    // Another agent would close the call unmade. The worker plans for no agent when it has to store a failure.
+    const takesDecision = given && [stored.agent, ''].includes(command.agent);
     if (!isOnBranch) plan.changed.push(supersede(record ? withDecision(stored, record) : stored));
-    // An approver's decision stands, whatever the request answers. A request that does not name it leaves it to the worker.
-    else if (record) kept.push(given ? withDecision(stored, record) : stored);
-    else kept.push(withAnswer(expireIfDue(stored), given, command, plan.answered));
+    // An approver's decision stands, whatever the request answers. A request that does not take it leaves it to the worker.
+    else if (record) kept.push(takesDecision ? withDecision(stored, record) : stored);
+    else kept.push(withAnswer(tree, expireIfDue(stored), given, command, plan.answered));
   }
 
   // The module can run an approved call at once. An agent gets its answers together, once nothing else waits.
@@ -66,6 +71,7 @@ export function planInterrupts(tree: ThreadTree, command: RunCommand, state: Bra
 }
 
 function withAnswer(
+  tree: ThreadTree,
   entry: StoredInterrupt,
   given: ResumeEntry | undefined,
   command: RunCommand,
@@ -78,8 +84,15 @@ function withAnswer(
   if (entry.agent !== command.agent && given.status !== 'cancelled')
     throw refusal('invalid_answer', `resume: this interrupt belongs to the agent ${entry.agent}.`);
   const decided = decide(entry, given, command.actor);
+  if (editedArgsOf(decided) !== undefined) decided.answer!.shownArgs = shownArgs(tree, entry);
   answered.push(decided);
   return decided;
+}
+
+/** The arguments of the interrupt's call, as the thread shows them. */
+function shownArgs(tree: ThreadTree, { interrupt: { toolCallId } }: StoredInterrupt): unknown {
+  const message = toolCallId === undefined ? undefined : tree.call(toolCallId)?.message;
+  return message && parseArguments(toolCallsOf(message).find(({ id }) => id === toolCallId)?.function.arguments);
 }
 
 /** An answer that holds no call has no effect of its own, so a repeat gives it again to an agent that failed with it. */

@@ -1,5 +1,5 @@
 import type { UserMessage } from '@ag-ui/core';
-import { isOpen, isPending } from '../../approvals/decisions.js';
+import { isApproval, isModuleCall, isOpen, isPending } from '../../approvals/decisions.js';
 import type { Located } from '../../history/run-index.js';
 import type { ThreadTree } from '../../history/thread-tree.js';
 import { isApproved } from '../../protocol/approval.js';
@@ -71,7 +71,7 @@ function continueTurn(tree: ThreadTree, { run, index }: Located, users: UserMess
   const turn = tree.turnUpTo(tree.run(parent.seq)).map(({ seq }) => seq);
   const hidesApproved =
     interrupts.some(({ seq, status }) => status === 'superseded' && turn.includes(seq)) &&
-    interrupts.some(({ seq, resumedBy, answer }) => seq > parent.seq && resumedBy !== undefined && isApproved(answer));
+    madeCalls(tree).some(({ seq }) => seq > parent.seq);
   return hidesApproved ? { parent: { seq: tree.size }, users, catchesUp: true } : { parent, users };
 }
 
@@ -103,7 +103,7 @@ function tooLate(field: string): Error {
  * for a call on any branch of the turn, because the client may show a version that was replaced.
  */
 function regenerate(tree: ThreadTree, anchor: Located): Placement {
-  const approved = tree.interrupts.filter(({ resumedBy, answer }) => resumedBy !== undefined && isApproved(answer));
+  const approved = madeCalls(tree);
   const raisedBy = new Set(approved.map(({ seq }) => seq));
   const ranIn = new Set(approved.map(({ resumedBy }) => resumedBy));
   const last = tree
@@ -120,6 +120,19 @@ function regenerate(tree: ThreadTree, anchor: Located): Placement {
   const result = messagesOf(last).findLastIndex((each) => each.role === 'tool' && calls.includes(each.toolCallId));
   const kept = Math.max(result + 1, last.input.messages.length, last === anchor.run ? anchor.index + 1 : 0);
   return { parent: kept ? after(last, kept) : { seq: last.seq, cut: 0 }, users: [], keptFrom };
+}
+
+/** The approvals whose calls were made. One whose edit has led to a new approval of its call is not among them. */
+function madeCalls({ interrupts }: ThreadTree): StoredInterrupt[] {
+  const asked = new Set(
+    interrupts
+      .filter((entry) => isApproval(entry) && isModuleCall(entry))
+      .map(({ seq, interrupt }) => `${seq} ${interrupt.toolCallId}`),
+  );
+  return interrupts.filter(
+    ({ resumedBy, answer, interrupt }) =>
+      resumedBy !== undefined && isApproved(answer) && !asked.has(`${resumedBy} ${interrupt.toolCallId}`),
+  );
 }
 
 /** The position after a run's first `count` messages. */

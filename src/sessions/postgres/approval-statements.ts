@@ -16,14 +16,14 @@ export function recordRef(id: string, owner: ThreadOwner): ThreadRef {
 export function decisionValues(
   codec: PayloadCodec,
   ref: ThreadRef,
-  { status, decidedBy, decidedAt, reason, editedArgs }: ApprovalDecision,
+  { status, decidedBy, decidedAt, reason, editedArgs, shownArgs }: ApprovalDecision,
 ): Record<'status' | 'decided_by' | 'decided_at' | 'reason' | 'edited_args', string | undefined> {
   return {
     status,
     decided_by: decidedBy,
     decided_at: decidedAt,
     reason: codec.encode(reason, ref, 'answer'),
-    edited_args: editedArgs === undefined ? undefined : codec.encodeJson(editedArgs, ref, 'answer'),
+    edited_args: editedArgs === undefined ? undefined : codec.encodeJson({ editedArgs, shownArgs }, ref, 'answer'),
   };
 }
 

@@ -1,6 +1,7 @@
 import { Any, type SelectQueryBuilder } from 'typeorm';
 import type { ApprovalPage, ApprovalStore, InboxFilter, RecordFilter, StoredApproval } from '../approval.store.js';
 import type { PayloadCodec } from '../payload-codec.js';
+import type { Edit } from '../stored-interrupt.js';
 import { ownerOf, type ThreadOwner } from '../stored.js';
 import type { OwnerFilter } from '../thread.store.js';
 import { ApprovalEntity, type ApprovalRow } from './approval-entities.js';
@@ -90,7 +91,7 @@ export function toApproval(row: ApprovalRow, codec: PayloadCodec): StoredApprova
     decidedBy: row.decidedBy ?? undefined,
     decidedAs: rolesIn(row.decidedAs),
     reason: codec.decode(row.reason, ref, 'answer'),
-    editedArgs: row.editedArgs === null ? undefined : codec.decodeJson(row.editedArgs, ref, 'answer'),
+    ...(row.editedArgs !== null && codec.decodeJson<Edit>(row.editedArgs, ref, 'answer')),
     outcome: row.outcome ?? undefined,
     createdAt: row.createdAt.toISOString(),
     expiresAt: row.expiresAt?.toISOString(),

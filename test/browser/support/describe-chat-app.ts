@@ -1,3 +1,4 @@
+import { AguiClient } from 'nestjs-agui/client';
 import { until } from '../../support/sse.js';
 import { button, messageBox, signIn } from './assistant-ui-driver.js';
 import { click } from './chat-driver.js';
@@ -68,6 +69,21 @@ export function describeChatApp(app: ExampleApp): void {
       await app.page.reload();
       await driver.answer(app.page, true, click);
       await see('arrives on Friday');
+    });
+
+    it('offers only to withdraw what a manager decides, and catches up with each decision', async () => {
+      const headers = { authorization: 'Bearer manager', connection: 'close' };
+      const manager = new AguiClient({ url: `${app.backend.origin}/agui`, headers });
+      for (const outcome of ['cancelled by alice', 'denied by manager', 'approved by manager']) {
+        await chat('Refund order 1004', 'waits for someone else: manager');
+        expect(await prompt().getByRole('button').allTextContents()).toEqual(['Withdraw']);
+        const [{ id }] = (await manager.listApprovals()).approvals;
+        if (outcome.endsWith('alice')) await button(app.page, 'Withdraw').click();
+        else await manager.decideApproval(id, { approved: outcome.startsWith('approved') });
+        await see(outcome);
+        await atRest();
+      }
+      expect(serverToolRuns()).toEqual([['refund', { orderId: '1004' }]]);
     });
 
     it('says that a decision lost to an earlier one', async () => {

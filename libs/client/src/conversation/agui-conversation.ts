@@ -5,7 +5,7 @@ import { ThreadSync, type RunRequest } from './thread-sync.js';
 import type { AguiConversationConfig, ConversationSnapshot } from './types.js';
 
 const WAKE_EVENTS = ['online', 'focus'];
-const QUEUE_POLL_MS = 3000;
+const POLL_MS = 3000;
 
 /**
  * One thread as a chat screen shows it, and what a user can do in it. Each action first catches up with the server.
@@ -56,7 +56,8 @@ export class AguiConversation {
   };
 
   /**
-   * Loads the thread, and again when the window gets the focus or comes back online, and while a run is queued.
+   * Loads the thread, and again when the window gets the focus or comes back online, and while a run is queued or
+   * an approval waits for someone else.
    * Returns the function that leaves the thread. A live run goes on without this page.
    */
   open(): () => void {
@@ -66,8 +67,10 @@ export class AguiConversation {
     let poll: ReturnType<typeof setTimeout> | undefined;
     const unsubscribe = this.subscribe(() => {
       clearTimeout(poll);
+      const { queued, interrupts, error } = this.snapshot;
+      const waitsForOthers = queued || interrupts.some(({ metadata }) => metadata?.approvers);
       // A refresh would clear an error before the user has read it.
-      if (this.snapshot.queued && !this.snapshot.error) poll = setTimeout(refresh, QUEUE_POLL_MS);
+      if (waitsForOthers && !error) poll = setTimeout(refresh, POLL_MS);
     });
     this.sync.enter();
     void this.refresh();
