@@ -89,7 +89,8 @@ export async function causeFaults(
       const targets = SERVER_FAULTS.includes(name) ? world.nodes : [node];
       const scene = { world, node, conversation, evidence, pause: () => setTimeout(lengthMs) };
       const fault = Promise.all(targets.map(async (target) => busy.get(target))).then(() => {
-        if (!node.replica.isRunning) throw new Error(`A replica has crashed:\n${node.replica.log}`);
+        const { isRunning, process: child, log } = node.replica;
+        if (!isRunning) throw new Error(`A replica has ended with ${child.signalCode ?? child.exitCode}:\n${log}`);
         return FAULTS[name](scene);
       });
       for (const target of targets) busy.set(target, fault);
