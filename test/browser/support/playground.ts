@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import axe from 'axe-core';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
@@ -122,13 +121,12 @@ export class Playground {
   }
 }
 
-/** Builds the page and starts a browser for this file. Each test must end with no problem on any of its pages. */
+/** Starts a browser for this file. Each test must end with no problem on any of its pages. */
 export function usePlayground() {
   let browser: Browser;
   const opened: Playground[] = [];
 
   beforeAll(async () => {
-    execFileSync('npx', ['vite', 'build', 'libs/playground/app'], { env: { ...process.env, NODE_ENV: 'production' } });
     browser = await launchBrowser();
   });
   afterAll(() => browser.close());
