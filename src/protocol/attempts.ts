@@ -5,6 +5,7 @@ import { OpenSpans } from './open-spans.js';
 import type { RunIds } from './run-events.js';
 
 const CONTINUED = 'nestjs-agui.continued';
+const ABANDONED = 'nestjs-agui.abandoned';
 
 /**
  * A client can have seen events that its replica never stored. A new attempt skips more ids than a replica can hold
@@ -34,6 +35,15 @@ export function continuedEvent(value: Continued): CustomEvent {
 
 export function continuedIn(event: AGUIEvent): Continued | undefined {
   return event.type === EventType.CUSTOM && event.name === CONTINUED ? (event.value as Continued) : undefined;
+}
+
+/** Stands behind the gap of a run that gets no further attempt. Only a reader at `after` can go on with its ending. */
+export function abandonedEvent(after: number): CustomEvent {
+  return { type: EventType.CUSTOM, name: ABANDONED, value: { after } };
+}
+
+export function abandonedAfter(event: AGUIEvent): number | undefined {
+  return event.type === EventType.CUSTOM && event.name === ABANDONED ? (event.value as Continued).after : undefined;
 }
 
 /** Keeps a stream well formed across attempts, also for a reader that was ahead of the journal. */

@@ -101,6 +101,7 @@ export interface AbandonedRun {
   lastEvent: number;
   journalBytes: number;
   /** Only a durable run has these. */
+  attempts?: number;
   checkpoint?: Checkpoint;
   stopReason?: StopReason;
 }

@@ -265,6 +265,47 @@ describe('those who follow it', () => {
     expect(textOf(rest)).toBe('Second half.');
   });
 
+  describe('when it is stopped after its replica has died', () => {
+    async function rejoinAfter(type: string) {
+      script = async function* (run) {
+        yield 'Stored';
+        await setTimeout(600);
+        crash(run.threadId);
+        yield ' and lost';
+        yield { type: 'TOOL_CALL_START', toolCallId: 'half', toolCallName: 'pay' };
+        await hang(run.signal);
+      };
+      const [threadId, runId] = [randomUUID(), randomUUID()];
+      const input = { threadId, runId, messages: [userMessage('go')] };
+      const stream = framesOf(await app.post('job', input, { query: { onDisconnect: 'continue' } }));
+      const seen = await take(stream, (event) => event.type === 'TOOL_CALL_START');
+      await stream.return(undefined);
+      await app.agui.stop(alice, threadId, runId);
+      const cursor = seen.find(({ event }) => event.type === type)!.id!;
+      const headers = { 'last-event-id': String(cursor) };
+      const rest = await frames(await app.fetch(`/threads/${threadId}/runs/${runId}/events`, { headers }));
+      expect(rest.at(-1)!.event).toMatchObject({ type: 'RUN_FINISHED', outcome: { type: 'cancelled' } });
+      expect(rest.filter(({ id }) => id! <= seen.at(-1)!.id!)).toEqual([]);
+      return rest.map(({ event }): any => event);
+    }
+
+    it('get a fresh stream of what is stored, if they are ahead of the journal', async () => {
+      const events = await rejoinAfter('TOOL_CALL_START');
+      expect(events.map(({ type }) => type)).toEqual([
+        'RUN_STARTED',
+        'MESSAGES_SNAPSHOT',
+        'STATE_SNAPSHOT',
+        'RUN_FINISHED',
+      ]);
+      expect(outline(events[1].messages)).toEqual(['go', 'Stored']);
+    });
+
+    it('get only its ending otherwise', async () => {
+      const events = await rejoinAfter('TEXT_MESSAGE_CONTENT');
+      expect(events.map(({ type }) => type)).toEqual(['CUSTOM', 'TEXT_MESSAGE_END', 'RUN_FINISHED']);
+    });
+  });
+
   it('ride through it with our client, when the connection dies with the replica', async () => {
     script = halfStreamed(true);
     const client = new AguiHttpAgent({ url: app.url, agent: 'job', headers: { authorization: 'Bearer alice' } });

@@ -1,4 +1,4 @@
-import { EventType, type AGUIEvent, type TokenUsage } from '@ag-ui/core';
+import { EventType, type TokenUsage } from '@ag-ui/core';
 import { Injectable, Logger } from '@nestjs/common';
 import { approvalOutcomes } from '../../approvals/records.js';
 import { AguiSettings } from '../../config/options.js';
@@ -9,16 +9,15 @@ import { resultEvent } from '../../protocol/call-status.js';
 import { runFailure, type SafeError } from '../../protocol/errors.js';
 import { MessageLog } from '../../protocol/message-log.js';
 import { ProgressLog } from '../../protocol/progress-log.js';
-import { cancelledEvent, errorEvent, startedEvent } from '../../protocol/run-events.js';
 import { StateDocument } from '../../protocol/state-document.js';
 import { MISSING_RESULTS, openCalls, toolCallsOf } from '../../protocol/transcript.js';
 import { StoreUnavailableError } from '../../sessions/errors.js';
 import type { AbandonedRun, EndedRun } from '../../sessions/run.store.js';
 import { SessionRepository } from '../../sessions/session.repository.js';
-import { nonEmpty } from '../../sessions/stored.js';
 import { isOutput } from '../active/active-run.js';
 import { stackOf } from '../command/run-log.js';
 import { journalOf, KeptEvents } from '../streaming/kept-events.js';
+import { lostRun } from './lost-run.js';
 
 /** A run that kills whoever recovers it must not take every replica in turn. */
 const MAX_TRIES = 2;
@@ -101,23 +100,4 @@ export class RecoveryService {
     const approvals = { raised: [], outcomes: approvalOutcomes(input, log.messages) };
     return { ...ended, output, approvals, state: document.json === before ? undefined : state };
   }
-}
-
-/** The run with no output, and with the `added` events behind those in its journal. */
-export function lostRun(run: AbandonedRun, added: AGUIEvent[], usage: TokenUsage[], failure: SafeError): EndedRun {
-  const { pendingToolCallIds, stateDigest } = run.input;
-  const events = (run.lastEvent ? added : [startedEvent(run), ...added]).map((event) => JSON.stringify(event));
-  const lastEvent = run.lastEvent + events.length;
-  const cancelReason = run.stopReason === 'deleted' ? 'stop' : run.stopReason;
-  const event = cancelReason ? cancelledEvent(run, cancelReason) : errorEvent(failure);
-  return {
-    lease: run.lease,
-    status: cancelReason ? 'cancelled' : 'failed',
-    cancelReason,
-    output: { messages: [], pendingToolCallIds, stateDigest },
-    chunk: events.length ? { lastEvent, events } : undefined,
-    closing: { event: { ...event, usage: nonEmpty(usage) }, lastEvent: lastEvent + 1 },
-    raised: [],
-    approvals: { raised: [], outcomes: approvalOutcomes(run.input, []) },
-  };
 }

@@ -3,6 +3,7 @@ import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nest
 import { catchError, filter, Observable, tap, throwError, type Subscriber } from 'rxjs';
 import type { StreamReader } from '../../interfaces/stream-reader.js';
 import { MemoryBudget, type MemoryAccount } from '../../memory/memory-budget.js';
+import { abandonedAfter, continuedIn } from '../../protocol/attempts.js';
 import { runFailure, type AguiException } from '../../protocol/errors.js';
 import { AguiFrame } from '../../protocol/frame.js';
 import { errorEvent, startedEvent } from '../../protocol/run-events.js';
@@ -13,7 +14,6 @@ import { SessionRepository } from '../../sessions/session.repository.js';
 import type { JournalChunk, RunRef, ThreadOwner } from '../../sessions/stored.js';
 import { framesAfter } from '../active/journal.js';
 import { ActiveRuns, TICK_MS } from '../active/active-runs.js';
-import { continuedIn } from '../../protocol/attempts.js';
 import { RunMoved } from '../active/active-run.js';
 
 /** A cursor past any event, for those who only wait for the end. */
@@ -21,6 +21,9 @@ export const AFTER_ALL = 2 ** 31 - 1;
 
 /** The events after the cursor have expired. */
 export class JournalExpired extends Error {}
+
+/** The reader has seen events that an ended run never stored. */
+export class AheadOfJournal extends JournalExpired {}
 
 /** A follower waits rather than fails while the store is away, or while there is no room for what it reads. */
 function waitOutOutage(error: unknown): JournalRead {
@@ -31,13 +34,15 @@ function waitOutOutage(error: unknown): JournalRead {
 
 /**
  * Returns the cursor with which to read a chunk that does not follow `after`. A reader that has seen more of an
- * attempt than was stored cannot be told what to end, so its stream starts afresh, with the next attempt's snapshots.
+ * attempt than was stored cannot be told what to end, so its stream starts afresh, with snapshots.
  */
 function crossGap(chunk: JournalChunk, after: number, subscriber: Subscriber<AguiFrame>): number {
   const [first] = framesAfter(chunk, after);
   const continued = continuedIn(first.event);
-  if (!continued || after < continued.after) throw new JournalExpired();
-  if (after === continued.after && after > 0) return after;
+  const stored = continued?.after ?? abandonedAfter(first.event);
+  if (stored === undefined || after < stored) throw new JournalExpired();
+  if (after === stored && after > 0) return after;
+  if (!continued) throw new AheadOfJournal();
   subscriber.next(new AguiFrame(startedEvent(continued)));
   subscriber.next(new AguiFrame(first.json));
   return first.id! + continued.ends;

@@ -7,14 +7,15 @@ import { loadForClient } from '../../blobs/stored-messages.js';
 import { BranchReader, type BranchPage } from '../../history/branch-reader.js';
 import type { StreamReader } from '../../interfaces/stream-reader.js';
 import type { AguiCaller } from '../../interfaces/user.js';
+import { asOneRun } from '../../protocol/attempts.js';
 import { AguiFrame } from '../../protocol/frame.js';
 import { threadUrl } from '../../protocol/message-values.js';
 import { cancelledEvent, errorEvent, startedEvent, waitingOutcome, type RunIds } from '../../protocol/run-events.js';
 import { messagesSnapshot } from '../../protocol/snapshot.js';
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { RunRef } from '../../sessions/stored.js';
-import { AFTER_ALL, JournalExpired, RunFollower } from './run-follower.js';
-import { asOneRun } from '../../protocol/attempts.js';
+import { endOfOpening } from './kept-events.js';
+import { AFTER_ALL, AheadOfJournal, JournalExpired, RunFollower } from './run-follower.js';
 
 /** Whom a stream of a thread is for. */
 export interface Audience {
@@ -33,14 +34,15 @@ export class ThreadStreams {
     private readonly blobs: BlobsService,
   ) {}
 
-  /** A run's events after the cursor. Once those have expired, snapshots of its branch stand in. */
+  /** A run's events after the cursor. If the journal cannot give those, snapshots of its branch stand in. */
   run(audience: Audience, run: RunRef, after: number): Observable<AguiFrame> {
     audience.reader?.keepAlive?.();
     return this.follower.follow(run, after, ownerOf(audience.caller.user), audience.reader).pipe(
       catchError((error: unknown) => {
         if (!(error instanceof JournalExpired)) throw error;
+        const startsAfresh = !after || error instanceof AheadOfJournal;
         const snapshots = this.read(audience, run).then((page) =>
-          from(openingFrames(audience, page, idsOf(audience, page)).slice(after ? 1 : 0)),
+          from(openingFrames(audience, page, idsOf(audience, page)).slice(startsAfresh ? 0 : 1)),
         );
         return concat(from(snapshots).pipe(mergeAll()), this.follower.follow(run, AFTER_ALL));
       }),
@@ -54,15 +56,7 @@ export class ThreadStreams {
       const ids = idsOf(audience, page, runId);
       const opening = openingFrames(audience, page, ids);
       if (page.tip.status !== 'running') return of(...opening, new AguiFrame(closingEvent(page, ids)));
-      return concat(
-        opening,
-        this.follower.follow(
-          end,
-          1 + (page.tip.input.resentEvents ?? 0),
-          ownerOf(audience.caller.user),
-          audience.reader,
-        ),
-      ).pipe(asOneRun());
+      return concat(opening, this.run(audience, end, endOfOpening(page.tip.input))).pipe(asOneRun());
     }).pipe(mergeAll());
   }
 

@@ -17,6 +17,7 @@ interface TakenRow extends Omit<Lease, 'owner'>, Pick<AbandonedRun, 'runId' | 'l
   thread: string;
   input: string;
   checkpoint: string | null;
+  attempts: number | null;
   stopReason: StopReason | null;
 }
 
@@ -34,6 +35,7 @@ export class RunTakeovers {
     const events = `FROM ${s}agui_events WHERE thread = r.thread AND seq = r.seq`;
     this.newLease = `lease = gen_random_uuid(), lease_expires_at = ${expiry}`;
     this.taken = `r.thread AS "threadPk", r.seq, r.uid, r.lease AS token, r.input, r.run_id AS "runId", r.checkpoint,
+      CASE WHEN r.command IS NOT NULL THEN r.attempts END AS attempts,
       CASE WHEN r.command IS NOT NULL THEN r.cancel_reason END AS "stopReason",
       (SELECT json_build_object('tenant', tenant, 'userId', user_id, 'threadId', thread_id)
         FROM ${s}agui_threads WHERE id = r.thread) AS thread,
@@ -67,7 +69,7 @@ export class RunTakeovers {
     const [row] = await this.sql.query<TakenRow & { agent: string; attempts: number; command: string }>(
       `UPDATE ${this.sql.prefix}agui_runs r SET ${this.newLease}, attempts = attempts + $5
       WHERE thread = $1 AND seq = $2 AND uid = $3 AND attempts = $4 AND ${IS_ABANDONED} AND ${CAN_CONTINUE}
-      RETURNING ${this.taken}, r.agent, r.attempts, r.command`,
+      RETURNING ${this.taken}, r.agent, r.command`,
       [threadPk, seq, uid, attempts, continues ? 1 : 0],
     );
     if (!row) return undefined;
@@ -88,6 +90,7 @@ export class RunTakeovers {
       journalBytes,
       input: this.codec.decodeJson<RunInput>(row.input, lease, 'input'),
       checkpoint: checkpoint === null ? undefined : this.codec.decodeJson<Checkpoint>(checkpoint, lease, 'checkpoint'),
+      attempts: row.attempts ?? undefined,
       stopReason: row.stopReason ?? undefined,
     };
   }

@@ -10,7 +10,7 @@ import { RunControl } from '../../../../src/runs/command/run-control.js';
 import { RunRequestValidator } from '../../../../src/runs/command/run-request.validator.js';
 import { InputDraft } from '../../../../src/runs/execution/run-input.js';
 import { RunExecutor } from '../../../../src/runs/execution/run.executor.js';
-import { lostRun } from '../../../../src/runs/maintenance/recovery.service.js';
+import { lostRun } from '../../../../src/runs/maintenance/lost-run.js';
 import { planRun } from '../../../../src/runs/planning/plan.js';
 import { RunsService } from '../../../../src/runs/runs.service.js';
 import type { StoredApproval } from '../../../../src/sessions/approval.store.js';
