@@ -1,3 +1,5 @@
+import { availableParallelism } from 'node:os';
+
 const swc = {
   jsc: {
     target: 'es2023',
@@ -17,12 +19,23 @@ const separateSuites = [
   'recordings',
   'model',
 ];
+// Only `npm run test:all` has these, which take three times as long as the rest.
+const longSuites = [
+  'postgres/',
+  'workers/',
+  'encryption/',
+  'contract/(ai-sdk-|google-adk-|langgraph-|mastra-|openai-agents-|next-turn)',
+];
 const suite = process.env.AGUI_SUITE;
-const leftOut = [...separateSuites.filter((name) => name !== suite), ...(process.env.DATABASE_URL ? [] : ['postgres'])];
+const leftOut = [
+  ...separateSuites.filter((name) => name !== suite).map((name) => `${name}/`),
+  ...(suite ? [] : longSuites),
+  ...(process.env.DATABASE_URL ? [] : ['postgres/']),
+];
 
 export default {
-  testMatch: [suite ? `<rootDir>/test/${suite}/**/*.spec.ts` : '<rootDir>/**/*.spec.ts'],
-  testPathIgnorePatterns: ['/node_modules/', ...leftOut.map((name) => `/test/${name}/`)],
+  testMatch: [suite && suite !== 'all' ? `<rootDir>/test/${suite}/**/*.spec.ts` : '<rootDir>/**/*.spec.ts'],
+  testPathIgnorePatterns: ['/node_modules/', ...leftOut.map((pattern) => `/test/${pattern}`)],
   modulePathIgnorePatterns: ['<rootDir>/dist/', '/\\.venv/'],
   extensionsToTreatAsEsm: ['.ts'],
   transform: {
@@ -35,8 +48,11 @@ export default {
     '^nestjs-agui/(.+)$': '<rootDir>/libs/$1/src/index.ts',
     '^(\\.{1,2}/.*)\\.js$': ['$1.js', '$1.ts'],
   },
+  testEnvironment: '<rootDir>/test/support/environment.js',
   globalSetup: '<rootDir>/test/support/global-setup.js',
   globalTeardown: '<rootDir>/test/support/global-teardown.js',
   testTimeout: 60_000,
+  // More than there are cores, since many tests wait for a lease or a retry. Each worker can take 2 GB.
+  maxWorkers: Math.min(4, availableParallelism() + 1),
   workerIdleMemoryLimit: '1500MB',
 };
