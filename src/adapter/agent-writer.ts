@@ -9,6 +9,7 @@ import { ToolFailure } from './errors.js';
 import { replyError, type FinishReason } from './finish-reason.js';
 import type { Emit, WrittenReply } from './model-step.js';
 import { ReplyWriter, type TrackedCall } from './reply-writer.js';
+import { UncheckedText } from './unchecked-text.js';
 import { normaliseUsage, vendorOf } from './usage.js';
 
 export interface SubagentOptions {
@@ -46,17 +47,19 @@ export class AgentWriter {
   private readonly described = new Map<unknown, ToolFailure>();
   private readonly heldEvents = new Map<string, AGUIEvent[]>();
   private readonly failed = new AbortController();
+  private readonly unchecked: UncheckedText;
   private readonly outerSignal: AbortSignal;
   private ownSignal?: AbortSignal;
   private stepNumber = 0;
 
   constructor(
-    private readonly context: Pick<AdapterContext, 'run' | 'beforeModelCall' | 'addUsage' | 'describeToolError'>,
+    private readonly context: AdapterContext,
     private readonly emit: Emit,
     subagent?: { parent: AgentWriter; id: string; signal?: AbortSignal },
   ) {
     this.calls = subagent?.parent.calls ?? new Map();
     this.failures = subagent?.parent.failures ?? new Map();
+    this.unchecked = new UncheckedText(context, subagent?.parent.unchecked);
     this.subagentRunId = subagent?.id;
     this.outerSignal = subagent?.signal ?? subagent?.parent.signal ?? context.run.signal;
   }
@@ -93,6 +96,11 @@ export class AgentWriter {
     if (usage) this.addUsage(usage);
     const error = replyError(reason);
     if (error) throw error;
+  }
+
+  /** `list` gives the replies that a guardrail has yet to pass. A stop, a failure or a crash takes them back. */
+  noteUnchecked(list: () => ReplyWriter[]): void {
+    this.unchecked.add(list);
   }
 
   /** Takes back a reply that the framework has thrown away, and closes its calls. Returns their ids. */
@@ -224,6 +232,7 @@ export class AgentWriter {
   }
 
   fail(message = 'The subagent failed.'): void {
+    this.unchecked.withdraw();
     this.failed.abort();
     this.end({ type: EventType.SUBAGENT_ERROR, message });
   }
@@ -234,6 +243,7 @@ export class AgentWriter {
   }
 
   private end(event: { type: EventType; outcome?: object; message?: string }): void {
+    this.unchecked.clear();
     this.endOutput();
     if (this.subagentRunId) this.emit({ ...event, subagentRunId: this.subagentRunId } as AGUIEvent);
   }

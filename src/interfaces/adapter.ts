@@ -68,7 +68,7 @@ export interface AdapterContext<TItem = unknown, TOptions = unknown> extends Mod
   describeToolError(error: unknown): string;
   /** Calls back when the run is cut short, as by a stop, while its events still count. `run.signal` aborts after that. */
   beforeAbort(listener: () => void): void;
-  /** `list` gives the ids of the messages that a guardrail has yet to check. A later attempt takes their text back. */
+  /** `list` gives the ids of the messages that a later attempt must take back, such as those that a guardrail has yet to check. */
   noteUnchecked(list: () => string[]): void;
 }
 

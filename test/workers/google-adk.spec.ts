@@ -18,7 +18,7 @@ import type { ModelReply, ModelRequest } from 'nestjs-agui/testing';
 import { z } from 'zod';
 import { modelAt } from '../contract/fixtures/google-adk.js';
 import { userMessage } from '../support/app.js';
-import { call, shown, stage, UNKNOWN, type Scene } from './scenes.js';
+import { call, expectRestartAfterOverflow, shown, stage, UNKNOWN, type Scene } from './scenes.js';
 
 /** Holds calls back, so that a `Workflow`'s node is ahead of the thread. */
 class SlowPlugin extends BasePlugin {
@@ -162,18 +162,24 @@ describe('an LLM agent', () => {
   it.concurrent('starts again with less history after an overflow, and goes on from there after a crash', async () => {
     const s = await scene();
     s.build = () => llm(s, 'main');
-    s.script = () => 'An old answer.';
-    await s.turn('old');
-    const overflow: ModelReply = { error: { kind: 'context_overflow' } };
-    const replies = [{ calls: [call('own', 'a')] }, overflow, { calls: [call('own', 'b')] }, 'Done.'];
-    s.script = () => replies.shift()!;
-    s.during = { a: s.die, b: s.die };
+    await expectRestartAfterOverflow(s);
+  });
+
+  it.concurrent("takes back a lost subagent's text, which its callback has not seen whole", async () => {
+    const s = await scene();
+    const helper = () => new AgentTool({ agent: llm(s, 'helper', { afterModelCallback: () => undefined }) });
+    s.build = () =>
+      new ParallelAgent({ name: 'both', subAgents: [llm(s, 'main', { tools: [helper()] }), llm(s, 'side')] });
+    script(s, {
+      main: [calls({ name: 'helper', args: { request: 'task' } }), 'Done.'],
+      helper: [() => s.cut({ text: 'A secret.' }, 'secret', 'Beside.')],
+      side: [calls(call('own', 'a')), 'Beside.'],
+    });
+    s.during.a = () => s.shows('secret');
     const { said } = await s.turn();
-    expect(said.slice(2)).toEqual(['go', shown('own', 'a'), UNKNOWN, shown('own', 'b'), UNKNOWN, 'Done.']);
-    expect(s.ran).toEqual(['a', 'b']);
-    expect(s.provider.requests.at(-1)!.results).toHaveLength(2);
-    const prompt = (await s.nextPrompt()).filter((each) => !each.includes('unknown'));
-    expect(prompt.slice(prompt.indexOf('go'))).toEqual(['go', 'own', 'own', 'Done.', 'more']);
+    expect(said.sort()).toEqual(
+      ['go', 'helper({"request":"task"})', UNKNOWN, ...did('own', 'a'), 'Beside.', 'Done.'].sort(),
+    );
   });
 
   it.concurrent("runs a subagent's approved tool once", async () => {

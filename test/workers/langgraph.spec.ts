@@ -7,7 +7,7 @@ import type { ModelReply } from 'nestjs-agui/testing';
 import { z } from 'zod';
 import { userMessage } from '../support/app.js';
 import { formatsOf, langChainModel, type FormatName } from '../support/models.js';
-import { call, shown, stage, UNKNOWN, type Scene } from './scenes.js';
+import { call, expectRestartAfterOverflow, shown, stage, UNKNOWN, type Scene } from './scenes.js';
 
 // Before any run, since loading them could outlast a lease.
 beforeAll(async () => {
@@ -167,18 +167,22 @@ describe('createAgent', () => {
   it.concurrent('starts again with less history after an overflow, and goes on from there after a crash', async () => {
     const s = await scene();
     await agent(s);
-    s.script = () => 'An old answer.';
-    await s.turn('old');
-    const overflow: ModelReply = { error: { kind: 'context_overflow' } };
-    const replies = [{ calls: [call('own', 'a')] }, overflow, { calls: [call('own', 'b')] }, 'Done.'];
-    s.script = () => replies.shift()!;
-    s.during = { a: s.die, b: s.die };
-    const { said } = await s.turn();
-    expect(said.slice(2)).toEqual(['go', shown('own', 'a'), UNKNOWN, shown('own', 'b'), UNKNOWN, 'Done.']);
-    expect(s.ran).toEqual(['a', 'b']);
-    expect(s.provider.requests.at(-1)!.results).toHaveLength(2);
-    const prompt = (await s.nextPrompt()).filter((each) => !each.includes('unknown'));
-    expect(prompt.slice(prompt.indexOf('go'))).toEqual(['go', 'own', 'own', 'Done.', 'more']);
+    await expectRestartAfterOverflow(s);
+  });
+
+  it.concurrent("takes back a lost subagent's text, which its middleware has not masked yet", async () => {
+    const s = await scene();
+    const model = await modelOf(s);
+    const middleware = [createMiddleware({ name: 'Mask', afterModel: async () => void (await s.work('mask')) })];
+    const research = tool(
+      async () => (await createAgent({ model, middleware }).invoke({ messages: 'task' })).messages.at(-1)!.text,
+      { name: 'research', description: 'Delegates', schema },
+    );
+    await agent(s, { tools: [research] });
+    const outer = steps({ calls: [call('research', 'x')] }, 'Done.');
+    s.script = (request) => (request.text === 'task' ? 'A secret.' : outer(request));
+    s.during.mask = s.die;
+    expect((await s.turn()).said).toEqual(['go', shown('research', 'x'), UNKNOWN, 'Done.']);
   });
 
   it('hands over on a deploy once the tools in flight have ended', async () => {

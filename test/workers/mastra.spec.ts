@@ -27,6 +27,17 @@ const maskThreadIds = {
     }),
 };
 
+const maskFirstStep = {
+  id: 'step',
+  processOutputStep: ({ messages }: any) =>
+    messages.map((message: any) => {
+      const parts = message.content.parts.map((part: any) =>
+        part.text === 'Step 0.' ? { ...part, text: 'Masked.' } : part,
+      );
+      return { ...message, content: { ...message.content, content: undefined, parts } };
+    }),
+};
+
 const { start, step, format } = durableLoopCases({
   adapter: MastraAdapter,
   formats: formatsOf.mastra,
@@ -38,6 +49,7 @@ const { start, step, format } = durableLoopCases({
       return agent(kit, 'main', { tools: { own: toolOf('own', { inputSchema, execute: kit.work }, { transform }) } });
     },
     masking: (kit) => agent(kit, 'main', { inputProcessors: [maskThreadIds] }),
+    stepwise: (kit) => agent(kit, 'main', { outputProcessors: [maskFirstStep] }),
     checked: async (kit) =>
       agent(kit, 'main', { outputProcessors, agents: { helper: await agent(kit, 'subagent', { outputProcessors }) } }),
   },
@@ -70,4 +82,10 @@ sideBySide('takes back the text that no processor of the result will see', async
   const { said, nextTurn } = await start(plan, `checked-${format}`);
   expect(said.toSorted()).toEqual([`= ${UNKNOWN}`, `= ${UNKNOWN}`, 'Done.', 'agent-helper', 'own 11']);
   expect(JSON.stringify((await nextTurn()).messages)).not.toContain('Step 0.');
+});
+
+sideBySide("takes back the text that a step's processor has masked, and keeps what it has passed", async () => {
+  const { said, job } = await start({ steps: [['own'], ['own']], crashes: ['tool 2'] }, `stepwise-${format}`);
+  expect(JSON.stringify(job.requests.at(-1)!.messages)).toContain('Masked.');
+  expect(said).toEqual(['own 1', '= did 1', ...step(1, ['own', 2, UNKNOWN]), 'Done.']);
 });

@@ -119,6 +119,22 @@ export class Scene {
   }
 }
 
+/** For an agent with the tool `own`: the context overflows between two calls, and the replica is lost in each. */
+export async function expectRestartAfterOverflow(s: Scene) {
+  s.script = () => 'An old answer.';
+  await s.turn('old');
+  const overflow: ModelReply = { error: { kind: 'context_overflow' } };
+  const replies = [{ calls: [call('own', 'a')] }, overflow, { calls: [call('own', 'b')] }, 'Done.'];
+  s.script = () => replies.shift()!;
+  s.during = { a: s.die, b: s.die };
+  const { said } = await s.turn();
+  expect(said.slice(2)).toEqual(['go', shown('own', 'a'), UNKNOWN, shown('own', 'b'), UNKNOWN, 'Done.']);
+  expect(s.ran).toEqual(['a', 'b']);
+  expect(s.provider.requests.at(-1)!.results).toHaveLength(2);
+  const prompt = (await s.nextPrompt()).filter((each) => !each.includes('unknown'));
+  expect(prompt.slice(prompt.indexOf('go'))).toEqual(['go', 'own', 'own', 'Done.', 'more']);
+}
+
 @Injectable()
 class Tools {
   @AguiTool({ description: 'Pays' })

@@ -133,7 +133,6 @@ export class AgentRun implements Steps {
     );
     this.session.precede = (event) => plugin.droppedResults(event);
     this.session.onInput = (content) => this.input.passed(content);
-    context.beforeAbort(() => this.translator.withdrawUnreviewed());
     const runner = new Runner({
       ...services,
       appName: this.key.appName,
@@ -160,7 +159,6 @@ export class AgentRun implements Steps {
       if (this.tree && !this.scope.writer.signal.aborted) this.model.end(this.model.speakers);
     } catch (error) {
       if (arrivals) arrivals.isPassing = false;
-      this.translator.withdrawUnreviewed();
       if (this.hasSteps && this.scope.writer.calls.size > 0) this.noteProgress();
       if (isPluginError(error)) this.input.block();
       if (!this.tree) this.model.rethrow();

@@ -54,6 +54,9 @@ export class Durability {
       isBarred: () => this.closed,
       write: () => this.write(),
     });
+    context.noteUnchecked(() =>
+      writer.replies.flatMap((reply) => (this.keptReplies.has(reply) ? [] : reply.messageIds)),
+    );
     if (earlier) this.settle(earlier);
   }
 
@@ -90,7 +93,7 @@ export class Durability {
   private write(): Promise<void> {
     // What a tool does about an abort says nothing of whether it took effect.
     if (this.isAborted) return Promise.resolve();
-    const { calls, replies } = this.writer;
+    const { calls } = this.writer;
     const isLost = (parents: string[]): boolean => parents.some((id) => this.started.has(id));
     const progress: Progress = {
       id: this.id,
@@ -98,20 +101,16 @@ export class Durability {
       work: this.log.work,
       calls: [...calls].map(([id, { name, phase }]) => [id, name, phase === 'answered']),
       abandoned: [...this.innerCalls].flatMap(([id, parents]) => (isLost(parents) ? id : [])),
-      withdrawn: replies.flatMap((reply) => (this.keptReplies.has(reply) || !hasOutput(reply) ? [] : reply.written)),
       hasReadInput: this.hasReadInput(),
     };
     const inFlight = this.busy.size > 0 ? [] : undefined;
     return this.context.checkpoint!({ items: [{ ...this.base, progress }], repeats: true, inFlight });
   }
 
-  /** Takes back and closes what an earlier attempt has left half done. */
-  private settle({ calls, abandoned, withdrawn }: Progress): void {
+  /** Closes the calls that an earlier attempt has left half done. */
+  private settle({ calls, abandoned }: Progress): void {
     const { writer } = this;
     for (const [id, name, isAnswered] of calls) writer.calls.set(id, { name, phase: isAnswered ? 'answered' : 'sent' });
     for (const id of abandoned) writer.result(id, MISSING_RESULTS.unknown, 'unknown');
-    for (const written of withdrawn) writer.continueReply(written).withdraw();
   }
 }
-
-const hasOutput = ({ spoke, reasoned }: ReplyWriter): boolean => spoke || reasoned;

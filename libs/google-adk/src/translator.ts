@@ -23,7 +23,14 @@ interface Output {
 export class Translator {
   private readonly byAuthor = new Map<string | undefined, Output>();
 
-  constructor(readonly writer: AgentWriter) {}
+  constructor(readonly writer: AgentWriter) {
+    // The app's callbacks have not seen a reply whole until its whole event has come.
+    writer.noteUnchecked(() =>
+      [...this.byAuthor.values()].flatMap(({ reply, reviewed, text, thought }) =>
+        reviewed && (text || thought) ? reply : [],
+      ),
+    );
+  }
 
   /** `errorStatus` is what a result that is an error means. */
   write(event: Event, errorStatus?: 'not_run'): void {
@@ -56,13 +63,6 @@ export class Translator {
 
   withdraw(author: string): void {
     this.byAuthor.get(author)?.reply.withdraw();
-  }
-
-  /** When a run ends early, takes back the text that the app's callbacks have not seen whole. */
-  withdrawUnreviewed(): void {
-    for (const { reply, reviewed, text, thought } of this.byAuthor.values()) {
-      if (reviewed && (text || thought)) reply.withdraw();
-    }
   }
 
   /** Gemini reports its search and the sources only with the end of the answer. */

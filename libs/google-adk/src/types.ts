@@ -1,6 +1,5 @@
 import type { BaseAgent, Event, RunConfig, RunnerConfig, Workflow } from '@google/adk';
 import type { AdapterContext } from '../../../src/index.js';
-import type { ReplyWriter } from '../../adapter/src/index.js';
 import type { RecordedWork } from './replay-log.js';
 
 export type GoogleAdkAgent = BaseAgent | Workflow;
@@ -41,8 +40,6 @@ export interface Progress {
   calls: [id: string, name: string, isAnswered: boolean][];
   /** The calls inside the tools that are at work. Nothing would come back to them. */
   abandoned: string[];
-  /** The replies that would be asked for again. */
-  withdrawn: ReplyWriter['written'][];
   hasReadInput: boolean;
 }
 

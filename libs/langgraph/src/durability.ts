@@ -21,6 +21,7 @@ export class Durability {
     private readonly toolsNode: string | undefined,
     snapshot: () => Promise<LangGraphItem>,
   ) {
+    context.noteUnchecked(() => work.lostReplies.flatMap(({ messageIds }) => messageIds));
     this.checkpoints = new CheckpointQueue({
       isBusy: () => work.isRunning,
       isBarred: () => this.hitBreakpoint || endings.isFailing,

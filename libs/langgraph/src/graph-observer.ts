@@ -222,6 +222,7 @@ export class GraphObserver extends BaseCallbackHandler {
   private close(runId: string): Span | undefined {
     const span = this.spans.get(runId);
     this.spans.delete(runId);
+    if (span?.kind === 'subagent') this.durability?.work.endSubagent(span.writer);
     return span;
   }
 
@@ -249,7 +250,7 @@ export class GraphObserver extends BaseCallbackHandler {
     while (this.subagents.has(id));
     this.subagents.add(id);
     const writer = span.writer.subagent(name, { callId, id });
-    this.durability?.work.noteSubagent(id, span.writer.subagentRunId, callId);
+    this.durability?.work.startSubagent(writer, span.writer, callId);
     Object.assign(span, { kind: 'subagent', writer, speaker: undefined, node: undefined, toolCallId: undefined });
   }
 }

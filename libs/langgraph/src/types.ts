@@ -73,8 +73,6 @@ export interface OutputProgress {
 
 /** What is left of the work in flight if the replica is lost. */
 export interface LostWork {
-  /** The replies of the nodes that will run again. */
-  replies: ReplyWriter['written'][];
   /** The calls whose own tools are at work. They get "outcome unknown", and their nodes go on with that. */
   started: string[];
   /** The calls that no node will come back to. */

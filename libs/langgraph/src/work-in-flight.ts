@@ -1,5 +1,5 @@
 import type { AguiRun } from '../../../src/index.js';
-import { MISSING_RESULTS, type AgentWriter } from '../../adapter/src/index.js';
+import { MISSING_RESULTS, type AgentWriter, type ReplyWriter } from '../../adapter/src/index.js';
 import type { NodeRun } from './node-run.js';
 import type { LostWork } from './types.js';
 
@@ -15,6 +15,7 @@ export class WorkInFlight {
   private readonly unfinished = new Map<string, { node: NodeRun; calls: string[] }>();
   /** By subagent, the calls that it works on, directly or through its parents. */
   private readonly delegated = new Map<string | undefined, string[]>();
+  private readonly subagentsInTools = new Set<AgentWriter>();
 
   constructor(
     private readonly writer: AgentWriter,
@@ -34,8 +35,13 @@ export class WorkInFlight {
     return calls.length === 0 && [...this.running].every(isIdle) ? undefined : calls;
   }
 
+  /** What a later attempt takes back. A subagent is lost with its tool, maybe before the node that masks its text. */
+  get lostReplies(): ReplyWriter[] {
+    return [...this.unfinishedReplies, ...[...this.subagentsInTools].flatMap(({ replies }) => replies)];
+  }
+
   get lost(): LostWork {
-    const replies = [...this.unfinished.values()].flatMap(({ node }) => node.replies);
+    const replies = this.unfinishedReplies;
     const abandoned = [...this.writer.calls].flatMap(([id, { reply, phase }]): LostWork['abandoned'] => {
       const owner = reply ? reply.subagentRunId : this.ownerOfEarlier(id);
       const isLost =
@@ -43,7 +49,7 @@ export class WorkInFlight {
       return isLost ? [[id, phase === 'streaming' ? 'not_run' : 'unknown']] : [];
     });
     const started = [...this.started.keys(), ...this.lostCalls.filter((id) => this.wasLost(id))];
-    return { replies: replies.map(({ written }) => written), started, abandoned };
+    return { started, abandoned };
   }
 
   start(node: NodeRun): void {
@@ -73,20 +79,29 @@ export class WorkInFlight {
     return false;
   }
 
-  noteSubagent(id: string, parentId: string | undefined, toolCallId: string | undefined): void {
-    this.delegated.set(id, [...(this.delegated.get(parentId) ?? []), ...(toolCallId ? [toolCallId] : [])]);
+  startSubagent(subagent: AgentWriter, parent: AgentWriter, toolCallId: string | undefined): void {
+    const calls = [...(this.delegated.get(parent.subagentRunId) ?? []), ...(toolCallId ? [toolCallId] : [])];
+    this.delegated.set(subagent.subagentRunId, calls);
+    if (calls.length > 0) this.subagentsInTools.add(subagent);
   }
 
-  /** Takes back and closes what an earlier attempt has left half done. */
-  settle({ replies, started, abandoned }: LostWork): void {
+  endSubagent(subagent: AgentWriter): void {
+    this.subagentsInTools.delete(subagent);
+  }
+
+  /** Closes the calls that an earlier attempt has left half done. */
+  settle({ started, abandoned }: LostWork): void {
     const { writer } = this;
     this.lostCalls = started;
-    for (const written of replies) writer.continueReply(written).withdraw();
     for (const [id, status] of abandoned) {
       writer.result(id, MISSING_RESULTS[status], status);
       writer.calls.delete(id);
     }
     for (const id of started) if (writer.calls.has(id)) writer.result(id, MISSING_RESULTS.unknown, 'unknown');
+  }
+
+  private get unfinishedReplies(): ReplyWriter[] {
+    return [...this.unfinished.values()].flatMap(({ node }) => node.replies);
   }
 
   private ownerOfEarlier(toolCallId: string): string | undefined {

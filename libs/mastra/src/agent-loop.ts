@@ -98,10 +98,8 @@ class AgentLoop extends ToolLoop<Suspension> {
     addSubagentProcessor(agent, options.requestContext, () => usageProcessor(writer));
     onSubagentTools(agent, options.requestContext, async (subagent, tools, requestContext) => {
       const defaults = (await subagent.getDefaultOptions({ requestContext })) as RunOptions;
-      if (await checksAfterStreaming(subagent, requestContext, defaults)) {
-        context.beforeAbort(() => this.translator.withdrawSubagents());
-        context.noteUnchecked(() => this.translator.uncheckedOfSubagents());
-      }
+      if (await checksAfterStreaming(subagent, requestContext, defaults))
+        writer.noteUnchecked(() => this.translator.uncheckedOfSubagents());
       return this.toolbox.superviseSubagent(tools);
     });
   }
@@ -111,10 +109,10 @@ class AgentLoop extends ToolLoop<Suspension> {
     const { requestContext, stopWhen } = options;
     const processors = options.inputProcessors ?? (await agent.listConfiguredInputProcessors(requestContext));
     const checked = await checksAfterStreaming(agent, requestContext, options);
-    if (checked) this.context.beforeAbort(() => translator.withdraw());
     // A step is stored after its own checks, but those of the result come only at the end.
     const checkedLast = this.checkpoints && (await checksResult(agent, requestContext, options));
-    if (checkedLast) this.context.noteUnchecked(() => translator.unchecked());
+    let stored: LoopMessage[] = [];
+    if (checked) writer.noteUnchecked(() => translator.unchecked(stored));
     const maxSteps = options.maxSteps ?? (stopWhen ? undefined : DEFAULT_MAX_STEPS);
     const conditions = [stepCount(maxSteps), stopWhen ?? []].flat() as StopCondition<Step>[];
     const newMessages = new NewMessages();
@@ -131,9 +129,10 @@ class AgentLoop extends ToolLoop<Suspension> {
       prepareStep: (step) => {
         keepInput(this.unchecked.splice(0), messages, step.messageList.get.all.db(), writer);
         newMessages.mark(step.messageList);
-        this.checkpoints?.noteStep(() =>
-          withoutParts(newMessages.read(step.messageList), ({ type }) => Boolean(checkedLast) && type === 'text'),
-        );
+        this.checkpoints?.noteStep(() => {
+          const added = newMessages.read(step.messageList);
+          return (stored = checkedLast ? withoutParts(added, ({ type }) => type === 'text') : added);
+        });
         return this.prepareStep(step);
       },
     });

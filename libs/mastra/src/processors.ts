@@ -39,9 +39,7 @@ export function keepInput(
 /** Replaces the text that each reply streamed with that of `kept`, the agent's messages after its processors. */
 export function keepOutput(streamed: Map<ReplyWriter, string>, kept: LoopMessage[]): void {
   const said = [...streamed].filter(([, text]) => text.trim());
-  const texts = kept
-    .flatMap(({ role, content }) => (role === 'assistant' ? textsOf(content).join('') : []))
-    .filter((text) => text.trim());
+  const texts = replyTexts(kept);
   if (said.every(([, text]) => texts.includes(text))) return;
   for (const [index, [reply, text]] of said.entries()) {
     // If a processor has merged or removed messages, the last reply says all that is left.
@@ -49,6 +47,12 @@ export function keepOutput(streamed: Map<ReplyWriter, string>, kept: LoopMessage
     const final = texts.length === said.length ? texts[index] : rest;
     if (final !== text) reply.replaceText(final);
   }
+}
+
+export function replyTexts(messages: LoopMessage[]): string[] {
+  return messages
+    .flatMap(({ role, content }) => (role === 'assistant' ? textsOf(content).join('') : []))
+    .filter((text) => text.trim());
 }
 
 /** Whether a processor looks at the agent's text only after it has been streamed. */

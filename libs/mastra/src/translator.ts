@@ -10,7 +10,7 @@ import {
 } from '../../adapter/src/index.js';
 import { isBlock } from './endings.js';
 import { processedMessages, stepReason, STRUCTURING, SUBAGENT_PREFIX } from './internals.js';
-import { keepOutput } from './processors.js';
+import { keepOutput, replyTexts } from './processors.js';
 
 type StepFinishPayload = Extract<ChunkType, { type: 'step-finish' }>['payload'];
 
@@ -104,26 +104,14 @@ export class Translator {
     this.streamed.clear();
   }
 
-  /** Takes back all that this agent has said since `keep`. */
-  withdraw(): void {
-    for (const reply of this.streamed.keys()) reply.withdraw();
-    this.streamed.clear();
+  /** The replies since `keep`, less those whose text is among the messages that the processors have `passed`. */
+  unchecked(passed: LoopMessage[] = []): ReplyWriter[] {
+    const texts = replyTexts(passed);
+    return [...this.streamed].flatMap(([reply, text]) => (texts.includes(text) ? [] : reply));
   }
 
-  /** The ids of the messages that `withdraw` would take back. */
-  unchecked(): string[] {
-    return [...this.streamed.keys()].flatMap(({ messageIds }) => messageIds);
-  }
-
-  uncheckedOfSubagents(): string[] {
+  uncheckedOfSubagents(): ReplyWriter[] {
     return [...this.subagents.values()].flatMap((each) => [...each.unchecked(), ...each.uncheckedOfSubagents()]);
-  }
-
-  withdrawSubagents(): void {
-    for (const subagent of this.subagents.values()) {
-      subagent.withdraw();
-      subagent.withdrawSubagents();
-    }
   }
 
   /** Ends the subagent that runs under a call, and says whether there was one. */
@@ -157,7 +145,10 @@ export class Translator {
   /** A tripwire in a step is about that step, and one after the last is about the whole result. */
   private block(): void {
     if (this.output.inStep) this.discardAttempt();
-    else if (!this.continues) this.withdraw();
+    else if (!this.continues) {
+      for (const reply of this.streamed.keys()) reply.withdraw();
+      this.streamed.clear();
+    }
   }
 
   private discardAttempt(): void {

@@ -98,7 +98,6 @@ class AgentRun {
     this.output = new RunOutput(writer, Boolean(options?.outputGuardrails?.length));
     this.delegation = new Delegation(context, this.setting, writer);
     this.checkpoints = context.checkpoint && new Checkpoints(context, this.output, this.askApproval);
-    context.beforeAbort(() => this.output.withdrawUnchecked());
   }
 
   async run(): Promise<RunResult<KeptItem>> {
@@ -210,7 +209,6 @@ class AgentRun {
     if (error instanceof InputGuardrailTripwireTriggered) this.guardrails.blockNewest();
     if (error instanceof OutputGuardrailTripwireTriggered || error instanceof GuardrailExecutionError)
       output.withdraw();
-    else output.withdrawUnchecked();
     // The SDK has this one error for every response that is not whole.
     return (error instanceof ModelBehaviorError && output.translator.endOpenCall()) || toRunError(error);
   }

@@ -19,8 +19,6 @@ export class Delegation {
     private readonly writer: AgentWriter,
   ) {
     this.subagents = new Subagents(writer, context.checkpoint?.bind(context));
-    context.noteUnchecked(() => this.subagents.unchecked());
-    context.beforeAbort(() => this.subagents.withdrawUnchecked());
     this.decide = nestedDecisions(context.run.resume);
   }
 

@@ -34,6 +34,7 @@ export class RunOutput {
     private readonly hasOutputGuardrails: boolean,
   ) {
     this.translator = new Translator(writer);
+    writer.noteUnchecked(() => (this.speaker && this.isGuarded(this.speaker) ? this.translator.answerSoFar : []));
   }
 
   push(event: RunStreamEvent): void {
@@ -96,10 +97,6 @@ export class RunOutput {
   withdraw(): void {
     if (this.held.size === 0) this.translator.withdraw();
     for (const callId of this.held.keys()) this.held.set(callId, WITHHELD);
-  }
-
-  withdrawUnchecked(): void {
-    if (this.speaker && this.isGuarded(this.speaker)) this.translator.withdrawUnchecked();
   }
 
   /** Gives a call a result that the SDK's stream does not hold. */

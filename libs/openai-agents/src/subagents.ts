@@ -100,20 +100,9 @@ export class Subagents {
     subagent.error ??= translator.endOpenCall();
     // The SDK discards a subagent's error. A failure after a whole answer means that the answer was rejected.
     if (failed && (translator.answered || agent.inputGuardrails.length > 0)) translator.withdraw();
-    else if ((failed || subagent.error) && agent.outputGuardrails.length > 0) translator.withdrawUnchecked();
     if (failed || subagent.error) translator.writer.fail();
     else translator.writer.finish();
     return subagent.error;
-  }
-
-  withdrawUnchecked(): void {
-    for (const { agent, translator } of this.open.values())
-      if (agent.outputGuardrails.length > 0) translator.withdrawUnchecked();
-  }
-
-  unchecked(): string[] {
-    const guarded = [...this.open.values()].filter(({ agent }) => agent.outputGuardrails.length > 0);
-    return guarded.flatMap(({ translator }) => translator.unchecked());
   }
 
   /** The tool, made to wait until its call is stored. The SDK knows an agent tool by its identity, so that stays. */
@@ -146,6 +135,7 @@ export class Subagents {
     // The same id in every run, so that a suspended subagent continues under it.
     const translator = new Translator(parent.subagent(agent.name, { callId, id: `subagent-${callId}` }));
     const subagent = { agent, translator, items: [] };
+    translator.writer.noteUnchecked(() => (subagent.agent.outputGuardrails.length > 0 ? translator.answerSoFar : []));
     this.open.set(callId, subagent);
     return subagent;
   }

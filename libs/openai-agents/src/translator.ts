@@ -1,5 +1,5 @@
 import type { AgentInputItem, protocol, RunItem, RunStreamEvent, StreamEvent } from '@openai/agents';
-import { replyError, type AgentWriter } from '../../adapter/src/index.js';
+import { replyError, type AgentWriter, type ReplyWriter } from '../../adapter/src/index.js';
 import { isTimeout, isToolError } from './internals.js';
 import { asFunctionCall, textOf, toTokenUsage } from './items.js';
 import { ProviderEvents } from './provider-events.js';
@@ -40,14 +40,9 @@ export class Translator {
     for (const reply of this.writer.replies.slice(this.firstReply)) reply.withdraw();
   }
 
-  /** For an agent that ends early: its output guardrails see only a whole answer. */
-  withdrawUnchecked(): void {
-    if (!this.called) this.withdraw();
-  }
-
-  /** The ids of the messages that `withdrawUnchecked` would take back. */
-  unchecked(): string[] {
-    return this.called ? [] : this.writer.replies.slice(this.firstReply).flatMap(({ messageIds }) => messageIds);
+  /** What may be the answer. Output guardrails see it only once it is whole. */
+  get answerSoFar(): ReplyWriter[] {
+    return this.called ? [] : this.writer.replies.slice(this.firstReply);
   }
 
   /** Ends a model call that the SDK left open, and returns the error that says why, if the response showed that. */
