@@ -1,4 +1,4 @@
-import type { ContentPart, Message, ToolMessage, UserMessage } from '@ag-ui/core';
+import type { AssistantMessage, ContentPart, Message, ToolMessage, UserMessage } from '@ag-ui/core';
 import type { HistoryEntry, HistoryMessage } from '../interfaces/adapter.js';
 import { parseArguments } from '../protocol/json.js';
 import { BLOCKED_INPUT } from '../protocol/revisions.js';
@@ -11,6 +11,34 @@ export function historyItems<TItem>(
   return history.flatMap((entry) => entry.items ?? entry.messages.flatMap((message) => convert(message)));
 }
 
+/** Makes a framework's items. No message is blank, and the arguments of each call are a JSON object. */
+export interface MessageFormat<TItem> {
+  user(message: UserMessage): TItem[];
+  assistant(message: AssistantMessage): TItem[];
+  /** `content` is all that the model should read, the `error` included. It is a list only if it has media. */
+  tool(message: Extract<HistoryMessage, { role: 'tool' }>): TItem[];
+}
+
+/** Reasoning is left out: a provider takes it back only with its signature, which only native items hold. */
+export function convertMessage<TItem>(message: HistoryMessage, format: MessageFormat<TItem>): TItem[] {
+  if (message.role === 'reasoning') return [];
+  if (message.role === 'tool') return format.tool({ ...message, content: toolContent(message) });
+  return message.role === 'user' ? format.user(message) : format.assistant(message);
+}
+
+/** What a part of a native reply is to `usableParts`. A `note` is reasoning, or other data that is no content. */
+export type PartKind = { text: string } | 'note' | 'content';
+
+/**
+ * The parts of a native reply that may go into a history. Providers refuse a reply that has nothing but reasoning and
+ * white space, which gives no parts, and one with only white space beside its calls.
+ */
+export function usableParts<T>(parts: T[], kindOf: (part: T) => PartKind): T[] {
+  const kinds = parts.map(kindOf);
+  if (kinds.some((kind) => typeof kind === 'object' && /\S/.test(kind.text))) return parts;
+  return kinds.includes('content') ? parts.filter((_, index) => typeof kinds[index] !== 'object') : [];
+}
+
 /** The user messages that a framework's input checks have yet to pass: no reply follows them, and none is blocked. */
 export function unansweredInput(messages: readonly Message[]): UserMessage[] {
   const newest = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
@@ -19,8 +47,8 @@ export function unansweredInput(messages: readonly Message[]): UserMessage[] {
   );
 }
 
-/** What a model should read of a tool message, its `error` included. It is a list of parts only if it has media. */
-export function toolContent({ content, error }: Pick<ToolMessage, 'content' | 'error'>): string | ContentPart[] {
+/** A failed call's `error` joins its content. */
+function toolContent({ content, error }: Pick<ToolMessage, 'content' | 'error'>): string | ContentPart[] {
   const parts: ContentPart[] = typeof content === 'string' ? [{ type: 'text', text: content }] : [...content];
   if (error && !partsText(parts).includes(error)) parts.push({ type: 'text', text: error });
   const filled = parts.filter((part) => part.type !== 'text' || part.text);

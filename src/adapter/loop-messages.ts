@@ -1,8 +1,15 @@
 import type { ContentPart, FileSource, UrlSource } from '@ag-ui/core';
-import type { HistoryMessage } from '../interfaces/adapter.js';
 import { toolResultText } from '../tools/tool-result.js';
 import { documentName } from './document-name.js';
-import { partsText, uniqueCallIds, resultsAfterCalls, toolContent, type ItemRole } from './history.js';
+import {
+  partsText,
+  resultsAfterCalls,
+  uniqueCallIds,
+  usableParts,
+  type ItemRole,
+  type MessageFormat,
+  type PartKind,
+} from './history.js';
 import { plainJson } from './native-items.js';
 
 /** A part of an AI SDK `ModelMessage`. Fields that are not named here, such as signatures, pass through untouched. */
@@ -24,31 +31,22 @@ interface Links {
   note(kind: string, source: UrlSource | FileSource): string;
 }
 
-export function toLoopMessages(message: HistoryMessage, links: Links): LoopMessage[] {
-  switch (message.role) {
-    case 'user': {
-      const { id, content } = message;
-      return [
-        { id, role: 'user', content: typeof content === 'string' ? content : content.map((p) => userPart(p, links)) },
-      ];
-    }
-    case 'assistant': {
-      const content: LoopPart[] = message.content ? [{ type: 'text', text: message.content }] : [];
-      for (const { id, function: call } of message.toolCalls ?? []) {
+export function loopFormat(links: Links): MessageFormat<LoopMessage> {
+  return {
+    user: ({ id, content }) => [
+      { id, role: 'user', content: typeof content === 'string' ? content : content.map((p) => userPart(p, links)) },
+    ],
+    assistant({ content: text, toolCalls = [] }) {
+      const content: LoopPart[] = text ? [{ type: 'text', text }] : [];
+      for (const { id, function: call } of toolCalls) {
         content.push({ type: 'tool-call', toolCallId: id, toolName: call.name, input: JSON.parse(call.arguments) });
       }
-      return content.length > 0 ? [{ role: 'assistant', content }] : [];
-    }
-    case 'tool': {
-      const content = toolContent(message);
-      return [
-        resultMessage(message, typeof content === 'string' ? content : partsText(content), Boolean(message.error)),
-      ];
-    }
-    case 'reasoning':
-      // Providers refuse reasoning that lacks its signature, which only native items hold.
-      return [];
-  }
+      return [{ role: 'assistant', content }];
+    },
+    tool: ({ content, error, ...call }) => [
+      resultMessage(call, typeof content === 'string' ? content : partsText(content), Boolean(error)),
+    ],
+  };
 }
 
 function userPart(part: ContentPart, links: Links): LoopPart {
@@ -83,19 +81,20 @@ export function withoutParts(messages: LoopMessage[], unwanted: (part: LoopPart)
     .filter((message) => message.content.length > 0);
 }
 
-/** Providers refuse a reply that has nothing but reasoning and white space, or only white space beside its calls. */
 export function withoutBlanks(messages: LoopMessage[]): LoopMessage[] {
-  // A `custom` part may be no more than a provider package's note about the reply.
-  const isContent = ({ type, text, kind }: LoopPart): boolean =>
-    type === 'text' ? /\S/.test(text as string) : type !== 'reasoning' && kind !== 'anthropic.message_start';
   return messages.flatMap((message) => {
     const { role, content } = message;
     if (role !== 'assistant') return message;
     if (typeof content === 'string') return content.trim() ? message : [];
-    if (!content.some(isContent)) return [];
-    const speaks = content.some((part) => part.type === 'text' && isContent(part));
-    return speaks ? message : { ...message, content: content.filter(({ type }) => type !== 'text') };
+    const usable = usableParts(content, kindOf);
+    return usable.length > 0 ? { ...message, content: usable } : [];
   });
+}
+
+function kindOf({ type, text, kind }: LoopPart): PartKind {
+  if (type === 'text') return { text: text as string };
+  // A `custom` part may be no more than a provider package's note about the reply.
+  return type === 'reasoning' || kind === 'anthropic.message_start' ? 'note' : 'content';
 }
 
 export function withUniqueCallIds(messages: LoopMessage[]): LoopMessage[] {

@@ -8,13 +8,13 @@ import type { AgentWriter } from './agent-writer.js';
 import { approvalDecision } from './approval-decision.js';
 import { ToolFailure } from './errors.js';
 import { limitPauses } from './finish-reason.js';
-import { historyItems } from './history.js';
+import { convertMessage, historyItems } from './history.js';
 import { LinkedAttachments, type LoopModel } from './linked-attachments.js';
 import {
+  loopFormat,
   pairResults,
   resultMessage,
   storable,
-  toLoopMessages,
   withoutBlanks,
   withoutParts,
   withUniqueCallIds,
@@ -165,7 +165,8 @@ export abstract class ToolLoop<TState> {
   }
 
   private history(): LoopItem[] {
-    return historyItems(this.context.history, (message): LoopItem[] => toLoopMessages(message, this.links));
+    const format = loopFormat(this.links);
+    return historyItems(this.context.history, (message): LoopItem[] => convertMessage(message, format));
   }
 
   private async continuePaused(call: PausedCall, answer: ResumeEntry, history: LoopMessage[]): Promise<LoopMessage> {

@@ -22,11 +22,14 @@ export { finishReason, isPausedTurn, limitPauses, replyError } from '../../../sr
 export { FrameworkAdapter, frameworkCapabilities, type RunResult } from '../../../src/adapter/framework-adapter.js';
 export {
   BROKEN_ARGUMENTS,
+  convertMessage,
   resultsAfterCalls,
-  toolContent,
   unansweredInput,
   uniqueCallIds,
   usableArguments,
+  usableParts,
+  type MessageFormat,
+  type PartKind,
 } from '../../../src/adapter/history.js';
 export {
   afterPause,

@@ -2,8 +2,8 @@ import type { ContentPart, UserMessage } from '@ag-ui/core';
 import { createEvent, getFunctionCalls, isBaseAgent, requiresUserInput, type Event } from '@google/adk';
 import {
   afterPause,
+  convertMessage,
   GEMINI_UNSIGNED,
-  toolContent,
   type HistoryEntry,
   type HistoryMessage,
 } from '../../adapter/src/index.js';
@@ -108,28 +108,24 @@ function signed(event: Event): Event {
 }
 
 function toEvents(message: HistoryMessage, before: Event[], root: GoogleAdkAgent): Event[] {
-  switch (message.role) {
-    case 'user':
-      return [createEvent({ author: 'user', content: userContent(message.content) })];
-    case 'assistant': {
-      const parts: Part[] = (message.toolCalls ?? []).map(({ id, function: { name, arguments: json } }) => ({
+  return convertMessage(message, {
+    user: ({ content }) => [createEvent({ author: 'user', content: userContent(content) })],
+    assistant({ content: text, toolCalls = [], name: speaker }) {
+      const parts: Part[] = toolCalls.map(({ id, function: { name, arguments: json } }) => ({
         functionCall: { id, name, args: JSON.parse(json) as Record<string, unknown> },
       }));
-      if (message.content) parts.unshift({ text: message.content });
-      const author = (message.name && isBaseAgent(root) && root.findAgent(message.name)?.name) || root.name;
-      return parts.length > 0 ? [createEvent({ author, content: { role: 'model', parts } })] : [];
-    }
-    case 'tool': {
-      const { toolCallId: id, toolName: name, error } = message;
+      if (text) parts.unshift({ text });
+      const author = (speaker && isBaseAgent(root) && root.findAgent(speaker)?.name) || root.name;
+      return [createEvent({ author, content: { role: 'model', parts } })];
+    },
+    tool({ toolCallId: id, toolName: name, content, error }) {
       const call = before.findLast((event) => getFunctionCalls(event).some((each) => each.id === id));
-      const parts = partsOf(toolContent(message));
+      const parts = partsOf(content);
       const text = parts.flatMap((part) => part.text ?? []).join('\n');
       const response = responsePart({ id, name }, error ? { error: text } : { result: text });
       return call ? [resultsEvent(call, [response, ...parts.filter((part) => part.text === undefined)])] : [];
-    }
-    default:
-      return [];
-  }
+    },
+  });
 }
 
 const userContent = (content: string | ContentPart[]): Content => ({ role: 'user', parts: partsOf(content) });
@@ -137,10 +133,7 @@ const userContent = (content: string | ContentPart[]): Content => ({ role: 'user
 /** A URL or a file handle is Gemini's to fetch: neither ADK nor its client downloads one. */
 function partsOf(content: string | ContentPart[]): Part[] {
   if (typeof content === 'string') return [{ text: content }];
-  // ADK leaves out a whole message whose first part is empty text.
-  const parts = content.filter((part) => part.type !== 'text' || part.text);
-  if (parts.length === 0) return [{ text: '' }];
-  return parts.map((part) => {
+  return content.map((part) => {
     if (part.type === 'text') return { text: part.text };
     const { type, mimeType, value } = part.source;
     return type === 'data' ? { inlineData: { mimeType, data: value } } : { fileData: { mimeType, fileUri: value } };

@@ -75,7 +75,7 @@ export class Branch {
     );
     const results = open.map(({ id = '', name = '' }) => {
       const stored = resultIn(this.all, id);
-      if (stored) return toToolMessage({ ...stored, toolName: name });
+      if (stored) return toToolMessage(stored, name);
       return new ToolMessage({ tool_call_id: id, name, status: 'error', content: MISSING_RESULTS.not_run });
     });
 

@@ -1,6 +1,6 @@
 import type { ContentPart, Message, ToolMessage as AguiToolMessage } from '@ag-ui/core';
 import { AIMessage, HumanMessage, ToolMessage, type BaseMessage, type ContentBlock } from '@langchain/core/messages';
-import { documentName, toolContent, type HistoryMessage } from '../../adapter/src/index.js';
+import { convertMessage, documentName, type HistoryMessage, type MessageFormat } from '../../adapter/src/index.js';
 
 function toBlock(part: ContentPart): ContentBlock.Standard {
   if (part.type === 'text') return { type: 'text', text: part.text };
@@ -41,36 +41,24 @@ export function resultIn(messages: Message[], toolCallId: string): AguiToolMessa
   return newest?.role === 'tool' ? newest : undefined;
 }
 
-export function toToolMessage(message: Extract<HistoryMessage, { role: 'tool' }>): ToolMessage {
-  const { id, toolCallId, toolName: name, error } = message;
-  return new ToolMessage({
-    id,
-    name,
-    tool_call_id: toolCallId,
-    status: error ? 'error' : 'success',
-    ...contentOf(toolContent(message)),
-  });
-}
+const FORMAT: MessageFormat<BaseMessage> = {
+  user: ({ id, content }) => [new HumanMessage({ id, ...contentOf(content) })],
+  assistant({ content = '', toolCalls = [] }) {
+    const calls = toolCalls.map(({ id, function: call }) => ({
+      type: 'tool_call' as const,
+      id,
+      name: call.name,
+      args: JSON.parse(call.arguments) as Record<string, unknown>,
+    }));
+    // No id: OpenAI's converter would present one that it once issued as a stored item.
+    return [new AIMessage({ content, tool_calls: calls })];
+  },
+  tool: ({ id, toolCallId, toolName: name, content, error }) => [
+    new ToolMessage({ id, name, tool_call_id: toolCallId, status: error ? 'error' : 'success', ...contentOf(content) }),
+  ],
+};
 
-/** Reasoning is left out: providers take back only their own signed form of it. */
-export function toLangChain(message: HistoryMessage): BaseMessage[] {
-  switch (message.role) {
-    case 'user':
-      return [new HumanMessage({ id: message.id, ...contentOf(message.content) })];
-    case 'tool':
-      return [toToolMessage(message)];
-    case 'assistant': {
-      const calls = (message.toolCalls ?? []).map(({ id, function: call }) => ({
-        type: 'tool_call' as const,
-        id,
-        name: call.name,
-        args: JSON.parse(call.arguments) as Record<string, unknown>,
-      }));
-      if (!message.content && calls.length === 0) return [];
-      // No id: OpenAI's converter would present one that it once issued as a stored item.
-      return [new AIMessage({ content: message.content ?? '', tool_calls: calls })];
-    }
-    default:
-      return [];
-  }
-}
+export const toLangChain = (message: HistoryMessage): BaseMessage[] => convertMessage(message, FORMAT);
+
+export const toToolMessage = (result: AguiToolMessage, toolName: string): ToolMessage =>
+  toLangChain({ ...result, toolName })[0] as ToolMessage;

@@ -142,7 +142,7 @@ export class RunTools {
       );
     if (!stored) return undefined;
     call.phase = 'answered';
-    return toToolMessage({ ...stored, toolName: call.name });
+    return toToolMessage(stored, call.name);
   }
 
   private async execute(tool: AdapterTool, call: ToolCall, config?: RunnableConfig): Promise<ToolMessage> {

@@ -1,14 +1,14 @@
 import type { UserMessage } from '@ag-ui/core';
 import type { AgentInputItem, protocol } from '@openai/agents';
 import {
+  convertMessage,
   documentName,
   historyItems,
   resultsAfterCalls,
   sourceUrl,
-  toolContent,
   uniqueCallIds,
   type HistoryEntry,
-  type HistoryMessage,
+  type MessageFormat,
 } from '../../adapter/src/index.js';
 import { isUserItem } from './items.js';
 import type { KeptItem, PausedCall } from './types.js';
@@ -26,7 +26,7 @@ export interface History {
 
 export function readHistory(entries: HistoryEntry<KeptItem>[]): History {
   const history: History = { input: [], paused: [] };
-  for (const item of historyItems<KeptItem>(entries, toItems)) {
+  for (const item of historyItems<KeptItem>(entries, (message) => convertMessage(message, FORMAT))) {
     if (item.type === 'agui_last_agent') history.lastAgent = { name: item.name, at: history.input.length };
     else if (item.type === 'agui_paused_call') history.paused = [...without(history.paused, item.call.callId), item];
     else history.input.push(item);
@@ -59,33 +59,19 @@ export function resultItem(
   return { type: 'function_call_result', callId, name, status: 'completed', output };
 }
 
-// Reasoning is left out: a provider takes it back only as its own item, which a stopped run does not have.
-function toItems(message: HistoryMessage): AgentInputItem[] {
-  switch (message.role) {
-    case 'user': {
-      const { content } = message;
-      return [{ role: 'user', content: typeof content === 'string' ? content : content.map(toInputPart) }];
-    }
-    case 'assistant': {
-      const { content: text, toolCalls = [] } = message;
-      const calls = toolCalls.map(({ id, function: fn }): AgentInputItem => ({
-        type: 'function_call',
-        callId: id,
-        ...fn,
-      }));
-      return text
-        ? [{ role: 'assistant', status: 'completed', content: [{ type: 'output_text', text }] }, ...calls]
-        : calls;
-    }
-    case 'tool': {
-      const content = toolContent(message);
-      const call = { callId: message.toolCallId, name: message.toolName };
-      return [resultItem(call, typeof content === 'string' ? content : content.map(toInputPart))];
-    }
-    case 'reasoning':
-      return [];
-  }
-}
+const FORMAT: MessageFormat<AgentInputItem> = {
+  user: ({ content }) => [{ role: 'user', content: toInput(content) }],
+  assistant({ content: text, toolCalls = [] }) {
+    const calls = toolCalls.map(({ id, function: fn }) => ({ type: 'function_call' as const, callId: id, ...fn }));
+    return text
+      ? [{ role: 'assistant', status: 'completed', content: [{ type: 'output_text', text }] }, ...calls]
+      : calls;
+  },
+  tool: ({ toolCallId: callId, toolName: name, content }) => [resultItem({ callId, name }, toInput(content))],
+};
+
+const toInput = (content: string | Part[]): string | InputPart[] =>
+  typeof content === 'string' ? content : content.map(toInputPart);
 
 function toInputPart(part: Part): InputPart {
   if (part.type === 'text') return { type: 'input_text', text: part.text };

@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { PROTOCOL_VERSION, type Message, type ResumeEntry, type RunAgentInput } from '@ag-ui/core';
-import { parseArguments, type AdapterContext, type AguiRun, type HistoryMessage } from '../../../src/index.js';
+import type { AdapterContext, AguiRun, HistoryMessage } from '../../../src/index.js';
+import { usableArguments } from '../../adapter/src/index.js';
 import { isLegacyThinking } from './thinking-events.js';
 
 /** `produced` is what this run has added to the history so far. */
@@ -33,11 +34,12 @@ function plainMessage(message: HistoryMessage): Message {
   return plain;
 }
 
-/** Providers refuse a history whose arguments are not a JSON object. The call's result says what was wrong. */
+/** The call's result says what was wrong with the arguments that are replaced. */
 function readableCalls(message: Message): Message {
   if (message.role !== 'assistant' || !message.toolCalls) return message;
-  const toolCalls = message.toolCalls.map((call) =>
-    parseArguments(call.function.arguments) ? call : { ...call, function: { ...call.function, arguments: '{}' } },
-  );
+  const toolCalls = message.toolCalls.map((call) => ({
+    ...call,
+    function: { ...call.function, arguments: usableArguments(call.function.arguments) },
+  }));
   return { ...message, toolCalls };
 }

@@ -13,6 +13,10 @@ export interface Block {
 export const blocksOf = ({ content }: BaseMessage): Block[] =>
   typeof content === 'string' ? [] : (content as Block[]);
 
+/** The blocks, or one for content that is a string. */
+export const partsOf = (message: BaseMessage): Block[] =>
+  typeof message.content === 'string' ? [{ type: 'text', text: message.content }] : blocksOf(message);
+
 /** The items of a reply from OpenAI's Responses. */
 export const outputOf = ({ response_metadata: metadata }: BaseMessage): Block[] =>
   (metadata as { output?: Block[] }).output ?? [];

@@ -1,13 +1,10 @@
 import type { AIMessage, BaseMessage } from '@langchain/core/messages';
 import { isPausedTurn, limitPauses } from '../../../adapter/src/index.js';
-import { blocksOf, type Block } from './blocks.js';
+import { partsOf } from './blocks.js';
 import { repairReply } from './repair.js';
 
 export const isPaused = (reply: AIMessage | undefined): boolean =>
   isPausedTurn(reply?.response_metadata?.finish_reason);
-
-const partsOf = (reply: AIMessage): Block[] =>
-  typeof reply.content === 'string' ? [{ type: 'text', text: reply.content }] : blocksOf(reply);
 
 /** Sends Claude its paused reply until the turn is complete. LangChain stops at the pause. */
 export async function completePausedTurn<T extends { messages: BaseMessage[] }>(

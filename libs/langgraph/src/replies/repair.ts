@@ -1,7 +1,7 @@
 import { AIMessage, type BaseMessage } from '@langchain/core/messages';
-import { GEMINI_UNSIGNED, parseArguments } from '../../../adapter/src/index.js';
+import { GEMINI_UNSIGNED, parseArguments, usableParts, type PartKind } from '../../../adapter/src/index.js';
 import { RETURNED_RESULTS, STREAMED_SERVER_TOOLS } from '../internals.js';
-import { blocksOf, outputOf, textOf, type Block } from './blocks.js';
+import { blocksOf, outputOf, partsOf, type Block } from './blocks.js';
 
 /** Some servers give a call's arguments only in their last event, and LangChain reads only the fragments. */
 export function withArguments(reply: AIMessage): AIMessage {
@@ -23,12 +23,12 @@ export function repairReply(reply: AIMessage, paused: boolean): void {
   // The result of a call that Claude makes beside the agent's own opens its next reply.
   const isRunning = (call: Block): boolean =>
     call === last || (Boolean(reply.tool_calls?.length) && STREAMED_SERVER_TOOLS.test(call.name ?? ''));
-  const speaks = Boolean(textOf(reply).trim());
-  reply.content = blocks.filter((block) => {
+  const whole = blocks.filter((block) => {
     if (isCall(block)) return answered.has(block.id) || isRunning(block);
-    if (block.type === 'thinking') return Boolean(block.signature);
-    return block.type !== 'text' || (speaks && block.text !== '');
+    return block.type === 'thinking' ? Boolean(block.signature) : block.type !== 'text' || block.text !== '';
   });
+  // Only blank text is to go here: the reply's calls need not be among its blocks, so thinking may stand alone.
+  reply.content = usableParts(whole, (block) => (block.type === 'text' ? kindOf(block) : 'content'));
 }
 
 /**
@@ -48,9 +48,13 @@ export function spellOutCallsForGemini(prompt: BaseMessage[]): void {
   }
 }
 
-/** Most providers refuse a history with a reply that has nothing in it, or only reasoning. */
 export function isBlank(reply: AIMessage): boolean {
   const { tool_outputs: hosted, refusal } = reply.additional_kwargs;
-  if (reply.tool_calls?.length || hosted || refusal || textOf(reply).trim()) return false;
-  return blocksOf(reply).every(({ type }) => /text|thinking|reasoning|delta/.test(type));
+  if (reply.tool_calls?.length || hosted || refusal) return false;
+  return usableParts(partsOf(reply), kindOf).length === 0;
+}
+
+function kindOf({ type, text = '', thought }: Block): PartKind {
+  if (type === 'text' && !thought) return { text };
+  return /text|thinking|reasoning|delta/.test(type) ? 'note' : 'content';
 }
