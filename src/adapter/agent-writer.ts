@@ -4,6 +4,7 @@ import type { AdapterContext } from '../interfaces/adapter.js';
 import type { ModelCallRequest, OpenModelCall } from '../interfaces/model-call.js';
 import { resultEvent, type ResultStatus } from '../protocol/call-status.js';
 import { reviseInput } from '../protocol/revisions.js';
+import { MISSING_RESULTS } from '../protocol/transcript.js';
 import { toolResultText } from '../tools/tool-result.js';
 import { ToolFailure } from './errors.js';
 import { replyError, type FinishReason } from './finish-reason.js';
@@ -24,8 +25,6 @@ export interface SubagentOptions {
 }
 
 export interface ModelCallEnd {
-  /** The newest reply by default. */
-  reply?: ReplyWriter;
   reason?: FinishReason;
   usage?: TokenUsage;
 }
@@ -85,14 +84,9 @@ export class AgentWriter {
     return { ...call, end: (usage) => call.end(usage && (normaliseUsage(usage) ?? {})) };
   }
 
-  /** Every model call begins here. `name` is that of the agent that speaks. Of a `silent` call only the usage shows. */
-  beginModelCall({ name, silent }: { name?: string; silent?: boolean } = {}): ReplyWriter {
-    return silent ? new ReplyWriter(() => {}, { calls: new Map(), sent: () => {} }) : this.newReply(name);
-  }
-
-  /** Every model call ends here. If its reply is not complete this throws, and the text and usage so far are kept. */
-  endModelCall({ reply = this.reply, reason, usage }: ModelCallEnd = {}): void {
-    reply.endMessages();
+  /** Ends the newest reply's model call. If the reply is not complete this throws, and the text and usage so far are kept. */
+  endModelCall({ reason, usage }: ModelCallEnd = {}): void {
+    this.reply.endMessages();
     if (usage) this.addUsage(usage);
     const error = replyError(reason);
     if (error) throw error;
@@ -114,7 +108,7 @@ export class AgentWriter {
     return made.map(([id]) => id);
   }
 
-  /** Begins a message that no model call made, such as one that a graph's node returns. */
+  /** Begins the reply of a model call, or a message that no model made. `name` is that of the agent that speaks. */
   newReply(name?: string): ReplyWriter {
     const owner = { calls: this.calls, sent: (id: string) => this.releaseHeld(id) };
     const reply = new ReplyWriter(this.emit, owner, { name, subagentRunId: this.subagentRunId });
@@ -133,10 +127,15 @@ export class AgentWriter {
     this.emit(reviseInput(messageId, content));
   }
 
-  /** Replaces the text of a user message with its masked form. Its attachments stay. */
-  maskInput({ id, content }: UserMessage, text: string): void {
+  /**
+   * Replaces the text of a user message with its masked form, and says whether it did. Its attachments stay. A `text`
+   * that still has each of the `given` texts was only added to, as with instructions, so the message stays as it is.
+   */
+  maskInput({ id, content }: UserMessage, text: string, given?: string[]): boolean {
+    if (given?.every((part) => text.includes(part.trim()))) return false;
     const media = typeof content === 'string' ? [] : content.filter(({ type }) => type !== 'text');
     this.reviseInput(id, media.length > 0 ? [{ type: 'text', text }, ...media] : text);
+    return true;
   }
 
   /** Runs of one name that overlap share a step, since a step cannot be open twice. */
@@ -158,7 +157,7 @@ export class AgentWriter {
   nextStep(): ReplyWriter {
     this.endOutput();
     this.startStep(`step-${++this.stepNumber}`);
-    return this.beginModelCall();
+    return this.newReply();
   }
 
   /** Notes a call that clients have from an earlier run. */
@@ -185,6 +184,11 @@ export class AgentWriter {
     this.emit(resultEvent(toolCallId, text, subagentRunId, status));
   }
 
+  /** Closes a call that has no result of its own, with the module's words for why. */
+  missingResult(toolCallId: string, status: keyof typeof MISSING_RESULTS): void {
+    this.result(toolCallId, MISSING_RESULTS[status], status);
+  }
+
   /** Logs what a framework's own tool threw, once however many layers report it, and returns an error safe to show. */
   toolFailure(error: unknown, toolCallId?: string): ToolFailure {
     let failure = error instanceof ToolFailure ? error : this.described.get(error);
@@ -200,6 +204,13 @@ export class AgentWriter {
   defer(toolCallId: string, interrupts: Interrupt[] = []): void {
     this.deferred.add(toolCallId);
     this.interrupts.push(...interrupts);
+  }
+
+  /** Defers a call of the agent's own tool until a person approves it. A call that waits already is not asked about again. */
+  requestApproval(call: Parameters<AdapterContext['requestApproval']>[0]): void {
+    if (this.isDeferred(call.toolCallId)) return;
+    this.defer(call.toolCallId);
+    this.context.requestApproval(call);
   }
 
   isDeferred(toolCallId: string | undefined): boolean {

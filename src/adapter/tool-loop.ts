@@ -138,8 +138,7 @@ export abstract class ToolLoop<TState> {
     const { toolCallId } = call;
     const { subagentRunId } = this.writer;
     if (subagentRunId) return this.pause(call, [approvalInterrupt({ toolCallId, message, parameters, subagentRunId })]);
-    this.context.requestApproval({ ...call, message, parameters });
-    this.writer.defer(toolCallId);
+    this.writer.requestApproval({ ...call, message, parameters });
     return PLACEHOLDER;
   }
 

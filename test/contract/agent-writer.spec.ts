@@ -21,7 +21,7 @@ const bench = workbench(ScriptAdapter);
 test('citations, generated files and hosted calls survive a reload, and stay out of plain history', async () => {
   const part = { type: 'image', source: { type: 'data', mimeType: 'image/png', value: 'AAAA' } } as const;
   const chat = bench.chat((writer: AgentWriter) => {
-    const reply = writer.beginModelCall();
+    const reply = writer.newReply();
     reply.endCall('search', 'web_search', { query: 'tides' }, { providerExecuted: true });
     writer.result('search', 'Two pages');
     reply.say('High tide is at six.');
@@ -58,7 +58,7 @@ test('native items keep their bytes and dates, whatever else they hold', async (
   const item: any = { bytes: Buffer.from([0, 255]), at: new Date(5) };
   item.self = item;
   const chat = bench.chat((writer: AgentWriter) => {
-    writer.beginModelCall().say('Noted.');
+    writer.newReply().say('Noted.');
     return { items: [item], result: { total: 3 } };
   });
   expect((await chat.say('One')).finished().result).toEqual({ total: 3 });
@@ -88,7 +88,7 @@ test('text is ended before it is taken back, and its replacement has the same id
   const writer = new AgentWriter({ run: { signal: new AbortController().signal } } as AdapterContext, (event) =>
     events.push(event),
   );
-  const reply = writer.beginModelCall();
+  const reply = writer.newReply();
   reply.reason('Hm');
   reply.say('Card 4111');
   const [reasoningId, messageId] = [events[0].messageId, events.at(-1).messageId];

@@ -46,6 +46,7 @@ export {
 } from '../../../src/adapter/gemini-output.js';
 export { responsesCall, type ResponsesItem } from '../../../src/adapter/responses-call.js';
 export { mediaPart } from '../../../src/adapter/media-part.js';
+export { ModelMeter } from '../../../src/adapter/model-meter.js';
 export type { ReplyWriter } from '../../../src/adapter/reply-writer.js';
 export { runOptions, type PerRun } from '../../../src/adapter/run-options.js';
 export { withMethod } from '../../../src/adapter/with-method.js';

@@ -11,6 +11,7 @@ import {
 import {
   adapterError,
   mapTools,
+  ModelMeter,
   parseArguments,
   runOptions,
   ToolLoop,
@@ -26,7 +27,7 @@ import {
 } from '../../adapter/src/index.js';
 import { delegateOf, type Delegate } from './agent-tool.js';
 import { runApprovedTool, stepMessages } from './internals.js';
-import { ModelMeter } from './model-meter.js';
+import { meteredModel } from './metered-model.js';
 import { startAgent, type Call } from './start-agent.js';
 import { addModuleTools, guardTool } from './tools.js';
 import { toTokenUsage, translate } from './translate.js';
@@ -138,7 +139,7 @@ class AgentLoop extends ToolLoop<Suspended> {
       prepareStep: async (step) => {
         earlier = step.responseMessages;
         const prepared = await call.prepareStep?.(step);
-        return { ...prepared, model: this.forRun(meter.watch(prepared?.model ?? step.model)) };
+        return { ...prepared, model: this.forRun(meteredModel(prepared?.model ?? step.model, meter)) };
       },
       onLanguageModelCallStart: (event) => {
         // The stream does not tell of a call that `streamRetries` repeats.

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { BasePlugin } from '@google/adk';
-import { CheckpointQueue, MISSING_RESULTS, type AgentWriter, type ReplyWriter } from '../../adapter/src/index.js';
+import { CheckpointQueue, type AgentWriter, type ReplyWriter } from '../../adapter/src/index.js';
 import { ReplayLog } from './replay-log.js';
 import type { AdkContext, AdkItem, Progress } from './types.js';
 
@@ -111,6 +111,6 @@ export class Durability {
   private settle({ calls, abandoned }: Progress): void {
     const { writer } = this;
     for (const [id, name, isAnswered] of calls) writer.calls.set(id, { name, phase: isAnswered ? 'answered' : 'sent' });
-    for (const id of abandoned) writer.result(id, MISSING_RESULTS.unknown, 'unknown');
+    for (const id of abandoned) writer.missingResult(id, 'unknown');
   }
 }

@@ -61,7 +61,7 @@ export class DurableCalls {
 
   private replay(context: Context, id: string, { response, actions }: RecordedCall): ToolResponse {
     if (!response || !actions) {
-      this.writer.result(id, MISSING_RESULTS.unknown, 'unknown');
+      this.writer.missingResult(id, 'unknown');
       return { error: MISSING_RESULTS.unknown };
     }
     const { stateDelta, ...others } = actions;

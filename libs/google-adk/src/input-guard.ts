@@ -28,13 +28,11 @@ export class InputGuard {
     return this.message === undefined;
   }
 
-  /** Takes the message as the app passed it on. Text that was only added to, as with instructions, is not masked. */
+  /** Takes the message as the app passed it on. */
   passed(content: Content): void {
     const { message } = this;
     const text = textOf(content);
-    if (!message || text.includes(this.text)) return;
-    this.rewrite(text);
-    this.writer.maskInput(message, text);
+    if (message && this.writer.maskInput(message, text, [this.text])) this.rewrite(text);
   }
 
   /** Call this before the app's callbacks get the request, and what it returns when the request is sent. */

@@ -54,7 +54,7 @@ export class Translator {
   }
 
   beginModelCall(name: string, kind: Pick<Output, 'reviewed' | 'silent'>): void {
-    Object.assign(this.open(name, this.writer.beginModelCall({ name })), kind);
+    Object.assign(this.open(name, this.writer.newReply(name)), kind);
   }
 
   replyOf(author: string | undefined): ReplyWriter | undefined {

@@ -66,7 +66,7 @@ export class NodeRun {
     // What follows a pause is the rest of the same reply.
     const paused = isPaused(this.lastCall?.message) ? this.calls.pop() : undefined;
     this.withdraw(this.calls.filter(({ error }) => error));
-    const reader = paused?.reader ?? new ReplyReader(this.writer.beginModelCall({ name: this.speaker }), this.writer);
+    const reader = paused?.reader ?? new ReplyReader(this.writer.newReply(this.speaker), this.writer);
     this.calls.push(new ModelCall(reader));
     return this.lastCall!;
   }

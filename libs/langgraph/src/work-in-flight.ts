@@ -1,5 +1,5 @@
 import type { AguiRun } from '../../../src/index.js';
-import { MISSING_RESULTS, type AgentWriter, type ReplyWriter } from '../../adapter/src/index.js';
+import type { AgentWriter, ReplyWriter } from '../../adapter/src/index.js';
 import type { NodeRun } from './node-run.js';
 import type { LostWork } from './types.js';
 
@@ -94,10 +94,10 @@ export class WorkInFlight {
     const { writer } = this;
     this.lostCalls = started;
     for (const [id, status] of abandoned) {
-      writer.result(id, MISSING_RESULTS[status], status);
+      writer.missingResult(id, status);
       writer.calls.delete(id);
     }
-    for (const id of started) if (writer.calls.has(id)) writer.result(id, MISSING_RESULTS.unknown, 'unknown');
+    for (const id of started) if (writer.calls.has(id)) writer.missingResult(id, 'unknown');
   }
 
   private get unfinishedReplies(): ReplyWriter[] {

@@ -12,7 +12,7 @@ import type { MastraAgent, RunOptions } from './types.js';
 
 // What processors keep of a run's input and output is what the thread keeps.
 
-/** Revises each of `input` that the processors masked or left out. One that they only added to stays as it is. */
+/** Revises each of `input` that the processors masked or left out. */
 export function keepInput(
   input: UserMessage[],
   given: LoopMessage[],
@@ -30,9 +30,12 @@ export function keepInput(
       continue;
     }
     const text = textsOf(kept.content.parts).join('\n');
-    if (textsOf(original.content).every((part) => text.includes(part.trim()))) continue;
     const hasFiles = typeof content !== 'string' && kept.content.parts.some(({ type }) => type === 'file');
-    writer.maskInput({ id, role: 'user', content: hasFiles ? content.filter(isBinary) : '' }, text);
+    writer.maskInput(
+      { id, role: 'user', content: hasFiles ? content.filter(isBinary) : '' },
+      text,
+      textsOf(original.content),
+    );
   }
 }
 

@@ -1,8 +1,7 @@
 import type { TokenUsage } from '@ag-ui/core';
 import type { InputProcessor } from '@mastra/core/processors';
 import type { LanguageModelUsage } from '@mastra/core/stream';
-import type { OpenModelCall } from '../../../src/index.js';
-import type { AgentWriter } from '../../adapter/src/index.js';
+import { ModelMeter, type AgentWriter } from '../../adapter/src/index.js';
 
 function toTokenUsage(usage: LanguageModelUsage, provider?: string, model?: string): TokenUsage {
   const { inputTokens, outputTokens, totalTokens, reasoningTokens, cachedInputTokens, cacheCreationInputTokens } =
@@ -13,22 +12,20 @@ function toTokenUsage(usage: LanguageModelUsage, provider?: string, model?: stri
 
 /** Announces one agent's model calls, and counts each as it ends. The stream does so only after the step's tools. */
 export function usageProcessor(writer: AgentWriter): InputProcessor {
-  let call: OpenModelCall | undefined;
+  const meter = new ModelMeter(writer);
   return {
     id: 'agui-usage',
     async processLLMRequest({ model, prompt, abort }) {
-      // A call that has failed has not ended.
-      call?.end();
-      call = await writer
-        .beforeModelCall({ provider: model.provider, model: model.modelId, prompt })
+      await meter
+        .begin({ provider: model.provider, model: model.modelId, prompt })
         .catch(() => abort('The run has ended.'));
       return undefined;
     },
     processLLMResponse({ chunks, model, fromCache }) {
-      if (fromCache) return call?.discard();
+      if (fromCache) return meter.discard();
       const finish = chunks.findLast(({ type }) => type === 'finish')?.payload;
       const usage = (finish as { output: { usage?: LanguageModelUsage } } | undefined)?.output.usage;
-      call?.end(usage && toTokenUsage(usage, model.provider, model.modelId));
+      meter.end(usage && toTokenUsage(usage, model.provider, model.modelId));
     },
   };
 }

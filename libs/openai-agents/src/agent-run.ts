@@ -24,7 +24,7 @@ import { RunOutput } from './run-output.js';
 import { runTools } from './run-tools.js';
 import type { CallSetting } from './single-call.js';
 import { markIfFails } from './subagents.js';
-import type { AnyAgent, FunctionCall, KeptItem, OpenAiContext, PausedCall } from './types.js';
+import type { AnyAgent, KeptItem, OpenAiContext, PausedCall } from './types.js';
 
 interface Ending {
   lastAgent: string;
@@ -97,7 +97,7 @@ class AgentRun {
     };
     this.output = new RunOutput(writer, Boolean(options?.outputGuardrails?.length));
     this.delegation = new Delegation(context, this.setting, writer);
-    this.checkpoints = context.checkpoint && new Checkpoints(context, this.output, this.askApproval);
+    this.checkpoints = context.checkpoint && new Checkpoints(context, this.output, writer);
   }
 
   async run(): Promise<RunResult<KeptItem>> {
@@ -178,7 +178,7 @@ class AgentRun {
 
     const { interruptions, state, lastAgent = agent } = stream;
     for (const approval of interruptions.filter((each) => !isBroken(each)))
-      this.askApproval(callOf(approval), approval.agent);
+      writer.requestApproval(approvalRequest(callOf(approval), approval.agent));
     if (writer.waiting || signal?.aborted) return { lastAgent: lastAgent.name };
     if (interruptions.length === 0) {
       const { finalOutput } = stream;
@@ -190,12 +190,6 @@ class AgentRun {
     for (const broken of interruptions) state.reject(broken, { message: BROKEN_ARGUMENTS });
     return this.runLoop(agent, state);
   }
-
-  private readonly askApproval = (call: FunctionCall, agent: AnyAgent): void => {
-    if (this.writer.isDeferred(call.callId)) return;
-    this.writer.defer(call.callId);
-    this.context.requestApproval(approvalRequest(call, agent));
-  };
 
   private readonly beforeModel: CallModelInputFilter = async (args) => {
     if (!this.writer.waiting) return this.context.options?.callModelInputFilter?.(args) ?? args.modelData;

@@ -1,9 +1,10 @@
 import type { AgentInputItem, FunctionTool, Tool } from '@openai/agents';
-import { parseArguments, usableArguments } from '../../adapter/src/index.js';
+import { parseArguments, usableArguments, type AgentWriter } from '../../adapter/src/index.js';
+import { approvalRequest } from './approvals.js';
 import { alwaysNeedsApproval, hasFixedApproval } from './internals.js';
 import { asFunctionCall } from './items.js';
 import type { RunOutput } from './run-output.js';
-import type { AnyAgent, FunctionCall, OpenAiContext } from './types.js';
+import type { FunctionCall, OpenAiContext } from './types.js';
 
 /** Stores each step of a durable run between the model's reply and its tools or its handoff. */
 export class Checkpoints {
@@ -13,7 +14,7 @@ export class Checkpoints {
   constructor(
     private readonly context: OpenAiContext,
     private readonly output: RunOutput,
-    private readonly askApproval: (call: FunctionCall, agent: AnyAgent) => void,
+    private readonly writer: AgentWriter,
   ) {}
 
   async storeStep(): Promise<void> {
@@ -52,7 +53,7 @@ export class Checkpoints {
   }
 
   private ask(call: FunctionCall): void {
-    if (parseArguments(call.arguments)) this.askApproval(call, this.output.speaker!);
+    if (parseArguments(call.arguments)) this.writer.requestApproval(approvalRequest(call, this.output.speaker!));
   }
 }
 

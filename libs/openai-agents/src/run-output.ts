@@ -110,7 +110,7 @@ export class RunOutput {
   answerDropped(): void {
     for (const { call, sent } of this.unanswered.values()) {
       if (this.writer.isDeferred(call.callId)) continue;
-      this.writer.result(call.callId, MISSING_RESULTS.not_run, 'not_run');
+      this.writer.missingResult(call.callId, 'not_run');
       this.answer(call, sent ?? MISSING_RESULTS.not_run);
     }
   }

@@ -73,7 +73,7 @@ export class Translator {
     this.answered = this.called = false;
     this.lastOutput = [];
     this.firstReply = this.writer.replies.length;
-    this.writer.beginModelCall();
+    this.writer.newReply();
     return (this.provider = new ProviderEvents(this.writer));
   }
 
