@@ -36,23 +36,25 @@ export class Durability {
   /** Goes first among the served tree's plugins. */
   readonly arrivals = new EventArrivals();
   hasReadInput: () => boolean = () => false;
-  private readonly checkpoints: CheckpointQueue;
-  private failure?: { error: unknown };
+  private readonly checkpoints: CheckpointQueue<AdkItem>;
   private closed = false;
 
   /** `base` is the rest of a checkpoint's item. */
   constructor(
     private readonly context: AdkContext,
     private readonly writer: AgentWriter,
-    private readonly base: AdkItem,
+    base: AdkItem,
     earlier: Progress | undefined,
   ) {
     this.id = earlier?.id ?? randomUUID();
     this.log = new ReplayLog(earlier?.work);
-    this.checkpoints = new CheckpointQueue({
+    this.checkpoints = new CheckpointQueue(context, writer, {
       isBusy: () => this.busy.size > 0,
       isBarred: () => this.closed,
-      write: () => this.write(),
+      snapshot: async () => ({
+        items: [{ ...base, progress: this.progress }],
+        inFlight: this.busy.size > 0 ? [] : undefined,
+      }),
     });
     context.noteUnchecked(() =>
       writer.replies.flatMap((reply) => (this.keptReplies.has(reply) ? [] : reply.messageIds)),
@@ -72,10 +74,7 @@ export class Durability {
   /** Resolves once the log is stored, or else the run is aborted. */
   async flush(): Promise<void> {
     await this.caughtUp();
-    await this.checkpoints.flush().catch((error: unknown) => {
-      this.failure ??= { error };
-      this.writer.fail();
-    });
+    await this.checkpoints.flush().catch(() => undefined);
   }
 
   /** A `Workflow`'s nodes run ahead of the runner, which shows their events and adds them to the session. */
@@ -84,18 +83,16 @@ export class Durability {
     while (this.arrivals.isPassing && !this.isAborted) await setTimeout(POLL_MS);
   }
 
-  /** Throws if a checkpoint has failed, since ADK then leaves in silence. */
+  /** Throws if the run was aborted, as by a failed checkpoint, since ADK then leaves in silence. */
   close(): void {
     this.closed = true;
-    if (this.failure) throw this.failure.error;
+    this.writer.signal.throwIfAborted();
   }
 
-  private write(): Promise<void> {
-    // What a tool does about an abort says nothing of whether it took effect.
-    if (this.isAborted) return Promise.resolve();
+  private get progress(): Progress {
     const { calls } = this.writer;
     const isLost = (parents: string[]): boolean => parents.some((id) => this.started.has(id));
-    const progress: Progress = {
+    return {
       id: this.id,
       runId: this.context.run.runId,
       work: this.log.work,
@@ -103,8 +100,6 @@ export class Durability {
       abandoned: [...this.innerCalls].flatMap(([id, parents]) => (isLost(parents) ? id : [])),
       hasReadInput: this.hasReadInput(),
     };
-    const inFlight = this.busy.size > 0 ? [] : undefined;
-    return this.context.checkpoint!({ items: [{ ...this.base, progress }], repeats: true, inFlight });
   }
 
   /** Closes the calls that an earlier attempt has left half done. */

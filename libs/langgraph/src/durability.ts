@@ -1,5 +1,5 @@
 import { isGraphInterrupt } from '@langchain/langgraph';
-import { CheckpointQueue, MISSING_RESULTS } from '../../adapter/src/index.js';
+import { CheckpointQueue, MISSING_RESULTS, type AgentWriter } from '../../adapter/src/index.js';
 import type { Endings } from './endings.js';
 import type { NodeRun } from './node-run.js';
 import type { LangGraphContext, LangGraphItem } from './types.js';
@@ -10,11 +10,12 @@ import type { WorkInFlight } from './work-in-flight.js';
  * and not as the step before it ends: a graph that goes on from there would skip a breakpoint between the two.
  */
 export class Durability {
-  private readonly checkpoints: CheckpointQueue;
+  private readonly checkpoints: CheckpointQueue<LangGraphItem>;
   private hitBreakpoint = false;
 
   constructor(
     context: LangGraphContext,
+    writer: AgentWriter,
     readonly work: WorkInFlight,
     endings: Endings,
     /** Of `createAgent`, which is saved only around its tools: before them, middleware may yet mask the model's reply. */
@@ -22,20 +23,10 @@ export class Durability {
     snapshot: () => Promise<LangGraphItem>,
   ) {
     context.noteUnchecked(() => work.lostReplies.flatMap(({ messageIds }) => messageIds));
-    this.checkpoints = new CheckpointQueue({
+    this.checkpoints = new CheckpointQueue(context, writer, {
       isBusy: () => work.isRunning,
-      isBarred: () => this.hitBreakpoint || endings.isFailing,
-      async write() {
-        try {
-          // What a tool does about an abort says nothing of whether it took effect.
-          context.run.signal.throwIfAborted();
-          const items = [await snapshot()];
-          await context.checkpoint!({ items, repeats: true, inFlight: work.inFlight });
-        } catch (error) {
-          endings.abort(error);
-          throw error;
-        }
-      },
+      isBarred: () => this.hitBreakpoint || endings.hasIncompleteReply,
+      snapshot: async () => ({ items: [await snapshot()], inFlight: work.inFlight }),
     });
   }
 

@@ -1,5 +1,5 @@
 import { AguiRunError } from '../../../src/index.js';
-import { adapterError } from '../../adapter/src/index.js';
+import { adapterError, type AgentWriter } from '../../adapter/src/index.js';
 import { isLimitError, originalError, piiMatches } from './internals.js';
 
 export const isGuardrail = (error: unknown): boolean =>
@@ -7,22 +7,19 @@ export const isGuardrail = (error: unknown): boolean =>
 
 /** Why a graph's run is no success, although LangGraph may take it for one. */
 export class Endings {
-  private readonly controller = new AbortController();
   /** By node, why its latest reply is not whole. The graph goes on: it may mask that reply, or ask again. */
   private readonly incomplete = new Map<string, unknown>();
 
-  get signal(): AbortSignal {
-    return this.controller.signal;
-  }
+  constructor(private readonly writer: AgentWriter) {}
 
   /** Whether the run would be no success if the graph ended now. */
-  get isFailing(): boolean {
-    return this.signal.aborted || this.incomplete.size > 0;
+  get hasIncompleteReply(): boolean {
+    return this.incomplete.size > 0;
   }
 
   /** Ends the run before the graph's next step. */
   abort(error: unknown): void {
-    this.controller.abort(error);
+    this.writer.abort(error);
   }
 
   noteReply(node: string, failure: unknown): void {
@@ -31,13 +28,13 @@ export class Endings {
   }
 
   assertComplete(): void {
-    this.signal.throwIfAborted();
+    this.writer.signal.throwIfAborted();
     for (const failure of this.incomplete.values()) throw failure;
   }
 
   /** The true cause of what the graph threw. A truncated reply, for one, makes a parser throw. */
   explain(thrown: unknown): unknown {
-    if (this.signal.aborted) return this.signal.reason;
+    if (this.writer.signal.aborted) return this.writer.signal.reason;
     const error = originalError(thrown);
     if (piiMatches(error)) return adapterError('guardrail', (error as Error).message);
     if (isLimitError(error)) return adapterError('max_turns', error);

@@ -2,7 +2,7 @@ import { AIMessage, type BaseMessage } from '@langchain/core/messages';
 import { isGraphBubbleUp } from '@langchain/langgraph';
 import { AguiRunError } from '../../../src/index.js';
 import { adapterError, type AgentWriter } from '../../adapter/src/index.js';
-import { Endings, isGuardrail } from './endings.js';
+import { isGuardrail, type Endings } from './endings.js';
 import { endsAtLimit, isRetryFailure, originalError, piiMatches } from './internals.js';
 import { messagesIn } from './node-messages.js';
 import { NO_RESULT, type NodeRun } from './node-run.js';
@@ -16,7 +16,6 @@ const resultIn = (value: unknown): unknown => (value as { structuredResponse?: u
 
 /** Turns what the nodes of one run return or throw into the thread's messages, the run's result and its ending. */
 export class NodeOutputs {
-  readonly endings = new Endings();
   /** The ids of replies that must not stay in the graph's state. */
   readonly blankReplies = new Set<string | undefined>();
   result?: unknown;
@@ -32,6 +31,7 @@ export class NodeOutputs {
   private readonly subagentFailures = new Map<AgentWriter, unknown>();
 
   constructor(
+    readonly endings: Endings,
     private readonly tools: RunTools,
     private readonly rewrites: Rewrites,
   ) {}

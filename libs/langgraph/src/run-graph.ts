@@ -15,6 +15,7 @@ import { BufferedRecords } from './checkpoints/buffered-records.js';
 import { inSegment } from './checkpoints/checkpoint-log.js';
 import { ThreadCheckpointSaver } from './checkpoints/thread-checkpoint-saver.js';
 import { Durability } from './durability.js';
+import { Endings } from './endings.js';
 import { GraphObserver } from './graph-observer.js';
 import { lendCheckpointer, runnableOf, type Runnable } from './internals.js';
 import { BREAKPOINT, describeInterrupt, resumeMap, type RaisedInterrupt } from './interrupts.js';
@@ -74,11 +75,11 @@ class GraphRun {
     this.window = branch.window;
     this.tools = new RunTools(context, writer);
     this.runnable = runnableOf(agent, this.tools, completePausedTurn);
-    this.outputs = new NodeOutputs(this.tools, new Rewrites(writer, context, branch.news));
+    const endings = new Endings(writer);
+    this.outputs = new NodeOutputs(endings, this.tools, new Rewrites(writer, context, branch.news));
     if (context.checkpoint) {
       const work = new WorkInFlight(writer, context.run);
-      const { endings } = this.outputs;
-      this.durability = new Durability(context, work, endings, this.runnable.toolsNode, () => this.snapshot());
+      this.durability = new Durability(context, writer, work, endings, this.runnable.toolsNode, () => this.snapshot());
       this.tools.durability = this.durability;
     }
     this.observer = new GraphObserver(writer, this.tools, this.outputs, branch.userIds, this.durability);
@@ -200,7 +201,7 @@ class GraphRun {
     const chunks = await this.runnable.stream(input, {
       ...mergeConfigs<RunnableConfig>(options, this.configurable(), { callbacks: [this.observer] }),
       ...extra,
-      signal: AbortSignal.any([this.context.run.signal, this.outputs.endings.signal]),
+      signal: this.writer.signal,
       streamMode: stateKeys.length > 0 ? ['updates', 'values'] : ['updates'],
       // Only a durable run is continued from a checkpoint in its middle.
       durability: this.durability ? 'sync' : 'exit',
