@@ -146,7 +146,7 @@ export class AgentRun implements Steps {
       sessionId: this.key.id,
       newMessage: this.start.input,
       runConfig: { streamingMode: StreamingMode.SSE, ...runConfig },
-      abortSignal: this.scope.writer.signal,
+      abortSignal: writer.signal,
     });
     try {
       for await (const event of events) {
@@ -156,10 +156,10 @@ export class AgentRun implements Steps {
         if (!event.partial) this.recorded?.observe(event, this.translator.replyOf(event.author));
         if (event.errorCode) this.fail(event);
       }
-      if (this.tree && !this.scope.writer.signal.aborted) this.model.end(this.model.speakers);
+      if (this.tree && !writer.signal.aborted) this.model.end(this.model.speakers);
     } catch (error) {
       if (arrivals) arrivals.isPassing = false;
-      if (this.hasSteps && this.scope.writer.calls.size > 0) this.noteProgress();
+      if (this.hasSteps && writer.calls.size > 0) this.noteProgress();
       if (isPluginError(error)) this.input.block();
       if (!this.tree) this.model.rethrow();
       throw error;
@@ -245,12 +245,9 @@ function parseJson(text: string): unknown {
 
 /** The user event with which a workflow started the node that made `event`. */
 function nodeInputBefore(event: Event, events: Event[]): Event[] {
-  const before = event.nodeInfo
-    ? events.slice(
-        0,
-        events.findIndex(({ id }) => id === event.id),
-      )
-    : [];
+  if (!event.nodeInfo) return [];
+  const position = events.findIndex(({ id }) => id === event.id);
+  const before = events.slice(0, position);
   const input = before.findLast(
     (each) => each.author === 'user' && each.branch === event.branch && getFunctionResponses(each).length === 0,
   );

@@ -141,10 +141,11 @@ export class GraphObserver extends BaseCallbackHandler {
   override handleToolError(error: unknown, runId: string): void {
     const { toolCallId, writer } = this.closeTool(runId) ?? {};
     if (!toolCallId) return;
-    // A tool asks before it acts, and the answer runs it again.
-    if (isGraphInterrupt(error)) this.durability?.work.started.delete(toolCallId);
-    if (isGraphInterrupt(error)) this.noteOrigin(error, { subagentRunId: writer?.subagentRunId, toolCallId });
-    else if (!isGraphBubbleUp(error as Error)) this.tools.describe(error, toolCallId);
+    if (isGraphInterrupt(error)) {
+      // A tool asks before it acts, and the answer runs it again.
+      this.durability?.work.started.delete(toolCallId);
+      this.noteOrigin(error, { subagentRunId: writer?.subagentRunId, toolCallId });
+    } else if (!isGraphBubbleUp(error as Error)) this.tools.describe(error, toolCallId);
   }
 
   override async handleChatModelStart(

@@ -58,7 +58,7 @@ export class NodeOutputs {
     this.unfinished.set(node.task, node);
     this.progressed ||= [...this.unfinished.keys()].some((task) => !node.task.startsWith(task));
     for (const message of node.given) {
-      if (!this.seen.has(message.id ?? message) && !this.seen.has(message)) this.given.add(message.id ?? message);
+      if (!this.hasSeen(message)) this.given.add(message.id ?? message);
       this.markSeen(message);
     }
     node.writer.startStep(node.name);
@@ -77,7 +77,7 @@ export class NodeOutputs {
   async end(node: NodeRun, output: unknown): Promise<void> {
     this.unfinished.delete(node.task);
     const returned = messagesIn(output);
-    const fresh = returned.filter((message) => !this.seen.has(message.id ?? message) && !this.seen.has(message));
+    const fresh = returned.filter((message) => !this.hasSeen(message));
     for (const message of fresh) this.markSeen(message);
     const { failure, error, message: reply } = node.lastCall ?? {};
 
@@ -131,6 +131,10 @@ export class NodeOutputs {
     const failure = this.subagentFailures.get(writer);
     if (failure) writer.fail(failure instanceof AguiRunError ? failure.message : undefined);
     else writer.finish();
+  }
+
+  private hasSeen(message: BaseMessage): boolean {
+    return this.seen.has(message.id ?? message) || this.seen.has(message);
   }
 
   private markSeen(message: BaseMessage): void {

@@ -28,7 +28,7 @@ import { displayedOutput, isBuiltTool, restoreSnapshots, undisplayedResult, type
 import { workingMemoryOf } from './memory.js';
 import { NewMessages } from './new-messages.js';
 import { checksAfterStreaming, checksResult, keepInput } from './processors.js';
-import { addSubagentProcessor, onSubagentTools } from './subagent-tools.js';
+import { hookSubagents } from './subagent-tools.js';
 import { executeOrPause, type Suspension } from './suspensions.js';
 import { Toolbox } from './toolbox.js';
 import { Translator } from './translator.js';
@@ -95,12 +95,14 @@ class AgentLoop extends ToolLoop<Suspension> {
   ) {
     super(context, writer);
     this.toolbox = new Toolbox(agent, this, options.requireToolApproval);
-    addSubagentProcessor(agent, options.requestContext, () => usageProcessor(writer));
-    onSubagentTools(agent, options.requestContext, async (subagent, tools, requestContext) => {
-      const defaults = (await subagent.getDefaultOptions({ requestContext })) as RunOptions;
-      if (await checksAfterStreaming(subagent, requestContext, defaults))
-        writer.noteUnchecked(() => this.translator.uncheckedOfSubagents());
-      return this.toolbox.superviseSubagent(tools);
+    hookSubagents(agent, options.requestContext, {
+      processor: () => usageProcessor(writer),
+      tools: async (subagent, tools, requestContext) => {
+        const defaults = (await subagent.getDefaultOptions({ requestContext })) as RunOptions;
+        if (await checksAfterStreaming(subagent, requestContext, defaults))
+          writer.noteUnchecked(() => this.translator.uncheckedOfSubagents());
+        return this.toolbox.superviseSubagent(tools);
+      },
     });
   }
 

@@ -6,8 +6,13 @@ import type { MastraAgent } from './types.js';
 // once, to look for a hook there. Without the hook they behave as before. The specs fail if Mastra stops calling them.
 
 type Tools = Record<string, unknown>;
-type Hook = (subagent: MastraAgent, tools: Tools, requestContext: RequestContext) => Promise<Tools>;
-type ProcessorHook = (subagent: object) => InputProcessor[];
+
+export interface SubagentHooks {
+  /** Replaces a subagent's tools. */
+  tools(subagent: MastraAgent, tools: Tools, requestContext: RequestContext): Promise<Tools>;
+  /** Makes one more processor for a subagent's model calls. */
+  processor(): InputProcessor;
+}
 
 interface Internals {
   listAgents(options?: object): Record<string, object> | Promise<Record<string, object>>;
@@ -15,26 +20,17 @@ interface Internals {
   listResolvedLLMRequestProcessors(requestContext?: RequestContext, ...overrides: unknown[]): Promise<unknown[]>;
 }
 
-const HOOK = 'nestjs-agui.subagentTools';
-const PROCESSOR_HOOK = 'nestjs-agui.subagentProcessors';
+const HOOKS = 'nestjs-agui.subagentHooks';
 const wrapped = new WeakSet<object>();
 
-/** Lets `hook` replace the tools of each subagent below `agent`, in the run that has this request context. */
-export function onSubagentTools(agent: MastraAgent, requestContext: RequestContext, hook: Hook): void {
-  const forSubagents: Hook = async (each, tools, context) => (each === agent ? tools : hook(each, tools, context));
-  requestContext.set(HOOK, forSubagents);
-  wrap(agent);
+/** Applies `hooks` to each subagent below `root`, in the run that has this request context. */
+export function hookSubagents(root: MastraAgent, requestContext: RequestContext, hooks: SubagentHooks): void {
+  requestContext.set(HOOKS, (agent: object) => (agent === root ? undefined : hooks));
+  wrap(root);
 }
 
-/** Gives each subagent below `agent` one more processor around its model calls. */
-export function addSubagentProcessor(
-  agent: MastraAgent,
-  requestContext: RequestContext,
-  create: () => InputProcessor,
-): void {
-  const forSubagents: ProcessorHook = (each) => (each === agent ? [] : [create()]);
-  requestContext.set(PROCESSOR_HOOK, forSubagents);
-  wrap(agent);
+function hooksFor(agent: object, requestContext: RequestContext | undefined): SubagentHooks | undefined {
+  return (requestContext?.get(HOOKS) as ((agent: object) => SubagentHooks | undefined) | undefined)?.(agent);
 }
 
 function wrap(agent: object): void {
@@ -46,13 +42,13 @@ function wrap(agent: object): void {
   const listAgents = internals.listAgents.bind(agent);
   const listProcessors = internals.listResolvedLLMRequestProcessors.bind(agent);
   internals.listResolvedLLMRequestProcessors = async (requestContext, ...overrides) => {
-    const hook = requestContext?.get(PROCESSOR_HOOK) as ProcessorHook | undefined;
-    return [...(await listProcessors(requestContext, ...overrides)), ...(hook?.(agent) ?? [])];
+    const hooks = hooksFor(agent, requestContext);
+    return [...(await listProcessors(requestContext, ...overrides)), ...(hooks ? [hooks.processor()] : [])];
   };
   internals.convertTools = async (options) => {
     const tools = await convertTools(options);
-    const hook = options.requestContext.get(HOOK) as Hook | undefined;
-    return hook ? hook(agent as MastraAgent, tools, options.requestContext) : tools;
+    const { requestContext } = options;
+    return hooksFor(agent, requestContext)?.tools(agent as MastraAgent, tools, requestContext) ?? tools;
   };
   // `agents` may be a function that makes new ones each time.
   internals.listAgents = (options) => {

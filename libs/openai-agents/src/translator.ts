@@ -125,7 +125,10 @@ export class Translator {
     const { calls, replies, reply } = this.writer;
     const begun = calls.get(callId)?.reply;
     const isOwn = begun !== undefined && replies.includes(begun, this.firstReply);
-    if (!isOwn || calls.get(callId)?.phase === 'streaming') [this.answered, this.called] = [false, true];
+    if (!isOwn || calls.get(callId)?.phase === 'streaming') {
+      this.answered = false;
+      this.called = true;
+    }
     (isOwn ? begun : reply).endCall(callId, name, args);
   }
 }
