@@ -132,7 +132,7 @@ export class AgentWriter {
    * that still has each of the `given` texts was only added to, as with instructions, so the message stays as it is.
    */
   maskInput({ id, content }: UserMessage, text: string, given?: string[]): boolean {
-    if (given?.every((part) => text.includes(part.trim()))) return false;
+    if (given?.every((part) => text.includes(part))) return false;
     const media = typeof content === 'string' ? [] : content.filter(({ type }) => type !== 'text');
     this.reviseInput(id, media.length > 0 ? [{ type: 'text', text }, ...media] : text);
     return true;

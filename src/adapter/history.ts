@@ -48,7 +48,7 @@ export function unansweredInput(messages: readonly Message[]): UserMessage[] {
 }
 
 /** A failed call's `error` joins its content. */
-function toolContent({ content, error }: Pick<ToolMessage, 'content' | 'error'>): string | ContentPart[] {
+export function toolContent({ content, error }: Pick<ToolMessage, 'content' | 'error'>): string | ContentPart[] {
   const parts: ContentPart[] = typeof content === 'string' ? [{ type: 'text', text: content }] : [...content];
   if (error && !partsText(parts).includes(error)) parts.push({ type: 'text', text: error });
   const filled = parts.filter((part) => part.type !== 'text' || part.text);

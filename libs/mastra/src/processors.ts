@@ -31,11 +31,8 @@ export function keepInput(
     }
     const text = textsOf(kept.content.parts).join('\n');
     const hasFiles = typeof content !== 'string' && kept.content.parts.some(({ type }) => type === 'file');
-    writer.maskInput(
-      { id, role: 'user', content: hasFiles ? content.filter(isBinary) : '' },
-      text,
-      textsOf(original.content),
-    );
+    const before = textsOf(original.content).map((part) => part.trim());
+    writer.maskInput({ id, role: 'user', content: hasFiles ? content.filter(isBinary) : '' }, text, before);
   }
 }
 
