@@ -173,7 +173,7 @@ describe('createAgent', () => {
   it.concurrent("takes back a lost subagent's text, which its middleware has not masked yet", async () => {
     const s = await scene();
     const model = await modelOf(s);
-    const middleware = [createMiddleware({ name: 'Mask', afterModel: async () => void (await s.work('mask')) })];
+    const middleware = [createMiddleware({ name: 'Mask', afterModel: () => s.work('mask').then(() => undefined) })];
     const research = tool(
       async () => (await createAgent({ model, middleware }).invoke({ messages: 'task' })).messages.at(-1)!.text,
       { name: 'research', description: 'Delegates', schema },
