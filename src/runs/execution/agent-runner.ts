@@ -7,8 +7,7 @@ import {
   type ToolMessage,
 } from '@ag-ui/core';
 import type { Observer } from 'rxjs';
-import { approvalGrant, isModuleCall, isPending, notRunText } from '../../approvals/decisions.js';
-import { argsAfterEdit, editOf } from '../../approvals/edits.js';
+import { isModuleCall, isPending } from '../../approvals/decisions.js';
 import { answersOf, InterruptCollector, Paused } from '../../approvals/interrupt-collector.js';
 import type { AguiRun } from '../../interfaces/run.js';
 import { resultEvent, statusMetadata } from '../../protocol/call-status.js';
@@ -17,7 +16,7 @@ import { cleanEvent } from '../../protocol/clean-event.js';
 import { runFailure, safeError } from '../../protocol/errors.js';
 import { EMPTY_STATE } from '../../protocol/state-document.js';
 import { isClosing, type ClosingEvent } from '../../protocol/stream-rules.js';
-import { noCheckpoint, NOT_RUN, ToolRunner, type CallResult } from '../../tools/tool-runner.js';
+import { noCheckpoint, ToolRunner } from '../../tools/tool-runner.js';
 import type { RunWriter } from '../active/run-writer.js';
 import { abortedEvent, type AbortCause } from '../command/run-control.js';
 import { RunLog } from '../command/run-log.js';
@@ -25,6 +24,7 @@ import { AgentInvocation } from './agent-invocation.js';
 import { ModelHistory } from './model-history.js';
 import { resumedCalls, type PlannedRun, type ResumedCall } from './planned-run.js';
 import type { Sink } from './read-output.js';
+import { expectResults, resumeCall } from './resumed-calls.js';
 import { RunHandle } from './run-handle.js';
 import { SharedState } from './shared-state.js';
 import { UsageMeter } from './usage-meter.js';
@@ -119,12 +119,7 @@ export class AgentRunner implements Sink, DurableHost {
     if (kept) results.push(...kept.results);
     const isOpen = ({ call }: ResumedCall): boolean => !kept || kept.open.some(({ id }) => id === call.id);
     const resumed = resumedCalls(planned.plan).filter(isOpen);
-    for (const { entry, call } of resumed) {
-      const refusal = notRunText(entry);
-      if (refusal !== undefined) tools.unreported.set(call.sourceId, { status: 'not_run', content: refusal });
-      else if (isModuleCall(entry))
-        tools.unreported.set(call.sourceId, this.durable?.ledger.earlierResult(call.sourceId) ?? NOT_RUN);
-    }
+    expectResults(resumed, this);
     planned.control.onAbort((cause) => this.abort(cause));
     this.work(resumed, invocation, writer, kept)
       .catch((error: unknown) => (error instanceof Paused ? tools.idle() : Promise.reject(error as Error)))
@@ -169,7 +164,7 @@ export class AgentRunner implements Sink, DurableHost {
   ): Promise<void> {
     for (const held of resumed) {
       if (this.closed || !isModuleCall(held.entry)) continue;
-      const result = await this.resume(held, invocation);
+      const result = await resumeCall(held, this, invocation);
       if (!result) continue;
       const { id: toolCallId, sourceId, owner: subagentRunId } = held.call;
       const { content, status } = result;
@@ -188,26 +183,6 @@ export class AgentRunner implements Sink, DurableHost {
       if (!goesOn) return this.history.earlier.some(({ items }) => items) ? invocation.keep([]) : undefined;
     }
     await invocation.stream(this);
-  }
-
-  /** Acts on the decision about a call. Returns its result, or nothing if the call has paused again. */
-  private async resume({ entry, call }: ResumedCall, invocation: AgentInvocation): Promise<CallResult | undefined> {
-    const { continuation } = entry;
-    const toolCallId = call.sourceId;
-    if (notRunText(entry) !== undefined || !('toolName' in continuation)) return this.tools.unreported.get(toolCallId);
-    // From here on, an abort can no longer say that the call did not run.
-    this.tools.unreported.delete(toolCallId);
-    const { toolName } = continuation;
-    const edit = editOf(entry);
-    const args = edit ? argsAfterEdit(entry, edit) : continuation.args;
-    if (continuation.kind === 'framework-tool') {
-      const run = (): Promise<CallResult> =>
-        invocation.runApproved({ toolCallId, toolName, args, data: continuation.data });
-      return this.durable ? this.durable.once({ toolCallId, toolName, args }, run) : run();
-    }
-    const grant = continuation.asked ? { answers: answersOf(entry) } : approvalGrant(entry);
-    const outcome = await this.tools.execute(toolName, args, toolCallId, grant);
-    return outcome.status === 'deferred' ? undefined : outcome;
   }
 
   private async callTool(name: string, args: unknown): ReturnType<AguiRun['callTool']> {
