@@ -89,7 +89,9 @@ class ReplyInterceptor implements NestInterceptor {
     const fail = (error: unknown): void => {
       if (!stream.started) return outer.error(error);
       if (!(error instanceof HttpException)) this.logger.error('A stream failed', stackOf(error));
-      if (sent === 'frames') return stream.destroy();
+      // Without its database, the replica cannot know that the run has failed. A broken stream makes the client ask again.
+      const isUnknown = error instanceof AguiException && error.code === 'database_unavailable';
+      if (sent === 'frames' || isUnknown) return stream.destroy();
       // Only a heartbeat has gone out, while the request waited for its turn.
       const reason = error instanceof AguiException ? { code: error.code, message: error.message } : safeError(error);
       stream.write(new AguiFrame({ type: EventType.RUN_ERROR, ...(reason ?? runFailure('agent_error')) }));
