@@ -113,7 +113,6 @@ export async function checkFollower({ frames, runId, refusal }: Sighting, facts:
   const isStored = (each: { runId?: string; status: string }) => each.runId === runId && each.status === status;
   if (facts.unbegun.some(isStored)) return;
   if (!run || !isStored(run)) return report(`it is stored as ${run?.status}, but ends in ${outcomeOf(frames)}`);
-  if (status === 'failed') return;
   const ids = frames.flatMap(({ id }) => id ?? []);
   if (ids.some((id, index) => id <= ids[index - 1])) return report(`the ids are ${ids.join()}`);
 
