@@ -48,6 +48,17 @@ function escapeTag(column: string): string {
     CASE WHEN starts_with(${column}, chr(1)) THEN chr(1) || 'json:' || to_json(${column})::text ELSE ${column} END`;
 }
 
+/**
+ * A change of type drops a column's statistics, and autovacuum does not notice. A small database is left without, since
+ * plans that are made for tiny tables scan them, and would go on doing so while they grow.
+ */
+function analyzeIfLarge(s: string): string {
+  const tables = ['agui_threads', 'agui_runs', 'agui_interrupts', 'agui_usage', ...OF_RUN];
+  return `DO $analyze$ BEGIN
+  IF EXISTS (SELECT FROM ${s}agui_runs OFFSET 1000) THEN ANALYZE ${tables.map((table) => s + table).join(', ')}; END IF;
+END $analyze$`;
+}
+
 /** Schema 2: UUIDs for threads and runs, interrupts as rows, payloads as text, and deletion in batches. */
 export class UpgradeAguiTables1798848000000 extends SqlMigration {
   readonly name = 'UpgradeAguiTables1798848000000';
@@ -130,6 +141,7 @@ export class UpgradeAguiTables1798848000000 extends SqlMigration {
         agui_records: ['value'],
       }),
       dropConversionFunctions(s),
+      analyzeIfLarge(s),
       `INSERT INTO ${s}agui_schema (version, oldest_reader) VALUES (2, 2)`,
       'SET LOCAL statement_timeout TO DEFAULT',
     ];
@@ -141,7 +153,7 @@ export class UpgradeAguiTables1798848000000 extends SqlMigration {
       `LOCK TABLE ${s}agui_threads`,
       `DO $empty$ BEGIN
   IF EXISTS (SELECT FROM ${s}agui_threads) OR EXISTS (SELECT FROM ${s}agui_blobs WHERE external) THEN
-    RAISE 'Schema 2 cannot be reverted while threads are stored. Restore a backup from before the upgrade, or erase the threads first.';
+    RAISE 'Schema 2 cannot be reverted while threads are stored, or uploads in attachments.store. Restore a backup from before the upgrade, or erase them first.';
   END IF;
 END $empty$`,
       `DROP TABLE ${s}agui_interrupts, ${s}agui_deletions, ${s}agui_keys`,

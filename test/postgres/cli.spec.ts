@@ -46,6 +46,20 @@ test('schema 2 is not reverted while it holds a thread', async () => {
   await store.close();
 });
 
+test('a large database has statistics on its new ids as soon as it is upgraded', async () => {
+  await migrate();
+  await migrate('revert', '--yes');
+  await query(
+    database,
+    `INSERT INTO agui_threads (id, tenant, user_id, thread_id, agent, last_seq) VALUES (1, '', 'ann', 't', 'agent', 1001);
+    INSERT INTO agui_runs (thread, seq, agent, status, size, opening, lease)
+    SELECT 1, seq, 'agent', 'completed', 0, '{"input":[]}', gen_random_uuid() FROM generate_series(1, 1001) seq`,
+  );
+  await migrate();
+  const statistics = "SELECT FROM pg_stats WHERE schemaname = $1 AND tablename = 'agui_runs' AND attname = 'thread'";
+  expect(await query(database, statistics, [database.schema])).toHaveLength(1);
+});
+
 test('reverting schema 2 gives schema 1 exactly', async () => {
   const shape = () =>
     query(
