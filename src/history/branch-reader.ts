@@ -68,10 +68,10 @@ export class BranchReader {
   ): Promise<BranchPage> {
     const { runs, threads } = this.repository;
     const from = page.from ?? { seq: end.seq };
-    const [newestFirst, stretches] = await Promise.all([
-      runs.branch(end, from, page.limit, reserve),
-      runs.stretches(end.threadPk),
-    ]);
+    const reads = [runs.branch(end, from, page.limit, reserve), runs.stretches(end.threadPk)] as const;
+    // If one fails, the other must still end first. Room that it reserved later would never be released.
+    await Promise.allSettled(reads);
+    const [newestFirst, stretches] = await Promise.all(reads);
     const [tip] = newestFirst[0]?.seq === end.seq ? newestFirst : await runs.branch(end, { seq: end.seq }, 0);
     if (tip?.uid !== end.uid || !stretches.length) throw threadNotFound();
 
