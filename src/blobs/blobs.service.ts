@@ -38,7 +38,7 @@ export class BlobsService {
     this.recent = new LRUCache({ maxSize: Math.ceil(settings.limits.cacheBytes / 2), ttl: IDLE_MS });
   }
 
-  /** Stores a value that is in memory, unless the owner has it already. */
+  /** Stores a `normalised` value that is in memory, unless the owner has it already. */
   async save(owner: ThreadOwner, text: string, encoding: Encoding, reference: BlobReference): Promise<StoredBlob> {
     const hash = this.bytes.hash(owner);
     for (const slice of slices(text, encoding)) hash.update(slice, encoding);
@@ -101,7 +101,15 @@ export class BlobsService {
     const more = await this.catalog.markUnused(owners);
     const marked = await this.catalog.marked(owners);
     if (marked.length) this.recent.clear();
-    for (const blob of marked) await this.discard(blob, WRITE_MS);
+    for (const blob of marked) {
+      try {
+        await this.discard(blob, WRITE_MS);
+      } catch (error) {
+        // Otherwise every later sweep would stop at the same blob.
+        await this.catalog.postpone(blob.id);
+        throw error;
+      }
+    }
     return more || marked.length > 0;
   }
 
@@ -159,6 +167,16 @@ export class BlobsService {
     await this.bytes.delete(blob);
     await this.catalog.remove(blob.id, writeMs);
   }
+}
+
+/** Characters that only base64 for URLs, or in lines, has. Looking for each is quicker than running a pattern. */
+const NOT_STANDARD = ['-', '_', '\n', ' '];
+
+/** The text as it comes back from its bytes: in standard base64, or without halves of characters. */
+export function normalised(text: string, encoding: Encoding): string {
+  if (encoding === 'utf8') return text.toWellFormed();
+  const isStandard = text.length % 4 === 0 && !NOT_STANDARD.some((character) => text.includes(character));
+  return isStandard ? text : Buffer.from(text, 'base64').toString('base64');
 }
 
 function* slices(text: string, encoding: Encoding): Iterable<string> {

@@ -5,7 +5,7 @@ import { fingerprint } from '../protocol/long-text.js';
 import { contentValues, isLarge, largeValues, shortened, type MessageValue } from '../protocol/message-values.js';
 import type { BlobReference } from '../sessions/blob.catalog.js';
 import type { BlobValue, RunRef, StoredMessage, ThreadOwner } from '../sessions/stored.js';
-import { WRITE_MS, type BlobsService, type Encoding } from './blobs.service.js';
+import { normalised, WRITE_MS, type BlobsService, type Encoding } from './blobs.service.js';
 import { mayPack, pack } from './packed-text.js';
 import type { RunBlobReader } from './run-blob-reader.js';
 import { blobValuesOf } from './stored-messages.js';
@@ -78,9 +78,11 @@ export class RunBlobWriter {
   private async save(messages: Message[]): Promise<void> {
     for (const message of messages) {
       const values: BlobValue[] = [];
-      for (const { index, kind, text, mimeType } of this.valuesToSave(message)) {
+      for (const { index, kind, text: given, mimeType } of this.valuesToSave(message)) {
         const label = { name: valueName(message.id, index), mediaType: bareType(mimeType) };
-        const blob = await this.keep(text, kind === 'media' ? 'base64' : 'utf8', this.reference(label, message));
+        const encoding = kind === 'media' ? 'base64' : 'utf8';
+        const text = normalised(given, encoding);
+        const blob = await this.keep(text, encoding, this.reference(label, message));
         values.push({ index, blob, length: text.length, fingerprint: fingerprint(text) });
       }
       (this.values ??= new Map()).set(message, values);

@@ -11,6 +11,7 @@ import {
   type MessageValue,
 } from '../protocol/message-values.js';
 import type { BlobValue, StoredMessage } from '../sessions/stored.js';
+import { normalised, type Encoding } from './blobs.service.js';
 import { blobValuesOf } from './stored-messages.js';
 
 const UUID = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';
@@ -65,14 +66,14 @@ export function hasNewAttachment(sent: UserMessage, stored: Message): boolean {
     if (part.type === 'text' || match(LINK, part)) return false;
     const upload = match(UPLOAD, part);
     if (upload) return !inBlobs.some(({ blob }) => blob === upload[1]);
-    return !inRow.has(part.source.value) && !inBlobs.some((value) => isValue(value, part.source.value));
+    return !inRow.has(part.source.value) && !findValue(inBlobs, part.source.value, 'base64');
   });
 }
 
 /** The client may hold a long text whole or as an excerpt, whichever way it is stored. */
 export function hasSameText(sent: UserMessage, stored: UserMessage): boolean {
   const asStored = texts(sent).reduce((message, { index, text }) => {
-    const inBlob = blobValuesOf(stored).find((value) => isValue(value, text));
+    const inBlob = findValue(blobValuesOf(stored), text, 'utf8');
     const same = texts(stored).find((value) => value.index === inBlob?.index || isShownAs(value, stored, text));
     return same ? withValue(message, index, same.text) : message;
   }, sent);
@@ -87,6 +88,7 @@ function isShownAs({ index, text }: MessageValue, stored: Message, excerpt: stri
   return excerpt === (blobValuesOf(stored).some((value) => value.index === index) ? text : excerptOf(text));
 }
 
-function isValue(value: BlobValue, text: string): boolean {
-  return value.length === text.length && value.fingerprint === fingerprint(text);
+function findValue(values: readonly BlobValue[], sent: string, encoding: Encoding): BlobValue | undefined {
+  const text = normalised(sent, encoding);
+  return values.find((value) => value.length === text.length && value.fingerprint === fingerprint(text));
 }

@@ -57,8 +57,10 @@ export interface BlobCatalog {
   markUnused(owners?: OwnerFilter): Promise<boolean>;
   /** Marks a bounded batch of the owners' blobs, whatever refers to them. True if there may be more. */
   markAll(owners: OwnerFilter): Promise<boolean>;
-  /** A bounded batch of the blobs that are marked for deletion. */
+  /** A bounded batch of the blobs that are marked for deletion, starting with the one that has waited longest. */
   marked(owners?: OwnerFilter): Promise<StoredBlob[]>;
+  /** Puts a marked blob behind all the others that are marked. */
+  postpone(id: string): Promise<void>;
   /** Forgets a blob whose bytes are deleted. If it is incomplete, it is instead marked again once it is `writeMs` old. */
   remove(id: string, writeMs: number): Promise<void>;
 }

@@ -136,9 +136,16 @@ export class PostgresBlobCatalog implements BlobCatalog {
 
   marked(owners?: OwnerFilter): Promise<StoredBlob[]> {
     return this.sql.queryUnprepared(
-      `SELECT ${BLOB} FROM ${this.blobs} b WHERE ${OF_OWNERS} AND delete_at <= now() LIMIT ${ROWS_PER_STATEMENT}`,
+      `SELECT ${BLOB} FROM ${this.blobs} b WHERE ${OF_OWNERS} AND delete_at <= now()
+      ORDER BY delete_at LIMIT ${ROWS_PER_STATEMENT}`,
       [owners?.tenant, owners?.userId],
     );
+  }
+
+  async postpone(id: string): Promise<void> {
+    await this.sql.queryUnprepared(`UPDATE ${this.blobs} SET delete_at = now() WHERE id = $1 AND delete_at < now()`, [
+      id,
+    ]);
   }
 
   async remove(id: string, writeMs: number): Promise<void> {
