@@ -101,10 +101,12 @@ export class ThreadDeleter {
       });
       if (more) return true;
     }
-    // A short batch does not prove that all is gone, since another replica may have taken some of its rows.
+    // A short batch does not prove that all is gone, since it skips the rows that another statement changed meanwhile.
+    const hasNone = (table: string): string =>
+      `(SELECT seq FROM ${s}${table} WHERE thread = d.thread ORDER BY seq LIMIT 1) IS NULL`;
     await sql.queryUnprepared(
       `DELETE FROM ${s}agui_deletions d
-      WHERE thread = ANY($1) AND (SELECT seq FROM ${s}agui_runs WHERE thread = d.thread ORDER BY seq LIMIT 1) IS NULL`,
+      WHERE thread = ANY($1) AND ${hasNone('agui_runs')} AND ${hasNone('agui_queued_runs')}`,
       [ids],
     );
     return true;
