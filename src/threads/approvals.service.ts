@@ -91,8 +91,10 @@ export class ApprovalsService {
     const tool = request?.editable ? this.agents.tool(agent, name!) : undefined;
     if (!tool) return NOT_EDITABLE;
     // Only the thread has the values that the record hides. Without it, the decision comes too late anyway.
-    const thread = await this.repository.runs.load({ ...owner, threadId: request!.threadId! });
-    const entry = thread?.interrupts.find(({ interrupt }) => interrupt.id === id);
+    const { threads } = this.repository;
+    const thread = await threads.find({ ...owner, threadId: request!.threadId! });
+    const pending = thread ? await threads.interrupts(thread.head, []) : [];
+    const entry = pending.find(({ interrupt }) => interrupt.id === id);
     return entry && (await checkEdit(entry, edit, tool.schema)).problem;
   }
 }

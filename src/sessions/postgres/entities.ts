@@ -228,8 +228,6 @@ export const InterruptEntity = table<InterruptRow>(
   },
 );
 
-export const StateEntity = keyedByThread('agui_states');
-
 export const DeletionEntity = table<DeletionRow>('agui_deletions', { thread: primary(uuid), ...owner });
 
 export const UsageEntity = table<ModelCallRow>(
@@ -264,7 +262,7 @@ export const aguiEntities: EntitySchema[] = [
     { ...runKey, lastEvent: primary(integer), events: text, createdAt: now },
     { foreignKeys: ofRun('agui_events'), indices: [{ name: 'agui_events_age', columns: ['createdAt'] }] },
   ),
-  StateEntity,
+  keyedByThread('agui_states'),
   keyedByThread('agui_records'),
   DeletionEntity,
   QueuedRunEntity,

@@ -16,7 +16,7 @@ export function jobSchemaOf(schema: string | undefined): string {
 }
 
 /** What there is of the workers' schema. */
-export async function jobSchemaState(query: Query, schema: string | undefined): Promise<'absent' | 'empty' | 'ready'> {
+async function jobSchemaState(query: Query, schema: string | undefined): Promise<'absent' | 'empty' | 'ready'> {
   const name = jobSchemaOf(schema);
   if ((await query(`SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'version'`, [name])).length)
     return 'ready';
