@@ -9,9 +9,9 @@ import { useAgUiRuntime } from '@assistant-ui/react-ag-ui';
 import { AguiHttpAgent } from 'nestjs-agui/client';
 import { useState, type ReactElement, type ReactNode } from 'react';
 import { createRoot } from 'react-dom/client';
-import { agentName, connectionFor } from '../shared/session';
-import { SignedIn } from '../shared/sign-in';
-import '../shared/theme.css';
+import { agentName, connectionFor } from '../common/session';
+import { SignedIn } from '../common/sign-in';
+import '../common/theme.css';
 
 function Chat({ token }: { token: string }): ReactElement {
   const [agent] = useState(() => new AguiHttpAgent({ ...connectionFor(token), agent: agentName, transcript: 'full' }));

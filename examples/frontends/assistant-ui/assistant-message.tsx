@@ -2,8 +2,8 @@ import { ActionBarPrimitive, AuiIf, ErrorPrimitive, MessagePrimitive, useAuiStat
 import { Check, ChevronLeft, ChevronRight, Copy, RefreshCw } from 'lucide-react';
 import type { TurnView } from 'nestjs-agui/client';
 import type { ReactElement, ReactNode } from 'react';
-import { IconButton } from '../shared/icon-button';
-import { useChat } from '../shared/use-open-chat';
+import { IconButton } from '../common/icon-button';
+import { useChat } from '../common/use-open-chat';
 import { parts } from './message-parts';
 
 export function AssistantMessage(): ReactElement {

@@ -1,8 +1,8 @@
 import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
-import '../shared/layout.css';
-import { SignedIn } from '../shared/sign-in';
-import '../shared/theme.css';
+import '../common/layout.css';
+import { SignedIn } from '../common/sign-in';
+import '../common/theme.css';
 import { App } from './app';
 import './thread.css';
 

@@ -9,7 +9,7 @@ import { Truck } from 'lucide-react';
 import type { CallView } from 'nestjs-agui/client';
 import type { ReactElement } from 'react';
 import remarkGfm from 'remark-gfm';
-import { ToolCallCard } from '../shared/tool-call-card';
+import { ToolCallCard } from '../common/tool-call-card';
 
 const markdown: MarkdownTextPrimitiveProps = {
   remarkPlugins: [remarkGfm],

@@ -7,11 +7,11 @@ import {
 import { Ellipsis, LogOut, Plus } from 'lucide-react';
 import { useRef, useState, type ReactElement } from 'react';
 import { flushSync } from 'react-dom';
-import { describeError } from '../shared/describe-error';
-import { IconButton } from '../shared/icon-button';
-import { signOut } from '../shared/session';
-import { TitleInput } from '../shared/title-input';
-import type { ThreadListState } from '../shared/use-thread-list';
+import { describeError } from '../common/describe-error';
+import { IconButton } from '../common/icon-button';
+import { signOut } from '../common/session';
+import { TitleInput } from '../common/title-input';
+import type { ThreadListState } from '../common/use-thread-list';
 
 /** Resolves to whether the server took the title. */
 type Rename = (threadId: string, title: string) => Promise<boolean>;

@@ -1,10 +1,10 @@
 import { AuiIf, ComposerPrimitive, ThreadPrimitive } from '@assistant-ui/react';
 import { ArrowDown, ArrowUp, Square } from 'lucide-react';
 import type { ReactElement } from 'react';
-import { IconButton } from '../shared/icon-button';
-import { Notice } from '../shared/notice';
-import { Prompts } from '../shared/prompts';
-import { useChat } from '../shared/use-open-chat';
+import { IconButton } from '../common/icon-button';
+import { Notice } from '../common/notice';
+import { Prompts } from '../common/prompts';
+import { useChat } from '../common/use-open-chat';
 import { AssistantMessage } from './assistant-message';
 import { EditComposer, UserMessage } from './user-message';
 

@@ -7,7 +7,7 @@ import {
   type ThreadMessageLike,
 } from '@assistant-ui/react';
 import { useMemo } from 'react';
-import type { Chat } from '../shared/use-open-chat';
+import type { Chat } from '../common/use-open-chat';
 import { toThreadMessages } from './to-thread-messages';
 
 export function useChatRuntime(chat: Chat, threadList: ExternalStoreThreadListAdapter): AssistantRuntime {

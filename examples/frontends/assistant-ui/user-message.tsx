@@ -1,8 +1,8 @@
 import { ActionBarPrimitive, ComposerPrimitive, MessagePrimitive, useAui, useAuiState } from '@assistant-ui/react';
 import { Pencil } from 'lucide-react';
 import type { ReactElement, SubmitEvent } from 'react';
-import { IconButton } from '../shared/icon-button';
-import { useChat } from '../shared/use-open-chat';
+import { IconButton } from '../common/icon-button';
+import { useChat } from '../common/use-open-chat';
 
 export function UserMessage(): ReactElement {
   return (

@@ -6,11 +6,11 @@ import {
   type CopilotChatMessageViewProps,
 } from '@copilotkit/react-core/v2';
 import { useMemo, useState, type ReactElement } from 'react';
-import { Notice } from '../shared/notice';
-import { Prompts } from '../shared/prompts';
-import { agentName } from '../shared/session';
-import { ToolCallCard } from '../shared/tool-call-card';
-import { useChat } from '../shared/use-open-chat';
+import { Notice } from '../common/notice';
+import { Prompts } from '../common/prompts';
+import { agentName } from '../common/session';
+import { ToolCallCard } from '../common/tool-call-card';
+import { useChat } from '../common/use-open-chat';
 import { Markdown } from './markdown';
 import { withNotes } from './notes';
 import { useDraft } from './use-draft';

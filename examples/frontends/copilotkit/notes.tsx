@@ -3,7 +3,7 @@ import { Truck } from 'lucide-react';
 import type { ConversationSnapshot, RunStatus, TurnView } from 'nestjs-agui/client';
 import type { ReactElement } from 'react';
 import { z } from 'zod';
-import { useChat } from '../shared/use-open-chat';
+import { useChat } from '../common/use-open-chat';
 import { withoutSubagents } from './without-subagents';
 
 const ending = z.object({ messageId: z.string(), status: z.string(), text: z.string() });

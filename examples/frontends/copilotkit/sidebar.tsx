@@ -2,9 +2,9 @@ import { useCopilotKit, type Thread, type UseThreadsResult } from '@copilotkit/r
 import { LogOut, Pencil, Plus, Trash2 } from 'lucide-react';
 import { useRef, useState, type ReactElement } from 'react';
 import { flushSync } from 'react-dom';
-import { IconButton } from '../shared/icon-button';
-import { signOut } from '../shared/session';
-import { TitleInput } from '../shared/title-input';
+import { IconButton } from '../common/icon-button';
+import { signOut } from '../common/session';
+import { TitleInput } from '../common/title-input';
 
 interface SidebarProps {
   list: UseThreadsResult;

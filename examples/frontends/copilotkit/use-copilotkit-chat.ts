@@ -2,8 +2,8 @@ import { useCopilotKit, type CopilotKitContextValue, type CopilotKitCore } from 
 import type { FrontendTool } from 'nestjs-agui/client';
 import { useEffect, useMemo, useState } from 'react';
 import { z } from 'zod';
-import { agentName } from '../shared/session';
-import { useOpenChat, type Chat, type ChatConfig } from '../shared/use-open-chat';
+import { agentName } from '../common/session';
+import { useOpenChat, type Chat, type ChatConfig } from '../common/use-open-chat';
 
 /** Opens the conversation with what CopilotKit's hooks have registered, and shows it to those hooks. */
 export function useCopilotKitChat(): { chat: Chat; context: CopilotKitContextValue } {

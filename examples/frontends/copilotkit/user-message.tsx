@@ -1,7 +1,7 @@
 import { contentToText, CopilotChatUserMessage, type CopilotChatUserMessageProps } from '@copilotkit/react-core/v2';
 import { createContext, use, useRef, type KeyboardEvent, type ReactElement } from 'react';
 import { flushSync } from 'react-dom';
-import { useChat } from '../shared/use-open-chat';
+import { useChat } from '../common/use-open-chat';
 
 export interface Edit {
   messageId: string;

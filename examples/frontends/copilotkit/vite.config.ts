@@ -1,6 +1,6 @@
 import { mergeConfig } from 'vite';
-import shared from '../vite.config';
+import base from '../vite.config';
 
-export default mergeConfig(shared, {
+export default mergeConfig(base, {
   build: { rolldownOptions: { input: ['copilotkit/index.html', 'copilotkit/minimal/index.html'] } },
 });

@@ -1,7 +1,7 @@
 import { CopilotChat, useAgent, useFrontendTool, useInterrupt } from '@copilotkit/react-core/v2';
 import { useEffect, useState, type ReactElement } from 'react';
 import { z } from 'zod';
-import { Prompt } from '../../shared/prompts';
+import { Prompt } from '../../common/prompts';
 import { Markdown } from '../markdown';
 import { withoutSubagents } from '../without-subagents';
 

@@ -2,10 +2,10 @@ import { CopilotKitProvider } from '@copilotkit/react-core/v2';
 import '@copilotkit/react-core/v2/styles.css';
 import type { ReactElement } from 'react';
 import { createRoot } from 'react-dom/client';
-import '../../shared/layout.css';
-import { addressOf, agentName, threadInAddress } from '../../shared/session';
-import { SignedIn } from '../../shared/sign-in';
-import '../../shared/theme.css';
+import '../../common/layout.css';
+import { addressOf, agentName, threadInAddress } from '../../common/session';
+import { SignedIn } from '../../common/sign-in';
+import '../../common/theme.css';
 import { followColorScheme } from '../color-scheme';
 import { Chat } from './chat';
 
