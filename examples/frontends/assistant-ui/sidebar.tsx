@@ -4,12 +4,12 @@ import {
   ThreadListPrimitive,
   useAuiState,
 } from '@assistant-ui/react';
-import { Ellipsis, LogOut, Plus } from 'lucide-react';
+import { Ellipsis, Plus } from 'lucide-react';
 import { useRef, useState, type ReactElement } from 'react';
 import { flushSync } from 'react-dom';
 import { describeError } from '../common/describe-error';
 import { IconButton } from '../common/icon-button';
-import { signOut } from '../common/session';
+import { ThreadListBody } from '../common/thread-list-body';
 import { TitleInput } from '../common/title-input';
 import type { ThreadListState } from '../common/use-thread-list';
 
@@ -17,32 +17,17 @@ import type { ThreadListState } from '../common/use-thread-list';
 type Rename = (threadId: string, title: string) => Promise<boolean>;
 
 export function Sidebar({ list, rename }: { list: ThreadListState; rename: Rename }): ReactElement {
+  const problem = list.error === undefined ? undefined : describeError(list.error);
   return (
     <ThreadListPrimitive.Root className="thread-list">
       <ThreadListPrimitive.New className="button">
         <Plus size={18} /> New chat
       </ThreadListPrimitive.New>
-      {list.error !== undefined && (
-        <div className="notice" role="alert">
-          {describeError(list.error)}
-          <button className="button" onClick={list.refresh}>
-            Reload the list
-          </button>
-        </div>
-      )}
-      <div className="thread-list-items">
+      <ThreadListBody problem={problem} onReload={list.refresh} onShowMore={list.showMore}>
         <ThreadListPrimitive.Items>
           {({ threadListItem: { id } }) => <ThreadRow key={id} rename={rename} />}
         </ThreadListPrimitive.Items>
-        {list.showMore && (
-          <button className="button" onClick={list.showMore}>
-            Show more
-          </button>
-        )}
-      </div>
-      <button className="button" onClick={signOut}>
-        <LogOut size={18} /> Sign out
-      </button>
+      </ThreadListBody>
     </ThreadListPrimitive.Root>
   );
 }

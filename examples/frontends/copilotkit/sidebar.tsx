@@ -1,9 +1,9 @@
 import { useCopilotKit, type Thread, type UseThreadsResult } from '@copilotkit/react-core/v2';
-import { LogOut, Pencil, Plus, Trash2 } from 'lucide-react';
+import { Pencil, Plus, Trash2 } from 'lucide-react';
 import { useRef, useState, type ReactElement } from 'react';
 import { flushSync } from 'react-dom';
 import { IconButton } from '../common/icon-button';
-import { signOut } from '../common/session';
+import { ThreadListBody } from '../common/thread-list-body';
 import { TitleInput } from '../common/title-input';
 
 interface SidebarProps {
@@ -45,15 +45,11 @@ export function Sidebar({ list, openId, goTo }: SidebarProps): ReactElement {
       <button ref={newChat} className="button" onClick={() => goTo()}>
         <Plus size={18} /> New chat
       </button>
-      {hasProblem && (
-        <div className="notice" role="alert">
-          The list could not be updated.
-          <button className="button" onClick={reload}>
-            Reload the list
-          </button>
-        </div>
-      )}
-      <div className="thread-list-items">
+      <ThreadListBody
+        problem={hasProblem ? 'The list could not be updated.' : undefined}
+        onReload={reload}
+        onShowMore={list.hasMoreThreads ? list.fetchMoreThreads : undefined}
+      >
         {list.threads.map((thread) => (
           <ThreadRow
             key={thread.id}
@@ -64,15 +60,7 @@ export function Sidebar({ list, openId, goTo }: SidebarProps): ReactElement {
             onDelete={() => void remove(thread)}
           />
         ))}
-        {list.hasMoreThreads && (
-          <button className="button" onClick={list.fetchMoreThreads}>
-            Show more
-          </button>
-        )}
-      </div>
-      <button className="button" onClick={signOut}>
-        <LogOut size={18} /> Sign out
-      </button>
+      </ThreadListBody>
     </div>
   );
 }
