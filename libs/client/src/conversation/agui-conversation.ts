@@ -162,9 +162,13 @@ export class AguiConversation {
   /** `prepare` gets the stored messages, and returns nothing if the server already has what it would send. */
   private request(key: string, prepare: (stored: Message[]) => RunRequest | undefined): Promise<boolean> {
     const { sync, pending } = this;
+    if (pending.has(key)) return pending.get(key)!;
     const { stopSignal } = sync;
-    const work = async (accept: () => void): Promise<void> => {
+    const showRunning = (): void => {
       if (this.snapshot.status === 'idle') this.publish({ status: 'running' });
+    };
+    const work = async (accept: () => void): Promise<void> => {
+      showRunning();
       await sync.catchUp({ beforeRequest: true });
       if (stopSignal.aborted) return;
       const request = prepare(sync.thread?.messages ?? []);
@@ -176,14 +180,13 @@ export class AguiConversation {
       });
       await sync.catchUp();
     };
-    const start = (resolve: (isAccepted: boolean) => void): void =>
+    const accepted = new Promise<boolean>((resolve) => {
       void this.enqueue(() => work(() => resolve(true))).then(() => resolve(false));
-    if (!pending.has(key))
-      pending.set(
-        key,
-        new Promise(start).finally(() => pending.delete(key)),
-      );
-    return pending.get(key)!;
+    }).finally(() => pending.delete(key));
+    pending.set(key, accepted);
+    // The work may have to wait behind a slow read.
+    showRunning();
+    return accepted;
   }
 
   private enqueue(work: () => Promise<void>): Promise<boolean> {

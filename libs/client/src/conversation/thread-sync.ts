@@ -83,7 +83,9 @@ export class ThreadSync {
   /** Shows the request at once, and takes it back unless the server accepts it. */
   async run({ messages, resume }: RunRequest, onStarted?: () => void): Promise<void> {
     const { agent, thread, config } = this;
-    const parameters = { ...config.parameters?.(), tools: this.tools.declarations, resume };
+    // A new thread cannot be read to see whether an earlier try arrived. With the same id, the server joins that run.
+    const firstRunId = this.isStored ? undefined : messages.at(-1)?.id;
+    const parameters = { ...config.parameters?.(), runId: firstRunId, tools: this.tools.declarations, resume };
     agent.messages = messages;
     // An empty state leaves the stored one in force, which for an edit is that of the branch's start.
     agent.state = this.isStored ? {} : (config.initialState ?? {});
@@ -107,8 +109,7 @@ export class ThreadSync {
 
   async showBranch(runId: string): Promise<void> {
     const newest = await this.agent.client.getThread(this.agent.threadId, { limit: 1 });
-    this.olderBranch = newest.turns.at(-1)?.runId === runId ? undefined : runId;
-    this.isDirty = true;
+    await this.load(newest.turns.at(-1)?.runId === runId ? undefined : runId);
   }
 
   private get hasLeft(): boolean {
@@ -128,13 +129,15 @@ export class ThreadSync {
   private async read(): Promise<ThreadView> {
     const { client, threadId } = this.agent;
     const known = this.isDirty ? undefined : this.thread;
-    if (
-      known &&
-      versionOf(known) === versionOf(await client.getThread(threadId, { runId: this.olderBranch, limit: 1 }))
-    )
-      return known;
+    const runId = this.olderBranch;
+    if (known && versionOf(known) === versionOf(await client.getThread(threadId, { runId, limit: 1 }))) return known;
+    return this.load(runId);
+  }
 
-    this.thread = await client.getThread(threadId, { runId: this.olderBranch });
+  /** Shows the branch that ends with this run, or else the newest. If that fails, the shown branch stays in force. */
+  private async load(runId: string | undefined): Promise<ThreadView> {
+    this.thread = await this.agent.client.getThread(this.agent.threadId, { runId });
+    this.olderBranch = runId;
     this.isDirty = false;
     const { status, messages, state, interrupts, turns, calls, historyStartsAt } = this.thread;
     this.publish({
