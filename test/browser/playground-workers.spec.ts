@@ -51,7 +51,13 @@ it('shows a run while it is queued, follows it through a crash, and cancels one 
 });
 
 it('says why a queued run never began', async () => {
-  const { threadId } = await app.workers.start({ user: { id: 'bob' } }, 'job', 'Close March');
+  const bob = { user: { id: 'bob' } };
+  const { threadId } = await app.workers.start(bob, 'job', 'Next year', { at: new Date('2100-01-01T12:00Z') });
   const ui = await openUrl(`${app.origin}/agui-playground#agent=job&thread=${threadId}`, { token: 'bob' });
+  await ui.button('Cancel it').click();
+  await ui.page.getByRole('status').getByText('A queued run of job was stopped before it began.').waitFor();
+
+  await app.workers.start(bob, 'job', 'Close March', { threadId });
+  await ui.reload();
   await ui.alerts(/A queued run of job failed.*forbidden/);
 });
