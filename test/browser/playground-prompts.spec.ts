@@ -81,6 +81,7 @@ describe('questions', () => {
       seat: 'aisle',
       extras: ['bicycle'],
       flexible: false,
+      remark: null,
       stops: ['Linz'],
     });
   });

@@ -95,6 +95,7 @@ class SurveyAgent {
         seat: z.enum(['window', 'aisle']),
         extras: z.array(z.enum(['meal', 'bicycle'])),
         flexible: z.boolean(),
+        remark: z.string().nullable(),
         contact: z.object({ email: z.email() }).optional(),
         stops: z.array(z.string()).optional(),
       }),

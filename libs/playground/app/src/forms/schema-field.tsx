@@ -1,7 +1,7 @@
 import { useId, type ReactNode } from 'react';
 import { humanise } from '../model/format.js';
 import { JsonInput } from './json-input.js';
-import { choicesOf, controlFor, isRequired, propertyOf, withoutNull, type Schema } from './schema.js';
+import { choicesOf, controlFor, isRequired, propertyOf, withNulls, withoutNull, type Schema } from './schema.js';
 
 interface FieldProps {
   schema: Schema;
@@ -65,14 +65,18 @@ function Properties({ schema, required, value, onChange }: FieldProps): ReactNod
       name={name}
       schema={field}
       // The fields of an optional object are required only once it has been started.
-      required={isRequired(schema, name) && (required || value !== undefined)}
+      required={isRequired(schema, name) && (required || isFilled(value))}
       value={propertyOf(value, name)}
       onChange={(changed) => {
         const next = { ...(value as object), [name]: changed };
-        onChange(required || Object.values(next).some((entry) => entry !== undefined) ? next : undefined);
+        onChange(required || Object.values(next).some(isFilled) ? withNulls(schema, next) : undefined);
       }}
     />
   ));
+}
+
+function isFilled(value: unknown): boolean {
+  return value !== undefined && value !== null;
 }
 
 function Choices({ schema, required, value, onChange }: FieldProps): ReactNode {

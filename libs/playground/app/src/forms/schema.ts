@@ -61,11 +61,20 @@ export function initialValue(nullable: Schema, required = true): unknown {
   if (control === 'choices') return [];
   if (control !== 'object') return undefined;
   const entries = Object.entries(schema.properties!);
-  return Object.fromEntries(entries.map(([name, field]) => [name, initialValue(field, isRequired(schema, name))]));
+  const values = entries.map(([name, field]) => [name, initialValue(field, isRequired(schema, name))]);
+  return withNulls(schema, Object.fromEntries(values));
 }
 
-export function isRequired(schema: Schema, name: string): boolean {
-  return schema.required?.includes(name) ?? false;
+/** Whether the user has to fill in this property. One that may be null can stay empty. */
+export function isRequired({ required = [], properties = {} }: Schema, name: string): boolean {
+  const { type, anyOf = [] } = properties[name] ?? {};
+  return required.includes(name) && ![type, ...anyOf.map((member) => member.type)].flat().includes('null');
+}
+
+/** A property that must be present and may be null is null while its field is empty. */
+export function withNulls(schema: Schema, values: Record<string, unknown>): Record<string, unknown> {
+  const empty = schema.required?.filter((name) => !isRequired(schema, name) && values[name] === undefined) ?? [];
+  return { ...values, ...Object.fromEntries(empty.map((name) => [name, null])) };
 }
 
 export function propertyOf(value: unknown, name: string): unknown {
