@@ -20,6 +20,11 @@ export function gapBefore(attempt: number, lastEvent: number): number {
   return ATTEMPT_GAP * Math.max(1, attempt - 1 - Math.floor(lastEvent / ATTEMPT_GAP));
 }
 
+/** How many events a run has up to this id, without the ids that its attempts skipped. */
+export function countEvents(lastEvent: number): number {
+  return lastEvent % ATTEMPT_GAP;
+}
+
 export interface Continued extends RunIds {
   attempt: number;
   /** The last event that the attempts before it stored. */

@@ -5,6 +5,7 @@ import { AguiSettings } from '../../config/options.js';
 import { MissingKeyError } from '../../encryption/errors.js';
 import { readState, storedState } from '../../history/states.js';
 import { SMALL_BYTES } from '../../memory/memory-budget.js';
+import { countEvents } from '../../protocol/attempts.js';
 import { resultEvent } from '../../protocol/call-status.js';
 import { runFailure, type SafeError } from '../../protocol/errors.js';
 import { MessageLog } from '../../protocol/message-log.js';
@@ -25,7 +26,7 @@ const MAX_TRIES = 2;
 const DELTA_HEAD_BYTES = 80;
 
 export function isLarge({ journalBytes, lastEvent }: AbandonedRun): boolean {
-  return journalBytes + lastEvent * DELTA_HEAD_BYTES >= SMALL_BYTES;
+  return journalBytes + countEvents(lastEvent) * DELTA_HEAD_BYTES >= SMALL_BYTES;
 }
 
 /** The store may come back, and another replica may have the key. Until then, the run keeps its journal. */
@@ -59,7 +60,7 @@ export class RecoveryService {
       if (mayPass(error)) throw error;
       // Trying the same again would leave the thread busy for good.
       this.logger.error(`Ending a run without its output, which cannot be recovered ${ids}`, stackOf(error));
-      await runs.finish(lostRun(run, [], reported, failure));
+      await runs.finish(lostRun(run, reported, failure));
     }
   }
 
@@ -94,7 +95,7 @@ export class RecoveryService {
     for (const event of results) log.apply(event);
     // A cancelled run must leave nothing open, where an error ends all.
     const ends = run.stopReason || takenBack.length ? kept.spans.close() : [];
-    const ended = lostRun(run, [...ends, ...takenBack, ...results], usage, failure);
+    const ended = lostRun(run, usage, failure, [...ends, ...takenBack, ...results]);
     const state = storedState(document.json);
     const output = { ...ended.output, messages: log.messages, progress: progress.entries, stateDigest: state?.digest };
     const approvals = { raised: [], outcomes: approvalOutcomes(input, log.messages) };

@@ -85,7 +85,7 @@ export class DecisionRunner {
     const more = { approvals: approvalChanges(threadPk, interrupts, decided), announce: this.jobQueue.announces };
     if (!(await runs.begin({ ...run, ...more }))) return false;
     const { threadId, runId } = ids;
-    await runs.finish(lostRun({ lease, threadId, runId, input, lastEvent: 0, journalBytes: 0 }, [], [], failure));
+    await runs.finish(lostRun({ lease, threadId, runId, input, lastEvent: 0, journalBytes: 0 }, [], failure));
     this.jobQueue.runEnded();
     return true;
   }
