@@ -115,6 +115,8 @@ async function start({ work }: WorkerSettings, database: Database): Promise<PgBo
     migrate: false,
     // Its cron evaluates every schedule in one synchronous pass.
     schedule: false,
+    // No job depends on another, and this poll cannot be switched off.
+    flowIntervalSeconds: DAY,
     reindex: false,
     registerInstance: false,
     openTelemetry: { enabled: false },

@@ -1,5 +1,4 @@
 import { Injectable } from '@nestjs/common';
-import { Raw } from 'typeorm';
 import type { Sql } from '../../../../src/sessions/postgres/sql.js';
 import { ScheduleEntity, type ScheduleRow } from '../../../../src/sessions/postgres/worker-entities.js';
 import { ownerOf, type ThreadOwner, type ThreadRef } from '../../../../src/sessions/stored.js';
@@ -59,8 +58,12 @@ export class ScheduleStore {
     return row;
   }
 
-  hasDue(): Promise<boolean> {
-    return this.jobs.database.entities.existsBy(ScheduleEntity, { nextAt: Raw((column) => `${column} <= now()`) });
+  async hasDue(): Promise<boolean> {
+    const { sql } = this.jobs.database;
+    return (
+      (await sql.query(`SELECT FROM ${sql.prefix}agui_schedules WHERE next_at <= now() ORDER BY next_at LIMIT 1`))
+        .length > 0
+    );
   }
 
   /** Null pauses it. */
