@@ -13,7 +13,10 @@ export function isPending({ status }: StoredInterrupt): boolean {
   return status === 'pending';
 }
 
-/** The module starts these calls itself once they are approved, whoever declared the tool. The answer to any other interrupt goes back to the agent that raised it. */
+/**
+ * The module starts these calls itself once they are approved, whoever declared the tool. The answer to any other
+ * interrupt goes back to the agent that raised it.
+ */
 export function isModuleCall({ continuation }: RaisedInterrupt): boolean {
   return continuation.kind === 'tool' || continuation.kind === 'framework-tool';
 }

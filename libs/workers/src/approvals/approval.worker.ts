@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { ApprovalViews } from '../../../../src/threads/approval-views.js';
 import { HandlerWorker } from '../jobs/handler.worker.js';
 import type { JobData } from '../jobs/jobs.js';
-import { bareUser, UserLoader } from '../runs/user-loader.js';
+import { UserLoader } from '../runs/user-loader.js';
 import { ApprovalHandlers } from './approval-handlers.js';
 import { ApprovalQueue } from './approval-queue.js';
 
@@ -23,7 +23,7 @@ export class ApprovalWorker extends HandlerWorker<'approvals'> {
   protected async tell({ id, handler }: JobData['approvals']): Promise<void> {
     const stored = await this.approvals.find(id);
     if (!stored) return;
-    const user = (await this.users.find(stored.owner)) ?? bareUser(stored.owner);
+    const user = await this.users.findOrBare(stored.owner);
     await this.handlers.call(handler, { user, approval: await this.views.record(stored) });
   }
 }

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { HandlerWorker } from '../jobs/handler.worker.js';
 import type { JobData } from '../jobs/jobs.js';
-import { bareUser, UserLoader } from '../runs/user-loader.js';
+import { UserLoader } from '../runs/user-loader.js';
 import { EndingHandlers } from './ending-handlers.js';
 import { EndingStore } from './ending.store.js';
 
@@ -22,6 +22,6 @@ export class EndingWorker extends HandlerWorker<'endings'> {
     const ending = await this.store.read(data);
     if (!ending) return;
     const { owner, ...ended } = ending;
-    await this.handlers.call(data.handler, { ...ended, user: (await this.users.find(owner)) ?? bareUser(owner) });
+    await this.handlers.call(data.handler, { ...ended, user: await this.users.findOrBare(owner) });
   }
 }

@@ -12,7 +12,7 @@ import { WorkerSettings } from '../workers.options.js';
 export type Access = Pick<RunScope, 'caller' | 'agent'>;
 
 /** What is stored of a user. */
-export function bareUser({ userId, tenant }: ThreadOwner): AguiUser {
+function bareUser({ userId, tenant }: ThreadOwner): AguiUser {
   return { id: userId, tenant: tenant || undefined } as AguiUser;
 }
 
@@ -25,7 +25,12 @@ export class UserLoader {
     private readonly validator: RunRequestValidator,
   ) {}
 
-  async find(owner: ThreadOwner): Promise<AguiUser | undefined> {
+  /** For the app's handlers, which also hear of a user who is gone. */
+  async findOrBare(owner: ThreadOwner): Promise<AguiUser> {
+    return (await this.find(owner)) ?? bareUser(owner);
+  }
+
+  private async find(owner: ThreadOwner): Promise<AguiUser | undefined> {
     const user = toUser(await this.settings.loadUser(bareUser(owner)));
     const found = user && ownerOf(user);
     // Tools would otherwise act for one user in another's thread.
