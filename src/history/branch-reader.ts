@@ -15,6 +15,7 @@ import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
 import { latestOf, messagesOf, type Position, type Reserve, type RunRef, type StoredRun } from '../sessions/stored.js';
 import { callsOf, turnsOf } from './branch-details.js';
 import { BranchShape } from './forks.js';
+import type { PageCursor } from './page-cursor.js';
 import { readState } from './states.js';
 import { segmentOf, withRevisedInput, type Segment } from './thread-tree.js';
 
@@ -30,13 +31,13 @@ export interface BranchPage {
   interrupts: Interrupt[];
   pendingToolCallIds: string[];
   /** Where the messages before this page end. */
-  older?: Position;
+  older?: PageCursor;
 }
 
 export interface PageRequest {
   limit?: number;
   /** Without it, the page ends with the branch. */
-  from?: Position;
+  from?: PageCursor;
 }
 
 /** Reads a branch as clients may see it. It reads from the end, so that a page costs the same in any thread. */
@@ -92,11 +93,13 @@ export class BranchReader {
       .map(withExpiry);
     const interrupts = await this.interceptors.shown(caller, threadId, onBranch);
     const edits = editsOf(interrupts);
-    const messages = placeResults(withRevisedInput(segments).flatMap((segment) => segment.messages));
+    const newer = await this.runsOf(end, page.from?.revisers);
+    const revisions = Object.fromEntries(newer.flatMap(({ output }) => Object.entries(output?.revisedInput ?? {})));
+    const messages = placeResults(withRevisedInput(segments, revisions).flatMap((segment) => segment.messages));
     const calls = callsOf(messages, interrupts, edits, page.from ? undefined : tip);
     return {
       tip,
-      older,
+      older: older && { ...older, revisers: revisersBefore(messages, [...segments.map(({ run }) => run), ...newer]) },
       stateJson,
       pendingToolCallIds,
       messages: withEdits(messages, edits),
@@ -109,13 +112,20 @@ export class BranchReader {
     };
   }
 
+  /** One at a time, since each can be large. */
+  private async runsOf(end: RunRef, seqs: number[] = []): Promise<StoredRun[]> {
+    const runs: StoredRun[] = [];
+    for (const seq of seqs) runs.push(...(await this.repository.runs.branch(end, { seq }, 0)));
+    return runs;
+  }
+
   /** A call that is open where an older branch ends may have run since. */
   private async withLaterStatus(call: CallView, interrupts: StoredInterrupt[], end: RunRef): Promise<CallView> {
     if (call.status !== 'pending') return call;
     const { toolCallId } = call;
     const seq = interrupts.findLast(({ interrupt }) => interrupt.toolCallId === toolCallId)?.resumedBy;
     if (seq === undefined || seq <= end.seq) return call;
-    const [later] = await this.repository.runs.branch(end, { seq }, 0);
+    const [later] = await this.runsOf(end, [seq]);
     if (!later) throw threadNotFound();
     const result = messagesOf(later).find(
       (each): each is ToolMessage => each.role === 'tool' && each.toolCallId === toolCallId,
@@ -123,6 +133,14 @@ export class BranchReader {
     if (result) return { ...call, status: resultStatus(result) };
     return later.status === 'running' || later.status === 'interrupted' ? call : { ...call, status: 'unknown' };
   }
+}
+
+/** Those of the runs that have revised a message which is not on the page. */
+function revisersBefore(page: Message[], runs: StoredRun[]): number[] {
+  const shown = new Set(page.map(({ id }) => id));
+  return runs.flatMap(({ seq, output }) =>
+    Object.keys(output?.revisedInput ?? {}).some((id) => !shown.has(id)) ? seq : [],
+  );
 }
 
 /** The newest `limit` messages before `from`, by run and oldest first. */

@@ -12,6 +12,7 @@ import {
   MaxLength,
   Min,
 } from 'class-validator';
+import { PAGE_CURSOR } from '../history/page-cursor.js';
 import { USAGE_GROUPS } from '../protocol/token-counts.js';
 import type { RunStatus, ThreadChanges, ThreadListQuery, ThreadQuery, UsageQuery } from '../protocol/views.js';
 
@@ -38,7 +39,7 @@ export class ThreadListDto implements ThreadListQuery {
 export class ThreadQueryDto implements ThreadQuery {
   @IsOptional() @Printable() runId?: string;
   @IsOptional() @Max(10_000) @Min(1) @IsInt() limit?: number;
-  @IsOptional() @Cursor(/^\d{1,9}-\d{1,9}$/) cursor?: string;
+  @IsOptional() @Cursor(PAGE_CURSOR) cursor?: string;
 }
 
 export class ThreadChangesDto implements ThreadChanges {

@@ -5,6 +5,7 @@ import { BlobsService } from '../blobs/blobs.service.js';
 import { loadForClient } from '../blobs/stored-messages.js';
 import { AguiSettings } from '../config/options.js';
 import { BranchReader } from '../history/branch-reader.js';
+import { formatCursor, parseCursor } from '../history/page-cursor.js';
 import { stateOf } from '../history/states.js';
 import { ThreadCache } from '../history/thread-cache.js';
 import type { ValueSource } from '../interfaces/interceptor.js';
@@ -54,10 +55,9 @@ export class ThreadsService {
   ): Promise<ThreadView> {
     const thread = await this.find(key);
     const end = runId === undefined ? thread.head : await this.runsService.find(key, runId);
-    const [seq, cut] = cursor?.split('-').map(Number) ?? [];
     const page = await this.branches.read(caller, key.threadId, end, {
       limit,
-      from: cursor ? { seq, cut } : undefined,
+      from: cursor ? parseCursor(cursor) : undefined,
     });
     return {
       ...summaryOf(thread),
@@ -67,7 +67,7 @@ export class ThreadsService {
       interrupts: page.interrupts,
       pendingToolCallIds: page.pendingToolCallIds,
       activeRunId: page.tip.status === 'running' ? page.tip.runId : undefined,
-      nextCursor: page.older && `${page.older.seq}-${page.older.cut}`,
+      nextCursor: page.older && formatCursor(page.older),
     };
   }
 

@@ -130,3 +130,18 @@ test("an earlier run's message that is blocked later leaves the title, and reach
   expect(contents(agent.seen[0])).toEqual(['[This message was blocked.]', 'next']);
   expect((await chat.read()).title).toBe('[This message was blocked.]');
 });
+
+test('a message that a later run has blocked is blocked on an older page too', async () => {
+  await ask(SECRET);
+  await chat.say('between');
+  agent.script = () => [reviseInput('u'), 'Done.'];
+  await chat.say('last');
+  const paged = [];
+  for (let cursor: string | undefined = ''; cursor !== undefined;) {
+    const page = await app.json(`/threads/${chat.threadId}`, { query: { limit: '1', cursor } });
+    paged.unshift(...page.messages);
+    cursor = page.nextCursor;
+  }
+  expect(paged[0].content).toBe('[This message was blocked.]');
+  expect(paged).toEqual((await chat.read()).messages);
+});
