@@ -1,9 +1,9 @@
 import type { AgentCapabilities } from '@ag-ui/core';
 import { SetMetadata, type Type } from '@nestjs/common';
-import type { AguiUser } from '../interfaces/user.js';
 import type { HistoryOptions, WhenBusy } from '../config/options.js';
 import type { AdapterContext, AguiAdapter } from '../interfaces/adapter.js';
 import type { AguiOutput, AguiRun } from '../interfaces/run.js';
+import type { AguiUser } from '../interfaces/user.js';
 
 export const AGENT_METADATA = 'agui:agent';
 

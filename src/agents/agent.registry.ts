@@ -4,14 +4,14 @@ import { DiscoveryService } from '@nestjs/core';
 import { guardsOf, type GuardCheck } from '../auth/guards.js';
 import { classesOf, type NestModule } from '../auth/module-lookup.js';
 import { ProviderResolver, type Locator } from '../auth/provider-resolver.js';
-import type { AguiCaller } from '../interfaces/user.js';
 import { AguiSettings, HistoryOptions, RouteOptions, WHEN_BUSY, type WhenBusy } from '../config/options.js';
 import { failBoot, isEnabled } from '../config/settings.js';
 import { fillAndValidate } from '../config/validate.js';
+import type { AguiAdapter } from '../interfaces/adapter.js';
+import type { AguiCaller } from '../interfaces/user.js';
 import { refusal } from '../protocol/errors.js';
 import { CONTEXT_TOOLS, STATE_TOOLS } from '../tools/built-in-tools.js';
 import { toolsOf, type ServerTool } from '../tools/server-tool.js';
-import type { AguiAdapter } from '../interfaces/adapter.js';
 import { AGENT_METADATA, type AguiAgentMethods, type AguiAgentOptions } from './agent.decorator.js';
 import { capabilitiesOf } from './capabilities.js';
 

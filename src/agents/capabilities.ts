@@ -1,8 +1,8 @@
 import type { AgentCapabilities } from '@ag-ui/core';
 import type { AguiSettings } from '../config/options.js';
 import { isEnabled } from '../config/settings.js';
-import type { ServerTool } from '../tools/server-tool.js';
 import type { AguiAdapter } from '../interfaces/adapter.js';
+import type { ServerTool } from '../tools/server-tool.js';
 import type { AguiAgentOptions } from './agent.decorator.js';
 
 /** An agent without a framework gets attachments as they came, and decides itself what to emit. */

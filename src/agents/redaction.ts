@@ -1,8 +1,8 @@
 import { EventType, type AGUIEvent, type Message } from '@ag-ui/core';
 import { concatMap } from 'rxjs';
+import type { AguiInterceptor } from '../interfaces/interceptor.js';
 import { Redactor, type RedactionOptions, type TextRedaction } from '../protocol/redactor.js';
 import { isClosing } from '../protocol/stream-rules.js';
-import type { AguiInterceptor } from '../interfaces/interceptor.js';
 
 /** An interceptor that removes every match from a run's input and events, wherever the deltas are cut. */
 export function redact(options: RedactionOptions): AguiInterceptor {

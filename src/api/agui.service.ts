@@ -3,10 +3,10 @@ import { Injectable, Optional } from '@nestjs/common';
 import { defer, map, type Observable, type OperatorFunction } from 'rxjs';
 import { AgentRegistry } from '../agents/agent.registry.js';
 import { completeCaller, ownerOf } from '../auth/caller.js';
-import type { StreamReader } from '../interfaces/stream-reader.js';
-import type { AguiCaller } from '../interfaces/user.js';
 import { RouteOptions } from '../config/options.js';
 import { validated } from '../config/validate.js';
+import type { StreamReader } from '../interfaces/stream-reader.js';
+import type { AguiCaller } from '../interfaces/user.js';
 import { threadNotFound } from '../protocol/errors.js';
 import { AguiFrame } from '../protocol/frame.js';
 import { isStorableId } from '../protocol/input.js';
@@ -35,18 +35,18 @@ import type {
   UsageRow,
 } from '../protocol/views.js';
 import { ActiveRuns } from '../runs/active/active-runs.js';
+import { JobQueue } from '../runs/command/job-queue.js';
 import type { RunOptions, StartOptions } from '../runs/command/run-command.js';
 import { RunsService } from '../runs/runs.service.js';
 import { SessionRepository } from '../sessions/session.repository.js';
 import type { ThreadKey } from '../sessions/stored.js';
+import { ApprovalAnswerDto, ApprovalListDto, ApprovalRecordQueryDto } from '../threads/approval.dto.js';
+import { ApprovalsService } from '../threads/approvals.service.js';
 import { AttachmentsService, type AguiAttachment, type AguiFile } from '../threads/attachments.service.js';
 import { PrivacyService } from '../threads/privacy.service.js';
 import { ThreadChangesDto, ThreadListDto, ThreadQueryDto, UsageQueryDto } from '../threads/thread.dto.js';
 import { ThreadsService } from '../threads/threads.service.js';
 import { Invoker, type Invocation, type InvokeOptions } from './invocation.js';
-import { JobQueue } from '../runs/command/job-queue.js';
-import { ApprovalAnswerDto, ApprovalListDto, ApprovalRecordQueryDto } from '../threads/approval.dto.js';
-import { ApprovalsService } from '../threads/approvals.service.js';
 
 export interface AguiHealth {
   database: boolean;

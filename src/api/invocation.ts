@@ -6,13 +6,13 @@ import { fromEvent, lastValueFrom, mergeMap, NEVER, takeUntil, throwError } from
 import { ownerOf } from '../auth/caller.js';
 import type { AguiCaller } from '../interfaces/user.js';
 import { refusal } from '../protocol/errors.js';
+import { textInput } from '../protocol/input.js';
 import { checkValue } from '../protocol/json-schema.js';
 import type { ClosingEvent } from '../protocol/stream-rules.js';
 import { assistantTexts } from '../protocol/transcript.js';
 import type { MetadataChanges } from '../protocol/views.js';
 import { RunsService } from '../runs/runs.service.js';
 import { ThreadsService } from '../threads/threads.service.js';
-import { textInput } from '../protocol/input.js';
 
 export interface InvokeOptions<Result = unknown> extends Partial<
   Pick<RunAgentInput, 'threadId' | 'runId' | 'state' | 'context' | 'forwardedProps'>

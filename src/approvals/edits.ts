@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import { checkValue, type Checked, type JsonSchema } from '../protocol/json-schema.js';
 import { formatPath, isRecord, jsonCopy } from '../protocol/json.js';
+import { checkValue, type Checked, type JsonSchema } from '../protocol/json-schema.js';
 import type { Answer, Edit, RaisedInterrupt, StoredInterrupt } from '../sessions/stored-interrupt.js';
 import { answerOf, approversOf, editedArgsOf } from './decisions.js';
 import { childOf, findMask, withOriginals } from './hidden-values.js';

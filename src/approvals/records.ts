@@ -4,8 +4,8 @@ import { isApproved } from '../protocol/approval.js';
 import { resultStatus } from '../protocol/call-status.js';
 import type { ApprovalStatus } from '../protocol/views.js';
 import type { ApprovalChange, ApprovalEnding, ApprovalStore, StoredApproval } from '../sessions/approval.store.js';
-import type { RaisedInterrupt, StoredInterrupt } from '../sessions/stored-interrupt.js';
 import type { RunInput, ThreadRef } from '../sessions/stored.js';
+import type { RaisedInterrupt, StoredInterrupt } from '../sessions/stored-interrupt.js';
 import {
   approvalOf,
   approversOf,

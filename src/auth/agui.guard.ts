@@ -8,12 +8,12 @@ import {
   type OnModuleInit,
 } from '@nestjs/common';
 import { AguiSettings, RouteOptions } from '../config/options.js';
+import type { AguiAuthoriser, AguiCaller, AguiUser, AguiUserLike } from '../interfaces/user.js';
 import { refusal } from '../protocol/errors.js';
 import type { ThreadOwner } from '../sessions/stored.js';
 import { ownerOf, toUser } from './caller.js';
 import { runGuards } from './guards.js';
 import { ProviderResolver, type Locator } from './provider-resolver.js';
-import type { AguiAuthoriser, AguiCaller, AguiUser, AguiUserLike } from '../interfaces/user.js';
 
 /**
  * Not a property of the request, because each one added to an Express request costs a hidden class. A value must not

@@ -1,6 +1,6 @@
+import type { AguiCaller, AguiUser, AguiUserLike } from '../interfaces/user.js';
 import { isStorableId } from '../protocol/input.js';
 import type { ThreadOwner } from '../sessions/stored.js';
-import type { AguiCaller, AguiUser, AguiUserLike } from '../interfaces/user.js';
 
 const MAX_LENGTH = 256;
 

@@ -1,10 +1,10 @@
 import type { CanActivate, ExecutionContext, Type } from '@nestjs/common';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
 import { isObservable, lastValueFrom } from 'rxjs';
+import type { AguiCaller } from '../interfaces/user.js';
 import { refusal } from '../protocol/errors.js';
 import type { NestModule } from './module-lookup.js';
 import type { Locator, ProviderResolver } from './provider-resolver.js';
-import type { AguiCaller } from '../interfaces/user.js';
 
 type Handler = (...args: never[]) => unknown;
 

@@ -1,6 +1,7 @@
 import { parseArgs } from 'node:util';
 import { schemaPrefix } from '../../migrations/sql-migration.js';
 import { postgresDataSource } from '../sessions/postgres/database.js';
+import { jobTablesSql } from '../sessions/postgres/job-tables.js';
 import { createSchemaSql, MIGRATIONS, migrationSql, Migrator } from '../sessions/postgres/migrator.js';
 import {
   COMMON_FLAGS,
@@ -11,7 +12,6 @@ import {
   readEnvironment,
   type CommandResult,
 } from './command.js';
-import { jobTablesSql } from '../sessions/postgres/job-tables.js';
 
 const JOB_TABLES = 'the tables of pg-boss';
 

@@ -4,8 +4,8 @@ import { isApproval, notRunText } from '../approvals/decisions.js';
 import { resultStatus } from '../protocol/call-status.js';
 import { openCalls, toolCallsOf } from '../protocol/transcript.js';
 import type { CallStatus, CallView, ProgressEntry, TurnView } from '../protocol/views.js';
-import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
 import { nonEmpty, type StoredRun } from '../sessions/stored.js';
+import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
 import type { Fork } from './forks.js';
 import type { Segment } from './thread-tree.js';
 

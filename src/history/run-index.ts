@@ -1,6 +1,6 @@
 import type { Message, ToolMessage } from '@ag-ui/core';
-import { messagesOf, type StoredRun } from '../sessions/stored.js';
 import { toolCallsOf } from '../protocol/transcript.js';
+import { messagesOf, type StoredRun } from '../sessions/stored.js';
 
 /** A stored message: the `index`th of its run. */
 export interface Located<T extends Message = Message> {

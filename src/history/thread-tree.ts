@@ -2,7 +2,6 @@ import type { Message, ToolMessage } from '@ag-ui/core';
 import { withContent } from '../blobs/stored-messages.js';
 import { deepFreeze } from '../protocol/json.js';
 import { idHash } from '../sessions/id-hashes.js';
-import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
 import {
   latestOf,
   messagesOf,
@@ -14,6 +13,7 @@ import {
   type StoredRun,
   type ThreadOwner,
 } from '../sessions/stored.js';
+import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
 import { opensTurn, RunIndex, type Located } from './run-index.js';
 
 const EMPTY_INDEX = new RunIndex();

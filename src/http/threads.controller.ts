@@ -1,6 +1,7 @@
 import type { AGUIEvent } from '@ag-ui/core';
 import { Delete, Get, Headers, HttpCode, Injectable, Param, Patch, Post } from '@nestjs/common';
 import type { Observable } from 'rxjs';
+import { AguiService } from '../api/agui.service.js';
 import { Caller } from '../auth/agui.guard.js';
 import type { StreamReader } from '../interfaces/stream-reader.js';
 import type { AguiCaller } from '../interfaces/user.js';
@@ -13,7 +14,6 @@ import type {
   ThreadSummary,
   ThreadView,
 } from '../protocol/views.js';
-import { AguiService } from '../api/agui.service.js';
 import { toEvents } from './events.js';
 import { JsonBody } from './json-body.js';
 import { count, flag, QueryGroup, QueryOf, text, word } from './query.js';

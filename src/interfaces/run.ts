@@ -1,9 +1,9 @@
 import type { AGUIEvent, Context, Message, ResumeEntry } from '@ag-ui/core';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { Observable } from 'rxjs';
+import type { JsonSchema } from '../protocol/json-schema.js';
 import type { ModelCallMeter } from './model-call.js';
 import type { AguiUser } from './user.js';
-import type { JsonSchema } from '../protocol/json-schema.js';
 
 /** AG-UI events, or strings as assistant text. RUN_STARTED and the closing event are optional. */
 export type AguiOutput =

@@ -4,26 +4,26 @@ import { defer, firstValueFrom, merge, mergeAll, Observable, tap, timer, type Su
 import { AguiSettings, RouteOptions } from '../config/options.js';
 import type { StreamReader } from '../interfaces/stream-reader.js';
 import type { AguiCaller } from '../interfaces/user.js';
+import { asOneRun } from '../protocol/attempts.js';
 import { refusal, threadNotFound } from '../protocol/errors.js';
 import type { AguiFrame } from '../protocol/frame.js';
 import { isStorableId } from '../protocol/input.js';
 import type { RunIds } from '../protocol/run-events.js';
+import { isClosing } from '../protocol/stream-rules.js';
 import type { CancelReason } from '../protocol/views.js';
 import { SessionRepository } from '../sessions/session.repository.js';
 import type { RunRef, ThreadKey } from '../sessions/stored.js';
 import type { OwnerFilter } from '../sessions/thread.store.js';
 import { ActiveRuns } from './active/active-runs.js';
 import { RunQueue } from './active/run-queue.js';
+import { timeOf } from './command/due-time.js';
 import type { RunCommand, RunOptions, RunScope, StartOptions } from './command/run-command.js';
 import { APPROVED_CALL_GRACE_MS, RunControl } from './command/run-control.js';
 import { RunRequestValidator } from './command/run-request.validator.js';
 import { RunExecutor } from './execution/run.executor.js';
+import { QueuedRunsService } from './queued-runs.service.js';
 import { AFTER_ALL, RunFollower } from './streaming/run-follower.js';
 import { ThreadStreams, type Audience } from './streaming/thread-streams.js';
-import { timeOf } from './command/due-time.js';
-import { QueuedRunsService } from './queued-runs.service.js';
-import { asOneRun } from '../protocol/attempts.js';
-import { isClosing } from '../protocol/stream-rules.js';
 
 /** How long a deletion gives a run to close its stream: as long as a stop can take, and time to commit. */
 const DELETE_WAIT_MS = APPROVED_CALL_GRACE_MS + 2000;

@@ -1,6 +1,6 @@
 import type { ApprovalRecord, ApprovalStatus, CallStatus } from '../protocol/views.js';
-import type { Edit } from './stored-interrupt.js';
 import type { ThreadOwner } from './stored.js';
+import type { Edit } from './stored-interrupt.js';
 import type { OwnerFilter } from './thread.store.js';
 
 /** What was asked for. It never changes. */

@@ -1,6 +1,6 @@
 import type { CancelReason, MetadataChanges, RunStatus, RunSummary } from '../protocol/views.js';
 import type { ApprovalChange, ApprovalEnding } from './approval.store.js';
-import type { InterruptState, RaisedInterrupt, StoredInterrupt } from './stored-interrupt.js';
+import type { Checkpoint, DurableCommand } from './durable.js';
 import type {
   JournalChunk,
   Lease,
@@ -16,9 +16,9 @@ import type {
   ThreadKey,
   ThreadRef,
 } from './stored.js';
+import type { InterruptState, RaisedInterrupt, StoredInterrupt } from './stored-interrupt.js';
 import type { OwnerFilter } from './thread.store.js';
 import type { UsageRecord } from './usage.store.js';
-import type { Checkpoint, DurableCommand } from './durable.js';
 
 export interface NewRun {
   key: ThreadKey;

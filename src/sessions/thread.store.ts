@@ -1,7 +1,7 @@
 import type { MetadataUpdate } from '../protocol/thread-metadata.js';
 import type { RunStatus, ThreadMetadata } from '../protocol/views.js';
-import type { StoredInterrupt } from './stored-interrupt.js';
 import type { Lease, StoredThread, ThreadKey, ThreadOwner, ThreadRef } from './stored.js';
+import type { StoredInterrupt } from './stored-interrupt.js';
 
 /** One owner, or without `userId` every owner in the tenant. */
 export interface OwnerFilter {

@@ -11,14 +11,14 @@ import { ThreadCache } from '../history/thread-cache.js';
 import type { AguiUser } from '../interfaces/user.js';
 import { AguiException, refusal } from '../protocol/errors.js';
 import type { ApprovalRecord, DataSubject, ExportedThread } from '../protocol/views.js';
+import { JobQueue } from '../runs/command/job-queue.js';
 import { RunsService } from '../runs/runs.service.js';
+import type { RecordFilter, StoredApproval } from '../sessions/approval.store.js';
 import { SessionRepository } from '../sessions/session.repository.js';
 import { latestOf, messagesOf, summaryOf, type ThreadKey } from '../sessions/stored.js';
 import type { OwnerFilter } from '../sessions/thread.store.js';
-import { DataSubjectDto } from './thread.dto.js';
-import { JobQueue } from '../runs/command/job-queue.js';
-import type { RecordFilter, StoredApproval } from '../sessions/approval.store.js';
 import { ApprovalViews } from './approval-views.js';
+import { DataSubjectDto } from './thread.dto.js';
 
 const APPROVALS_PER_READ = 200;
 

@@ -14,6 +14,7 @@ import { refusal, threadNotFound } from '../protocol/errors.js';
 import { threadUrl } from '../protocol/message-values.js';
 import { checkMetadataChanges, updatedMetadata } from '../protocol/thread-metadata.js';
 import type { RunSummary, ThreadList, ThreadSummary, ThreadView } from '../protocol/views.js';
+import { JobQueue } from '../runs/command/job-queue.js';
 import { RunsService } from '../runs/runs.service.js';
 import { SessionRepository } from '../sessions/session.repository.js';
 import {
@@ -27,7 +28,6 @@ import {
 import type { ThreadUpdate } from '../sessions/thread.store.js';
 import { listThreads } from './thread-list.js';
 import type { ThreadChangesDto, ThreadListDto, ThreadQueryDto } from './thread.dto.js';
-import { JobQueue } from '../runs/command/job-queue.js';
 
 /** Reads and changes a user's threads. Every query goes by the owner's key, so no other user's can be met. */
 @Injectable()

@@ -1,11 +1,11 @@
 import type { Type } from '@nestjs/common';
 import { MetadataScanner } from '@nestjs/core';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import type { AguiRun } from '../interfaces/run.js';
 import { guardsOf, type GuardCheck } from '../auth/guards.js';
 import type { NestModule } from '../auth/module-lookup.js';
 import type { Locator, ProviderResolver } from '../auth/provider-resolver.js';
 import { failBoot } from '../config/settings.js';
+import type { AguiRun } from '../interfaces/run.js';
 import { toJsonSchema, type JsonSchema } from '../protocol/json-schema.js';
 import { TOOL_METADATA, type AguiToolCall, type AguiToolOptions } from './tool.decorator.js';
 

@@ -1,6 +1,6 @@
 import { Module, type DynamicModule } from '@nestjs/common';
-import { createRuntimeController } from './runtime.controller.js';
 import { CopilotKitRuntime } from './runtime.js';
+import { createRuntimeController } from './runtime.controller.js';
 import { SingleRoute } from './single-route.js';
 import { CopilotKitThreads } from './threads.js';
 

@@ -24,9 +24,9 @@ import { carriedAfter, startOf, textOf, withoutReplayed, type Start } from './hi
 import { InputGuard } from './input-guard.js';
 import { AppHooks, isCallLimit, isPluginError } from './internals.js';
 import { ModelCalls } from './model-calls.js';
+import { RunPlugin } from './run-plugin.js';
 import { RunSession } from './run-session.js';
 import { runSubagent } from './subagent.js';
-import { RunPlugin } from './run-plugin.js';
 import { Translator } from './translator.js';
 import type { AdkContext, AdkItem, Carried, GoogleAdkAgent } from './types.js';
 import { interruptsOf, replyTo, waitsIn, type Wait } from './waits.js';

@@ -1,6 +1,6 @@
 import type { RunErrorEvent } from '@ag-ui/core';
-import { failedRun, providerError } from '../../adapter/src/index.js';
 import { AguiRunError } from '../../../src/index.js';
+import { failedRun, providerError } from '../../adapter/src/index.js';
 
 const messages = {
   remote_unreachable: 'The remote agent could not be reached.',

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { idOf } from '../../encryption/keyring.js';
 import { PayloadCodec } from '../../sessions/payload-codec.js';
 import type { Database } from '../../sessions/postgres/database.js';
 import type { RegisteredKey } from '../../sessions/postgres/key-registry.js';
-import { idOf } from '../../encryption/keyring.js';
 import type { BlobReencryptor } from './blob-reencryptor.js';
 import { PAYLOAD_TABLES } from './payload-tables.js';
 import { TableReencryptor, type Outcome } from './table-reencryptor.js';

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isUndecryptable } from '../../encryption/errors.js';
 import { EntryCodec } from '../../sessions/entry-codec.js';
 import type { PayloadCodec } from '../../sessions/payload-codec.js';
 import { BatchSize } from '../../sessions/postgres/batch-size.js';
 import { MetadataCodec } from '../../sessions/postgres/metadata-codec.js';
 import { sqlState, type Sql } from '../../sessions/postgres/sql.js';
 import type { ThreadRef } from '../../sessions/stored.js';
-import { isUndecryptable } from '../../encryption/errors.js';
 import type { PayloadTable } from './payload-tables.js';
 import { TableStatements, type RowVersion, type ScannedRow, type Values } from './table-statements.js';
 

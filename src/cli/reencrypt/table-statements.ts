@@ -1,7 +1,7 @@
+import type { EncryptionKey } from '../../encryption/encryption-key.js';
 import { ENCRYPTED, tagOf } from '../../sessions/payload-codec.js';
 import type { Sql } from '../../sessions/postgres/sql.js';
 import type { ThreadKey } from '../../sessions/stored.js';
-import type { EncryptionKey } from '../../encryption/encryption-key.js';
 import type { PayloadTable } from './payload-tables.js';
 
 export interface ScannedRow {

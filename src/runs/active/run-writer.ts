@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { RunBlobWriter } from '../../blobs/run-blob-writer.js';
 import type { ThreadRecords } from '../../interfaces/records.js';
+import { jsonCopy } from '../../protocol/json.js';
 import type { Revision } from '../../protocol/revisions.js';
 import type { Checkpoint } from '../../sessions/durable.js';
 import type { SessionRepository } from '../../sessions/session.repository.js';
@@ -9,7 +10,6 @@ import type { Ending } from './excerpt.js';
 import { Journal, scrubEvents } from './journal.js';
 import type { LeaseKeeper } from './lease-keeper.js';
 import { UsageLog } from './usage-log.js';
-import { jsonCopy } from '../../protocol/json.js';
 
 /** Keeps a statement well inside any time limit, unless a single event is larger. */
 const CHUNK_SIZE = 4 * 2 ** 20;

@@ -3,14 +3,14 @@ import { Injectable, Logger } from '@nestjs/common';
 import { Allow, IsIn, IsOptional } from 'class-validator';
 import { AgentRegistry, type ServedAgent } from '../../agents/agent.registry.js';
 import { ownerOf } from '../../auth/caller.js';
-import type { AguiCaller } from '../../interfaces/user.js';
 import { AguiSettings, ON_DISCONNECT, type OnDisconnect } from '../../config/options.js';
+import { validated } from '../../config/validate.js';
+import { stateOf } from '../../history/states.js';
+import type { AguiCaller } from '../../interfaces/user.js';
 import { refusal } from '../../protocol/errors.js';
 import { parseRunInput } from '../../protocol/input.js';
 import { checkMetadataChanges } from '../../protocol/thread-metadata.js';
 import { TOOL_NAME } from '../../tools/server-tool.js';
-import { stateOf } from '../../history/states.js';
-import { validated } from '../../config/validate.js';
 import { requestDigest, type RunCommand, type RunOptions, type RunScope } from './run-command.js';
 
 class RunOptionsDto implements RunOptions {

@@ -10,6 +10,7 @@ import type { AguiRun } from '../../interfaces/run.js';
 import { safeError } from '../../protocol/errors.js';
 import { jsonCopy } from '../../protocol/json.js';
 import { openCalls } from '../../protocol/transcript.js';
+import { nonEmpty } from '../../sessions/stored.js';
 import { toolResultText } from '../../tools/tool-result.js';
 import type { CallResult, ToolRunner } from '../../tools/tool-runner.js';
 import { modelHistory, stateColumn, type NativeOutput } from '../planning/history.js';
@@ -20,7 +21,6 @@ import type { PlannedRun } from './planned-run.js';
 import { readOutput, type Sink } from './read-output.js';
 import { summariserOf } from './summariser.js';
 import type { UsageMeter } from './usage-meter.js';
-import { nonEmpty } from '../../sessions/stored.js';
 
 /** Calls the agent, through its adapter if it has one, and is the context that the adapter gets. */
 export class AgentInvocation implements AdapterContext {

@@ -16,11 +16,13 @@ import { cleanEvent } from '../../protocol/clean-event.js';
 import { runFailure, safeError } from '../../protocol/errors.js';
 import { EMPTY_STATE } from '../../protocol/state-document.js';
 import { isClosing, type ClosingEvent } from '../../protocol/stream-rules.js';
+import { wholeCall } from '../../protocol/transcript.js';
 import { noCheckpoint, ToolRunner } from '../../tools/tool-runner.js';
 import type { RunWriter } from '../active/run-writer.js';
 import { abortedEvent, type AbortCause } from '../command/run-control.js';
 import { RunLog } from '../command/run-log.js';
 import { AgentInvocation } from './agent-invocation.js';
+import { DurableAgent, type DurableHost, type KeptOutput } from './durable-agent.js';
 import { ModelHistory } from './model-history.js';
 import { resumedCalls, type PlannedRun, type ResumedCall } from './planned-run.js';
 import type { Sink } from './read-output.js';
@@ -28,8 +30,6 @@ import { expectResults, resumeCall } from './resumed-calls.js';
 import { RunHandle } from './run-handle.js';
 import { SharedState } from './shared-state.js';
 import { UsageMeter } from './usage-meter.js';
-import { wholeCall } from '../../protocol/transcript.js';
-import { DurableAgent, type DurableHost, type KeptOutput } from './durable-agent.js';
 
 /**
  * The agent's side of a run, inside the interceptors. It runs the approved calls, then the agent, and ends its events

@@ -7,8 +7,8 @@ import type { Revision } from '../../protocol/revisions.js';
 import { EMPTY_STATE } from '../../protocol/state-document.js';
 import { nonEmpty, type RunInput, type StoredState } from '../../sessions/stored.js';
 import type { RunCommand } from '../command/run-command.js';
-import type { RunPlan } from '../planning/plan.js';
 import { textDigest } from '../planning/message-versions.js';
+import type { RunPlan } from '../planning/plan.js';
 
 const TITLE_LENGTH = 80;
 

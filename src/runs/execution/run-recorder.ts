@@ -5,6 +5,7 @@ import { isModuleCall, isPending } from '../../approvals/decisions.js';
 import { forSnapshot } from '../../blobs/run-snapshots.js';
 import type { AguiSettings } from '../../config/options.js';
 import { withRevisedInput } from '../../history/thread-tree.js';
+import { continuedEvent, gapBefore } from '../../protocol/attempts.js';
 import { resultEvent } from '../../protocol/call-status.js';
 import { runFailure, safeError } from '../../protocol/errors.js';
 import { largeLength } from '../../protocol/message-values.js';
@@ -24,7 +25,6 @@ import type { Continuation } from './continuation.js';
 import type { KeptOutput } from './durable-agent.js';
 import { resumedCalls, type PlannedRun } from './planned-run.js';
 import { titleOf } from './run-input.js';
-import { continuedEvent, gapBefore } from '../../protocol/attempts.js';
 
 /** How long interceptors get to pass on the closing event of an aborted run. */
 const INTERCEPTOR_GRACE_MS = 500;

@@ -16,6 +16,7 @@ import { ActiveRun } from '../active/active-run.js';
 import { ActiveRuns } from '../active/active-runs.js';
 import { excerptOf, type Ending } from '../active/excerpt.js';
 import { RunQueue } from '../active/run-queue.js';
+import { JobQueue } from '../command/job-queue.js';
 import { repeats, type RunCommand, type RunScope } from '../command/run-command.js';
 import type { RunControl } from '../command/run-control.js';
 import { windowKey } from '../planning/context-window.js';
@@ -23,15 +24,14 @@ import { NewMessages } from '../planning/new-messages.js';
 import { planRun, type Repeat, type RunPlan } from '../planning/plan.js';
 import { RunFollower } from '../streaming/run-follower.js';
 import { AgentRunner } from './agent-runner.js';
+import { durableCommand } from './continuation.js';
 import { InterceptorChain } from './interceptor-chain.js';
 import { resumedCalls, type PlannedRun } from './planned-run.js';
 import { asStored, endingOf, type RunOutcome } from './run-outcome.js';
+import { RunPreparer } from './run-preparer.js';
 import { RunRecorder } from './run-recorder.js';
 import { ThreadClaim, type ClaimServices } from './thread-claim.js';
 import { TitlesService } from './titles.service.js';
-import { JobQueue } from '../command/job-queue.js';
-import { RunPreparer } from './run-preparer.js';
-import { durableCommand } from './continuation.js';
 
 /** What to follow: the run that has begun for a command, or what the command repeats. `done` is for this replica's part. */
 export type Submission = { kind: 'begun'; run: RunRef; done: Promise<void> } | Repeat;

@@ -10,11 +10,11 @@ import { excerptOf } from '../../protocol/message-values.js';
 import { StreamRules, type ClosingEvent } from '../../protocol/stream-rules.js';
 import { fileName, fileText, isTextFile } from '../../protocol/text-files.js';
 import { assistantTexts, isConversation } from '../../protocol/transcript.js';
+import { noCheckpoint } from '../../tools/tool-runner.js';
 import type { Summarise } from './model-history.js';
 import type { PlannedRun } from './planned-run.js';
 import { readOutput } from './read-output.js';
 import { SharedState } from './shared-state.js';
-import { noCheckpoint } from '../../tools/tool-runner.js';
 
 const CHARACTERS_PER_TEXT = 8000;
 const TASK =

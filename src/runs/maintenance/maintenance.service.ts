@@ -2,12 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, Logger, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
 import { BlobsService } from '../../blobs/blobs.service.js';
 import { AguiSettings } from '../../config/options.js';
+import { ThreadCache } from '../../history/thread-cache.js';
 import { StoreUnavailableError } from '../../sessions/errors.js';
 import type { AbandonedRun } from '../../sessions/run.store.js';
 import { SessionRepository } from '../../sessions/session.repository.js';
-import { ThreadCache } from '../../history/thread-cache.js';
-import { isLarge, RecoveryService } from './recovery.service.js';
 import { stackOf } from '../command/run-log.js';
+import { isLarge, RecoveryService } from './recovery.service.js';
 
 const RECOVERY_INTERVAL_MS = 2000;
 const EXPIRY_INTERVAL_MS = 60_000;

@@ -4,8 +4,8 @@ import type { Segment } from '../../history/thread-tree.js';
 import { partsOf } from '../../protocol/attachments.js';
 import { isTextFile } from '../../protocol/text-files.js';
 import { BYTES_PER_TOKEN, TOKENS_PER_ATTACHMENT } from '../../protocol/token-estimate.js';
-import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 import { toolCallsOf } from '../../protocol/transcript.js';
+import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 
 /** Bounds what a run loads when no budget and no model does: 32 MB of text. */
 const MAX_TOKENS = 8 * 2 ** 20;

@@ -4,9 +4,9 @@ import { parseItems, stringifyItems } from '../../adapter/native-items.js';
 import type { Segment } from '../../history/thread-tree.js';
 import type { HistoryEntry, HistoryMessage } from '../../interfaces/adapter.js';
 import { digest } from '../../protocol/json.js';
+import { toolCallsOf } from '../../protocol/transcript.js';
 import { modelMessage, withoutLoneReasoning, type ModelCall } from './model-messages.js';
 import { withoutRefusedInput } from './refused-input.js';
-import { toolCallsOf } from '../../protocol/transcript.js';
 
 /** A run's native column. */
 export interface NativeOutput {

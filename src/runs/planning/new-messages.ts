@@ -3,9 +3,9 @@ import type { AgentCapabilities, Message, ToolMessage, UserMessage } from '@ag-u
 import { isAttachmentLink, restoreValues } from '../../blobs/sent-messages.js';
 import { blobValuesOf } from '../../blobs/stored-messages.js';
 import type { AguiSettings } from '../../config/options.js';
+import type { ThreadTree } from '../../history/thread-tree.js';
 import { attachmentProblem, partsOf, tidyAttachments } from '../../protocol/attachments.js';
 import { refusal } from '../../protocol/errors.js';
-import type { ThreadTree } from '../../history/thread-tree.js';
 
 export interface InputRules {
   /** Which cuts of the history apply. */

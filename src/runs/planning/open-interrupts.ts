@@ -14,8 +14,8 @@ import type { Segment, ThreadTree } from '../../history/thread-tree.js';
 import { refusal } from '../../protocol/errors.js';
 import { parseArguments } from '../../protocol/json.js';
 import { toolCallsOf } from '../../protocol/transcript.js';
-import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 import { ranToEnd } from '../../sessions/stored.js';
+import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 import type { RunCommand } from '../command/run-command.js';
 
 /** What a new run does to the thread's open interrupts. */

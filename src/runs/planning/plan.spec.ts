@@ -1,8 +1,8 @@
 import type { Message } from '@ag-ui/core';
 import { AguiSettings } from '../../config/options.js';
 import { ThreadTree } from '../../history/thread-tree.js';
-import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 import type { StoredRun } from '../../sessions/stored.js';
+import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 import type { RunCommand } from '../command/run-command.js';
 import { planRun, type RunPlan } from './plan.js';
 

@@ -3,6 +3,7 @@ import { isPending } from '../../approvals/decisions.js';
 import type { Decided } from '../../approvals/records.js';
 import type { Segment, ThreadTree } from '../../history/thread-tree.js';
 import type { InheritedCall } from '../../protocol/call-rules.js';
+import { resultStatus } from '../../protocol/call-status.js';
 import { refusal } from '../../protocol/errors.js';
 import { callEvents, isConversation, messageEvents, openCalls } from '../../protocol/transcript.js';
 import {
@@ -23,7 +24,6 @@ import { planFrontendCalls, planOtherCalls } from './open-calls.js';
 import { planInterrupts, type InterruptPlan } from './open-interrupts.js';
 import { place, type Placement } from './position.js';
 import { callsAndResults, lacking } from './resent-events.js';
-import { resultStatus } from '../../protocol/call-status.js';
 
 export interface RunPlan {
   kind: 'run';

@@ -5,8 +5,8 @@ import type { ThreadTree } from '../../history/thread-tree.js';
 import { isApproved } from '../../protocol/approval.js';
 import { resultStatus } from '../../protocol/call-status.js';
 import { refusal } from '../../protocol/errors.js';
-import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 import { messagesOf, type Position, type StoredRun } from '../../sessions/stored.js';
+import type { StoredInterrupt } from '../../sessions/stored-interrupt.js';
 import type { ClientTranscript } from './client-transcript.js';
 import { isEdit, isReplaced } from './message-versions.js';
 

@@ -12,9 +12,9 @@ import { StoreUnavailableError } from '../../sessions/errors.js';
 import type { JournalRead } from '../../sessions/journal.store.js';
 import { SessionRepository } from '../../sessions/session.repository.js';
 import type { JournalChunk, RunRef, ThreadOwner } from '../../sessions/stored.js';
-import { framesAfter } from '../active/journal.js';
-import { ActiveRuns, TICK_MS } from '../active/active-runs.js';
 import { RunMoved } from '../active/active-run.js';
+import { ActiveRuns, TICK_MS } from '../active/active-runs.js';
+import { framesAfter } from '../active/journal.js';
 
 /** A cursor past any event, for those who only wait for the end. */
 export const AFTER_ALL = 2 ** 31 - 1;

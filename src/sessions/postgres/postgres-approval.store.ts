@@ -1,8 +1,8 @@
 import { Any, type SelectQueryBuilder } from 'typeorm';
 import type { ApprovalPage, ApprovalStore, InboxFilter, RecordFilter, StoredApproval } from '../approval.store.js';
 import type { PayloadCodec } from '../payload-codec.js';
-import type { Edit } from '../stored-interrupt.js';
 import { ownerOf, type ThreadOwner } from '../stored.js';
+import type { Edit } from '../stored-interrupt.js';
 import type { OwnerFilter } from '../thread.store.js';
 import { ApprovalEntity, type ApprovalRow } from './approval-entities.js';
 import { ApprovalEraser } from './approval-eraser.js';

@@ -1,7 +1,7 @@
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { RunSummary } from '../../protocol/views.js';
-import type { PayloadCodec } from '../payload-codec.js';
 import type { Checkpoint } from '../durable.js';
+import type { PayloadCodec } from '../payload-codec.js';
 import type {
   AbandonedRun,
   AdoptedRun,
@@ -25,6 +25,7 @@ import type {
   ThreadRef,
 } from '../stored.js';
 import type { OwnerFilter } from '../thread.store.js';
+import { Batch } from './batch.js';
 import type { Database } from './database.js';
 import { RunEntity, ThreadEntity } from './entities.js';
 import { fillIdBlocks } from './id-blocks.js';
@@ -32,9 +33,8 @@ import { announceWrite, HOLDS_LEASE, leaseValues, heldRuns, LEASE } from './leas
 import { ownedBy, toEnding } from './rows.js';
 import { RunReader } from './run-reader.js';
 import { RunStatements } from './run-statements.js';
-import { ThreadUpdater } from './thread-updater.js';
-import { Batch } from './batch.js';
 import { RunTakeovers } from './run-takeovers.js';
+import { ThreadUpdater } from './thread-updater.js';
 
 export class PostgresRunStore implements RunStore {
   private readonly reader: RunReader;

@@ -1,8 +1,8 @@
 import type { RunErrorEvent } from '@ag-ui/core';
 import type { CancelReason, RunEnding } from '../../protocol/views.js';
 import type { PayloadCodec } from '../payload-codec.js';
-import type { Answer, RaisedInterrupt, StoredInterrupt } from '../stored-interrupt.js';
 import type { Position, RunInput, RunOutput, StoredRun, ThreadRef } from '../stored.js';
+import type { Answer, RaisedInterrupt, StoredInterrupt } from '../stored-interrupt.js';
 import type { OwnerFilter } from '../thread.store.js';
 import type { InterruptRow, RunRow } from './entities.js';
 

@@ -1,8 +1,8 @@
 import { HttpAgent } from '@ag-ui/client';
 import { Injectable } from '@nestjs/common';
 import type { AdapterContext } from 'nestjs-agui';
-import { fixture } from '../../../../examples/docs/chat-adapter.fixture.js';
 import { ChatAdapter, type ChatAgent } from '../../../../examples/docs/chat-adapter.js';
+import { fixture } from '../../../../examples/docs/chat-adapter.fixture.js';
 import { freshDatabase } from '../../../../test/support/database.js';
 import { AdapterContract } from './adapter-contract.js';
 import { Stage } from './stage.js';

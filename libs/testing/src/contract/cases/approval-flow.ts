@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { EventType } from '@ag-ui/core';
-import { assertSame } from '../assert-same.js';
 import type { ContractAgent } from '../app.js';
+import { assertSame } from '../assert-same.js';
 import { approve, call, required, shownResult, until, type ContractCase } from '../case.js';
 import type { Chat } from '../chat.js';
 import type { ContractFeature } from '../features.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
+import type { ModelAttachment, ModelRequest } from '../../provider/index.js';
 import { assertSame } from '../assert-same.js';
 import { png, type ContractCase } from '../case.js';
-import type { ModelAttachment, ModelRequest } from '../../provider/index.js';
 
 const pdf = Buffer.from('%PDF-1.4\n%%EOF\n').toString('base64');
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { EventType } from '@ag-ui/core';
-import { assertSame } from '../assert-same.js';
 import { tokenOf } from '../app.js';
+import { assertSame } from '../assert-same.js';
 import { call, instructions, transcript, until, type ContractCase } from '../case.js';
 
 export const streamingCases: ContractCase[] = [
