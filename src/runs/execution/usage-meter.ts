@@ -36,10 +36,7 @@ export class UsageMeter {
     private readonly writer: RunWriter,
   ) {
     this.hasHooks = planned.interceptors.some((each) => each.beforeModelCall !== undefined);
-    writer.usage.beforeWrite = () => {
-      for (const call of this.open)
-        if (!call.estimate || call.outputBytes - call.estimate.outputBytes >= REWRITE_BYTES) this.estimate(call);
-    };
+    writer.usage.beforeWrite = this.updateEstimates;
   }
 
   async begin({ provider, model, prompt }: ModelCallRequest = {}): Promise<OpenModelCall> {
@@ -118,6 +115,11 @@ export class UsageMeter {
     // The budgets of other runs must not wait for the next write of the journal.
     if (this.hasHooks && log.hasUnwritten) void this.writer.flush();
   }
+
+  private readonly updateEstimates = (): void => {
+    for (const call of this.open)
+      if (!call.estimate || call.outputBytes - call.estimate.outputBytes >= REWRITE_BYTES) this.estimate(call);
+  };
 
   private estimate(call: Call): void {
     const { info, outputBytes, estimate } = call;
