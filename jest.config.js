@@ -19,10 +19,12 @@ const separateSuites = [
   'recordings',
   'model',
 ];
-// Only `npm run test:all` has these, which take three times as long as the rest.
+// Only `npm run test:all` has these, which take about twice as long as the rest.
 const longSuites = [
   'postgres/',
   'workers/',
+  'approvals/',
+  'blobs/',
   'encryption/',
   'contract/(ai-sdk-|google-adk-|langgraph-|mastra-|openai-agents-|next-turn)',
 ];
@@ -49,6 +51,7 @@ export default {
     '^(\\.{1,2}/.*)\\.js$': ['$1.js', '$1.ts'],
   },
   testEnvironment: '<rootDir>/test/support/environment.js',
+  testSequencer: '<rootDir>/test/support/sequencer.js',
   globalSetup: '<rootDir>/test/support/global-setup.js',
   globalTeardown: '<rootDir>/test/support/global-teardown.js',
   testTimeout: 60_000,
