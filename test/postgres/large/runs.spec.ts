@@ -91,11 +91,13 @@ describe('with a 512 MB heap and the default limits', () => {
 
   test('a run whose recovery has been cut short twice is ended without its output', async () => {
     const turn = new Turn({ words: 4, padding: MB, gate: 'never' });
-    await turn.begin(replica);
+    const stream = await turn.begin(replica);
     await until(async () => (await cluster.rows('events', turn.threadId)).some(({ last_event }) => last_event >= 4));
     await cluster.query(`UPDATE agui_runs SET recoveries = 2, lease_expires_at = now() WHERE status = 'running'`);
     await until(async () => (await runsOf(turn))[0].error);
     expect((await turn.thread(replica)).messages).toHaveLength(1);
+    // The replica is alive, and holds the thread until its next renewal fails.
+    expect(outcomeOf(await stream.all())).toBe('run_lost');
     expect(outcomeOf(await turn.next().complete(replica))).toBe('success');
   });
 });
