@@ -75,16 +75,18 @@ function checkStored({ thread, runs, entries, createdAt, lost, report }: Facts, 
     report('no crash and no unexpected error', 'outlived its delete');
 }
 
-async function checkStream(sighting: Sighting, { thread, runs, lost, report }: Facts, evidence: Evidence) {
+async function checkStream(sighting: Sighting, { thread, runs, entries, lost, report }: Facts, evidence: Evidence) {
   const { frames, runId, message, rejoins, refusal } = sighting;
   const named = runs.filter((run) => run.runId === runId);
   // A request that is repeated after a failure is a new run under the same id, and a rejoin gets the newest.
   // A job whose beginning was lost begins again, under a follower that may not even have lost its connection.
-  if ((rejoins || sighting.isFollower) && named.length + lost('run', runId) > 1)
+  // The agents' own notes count those too, since a deleted thread has no runs left to count.
+  const begun = entries.filter((entry) => entry.what === 'began' && entry.runId === runId).length;
+  if ((rejoins || sighting.isFollower) && Math.max(begun, named.length + lost('run', runId)) > 1)
     return evidence.count('streams not checked: rejoined a reused run id');
 
   const problem = await problemOf(frames);
-  if (problem) report('no malformed stream', `${runId}: ${problem}`);
+  if (problem) report('no malformed stream', `${runId}, begun ${begun} times and rejoined ${rejoins}: ${problem}`);
   const { type, code } = frames.at(-1)!.event;
   const isExpected = EXPECTED_ERRORS.includes(code) || (code === 'output_not_stored' && thread.oversizedRunId);
   if (type === 'RUN_ERROR' && !isExpected) report('no crash and no unexpected error', code);
