@@ -111,7 +111,9 @@ async function problemOf(frames: Frame[]) {
   if (frames.slice(0, -1).some(isClosing)) return 'an event follows the closing one';
   // The RUN_ERROR of a lost run has its id from the journal, which can be behind what a client saw.
   const ids = frames.flatMap(({ id, event }) => (id === undefined || event.type === 'RUN_ERROR' ? [] : id));
-  if (ids.some((id, index) => id !== ids[0] + index) || ids[0] > 2) return `the ids are ${ids.join()}`;
+  // Snapshots have no ids, and stand for the run's opening events, however many those are.
+  const first = frames[0].id === undefined ? ids[0] : 1;
+  if (ids.some((id, index) => id !== first + index)) return `the ids are ${ids.join()}`;
   const numbers = textOf(frames).match(/(?<=>)\d+/g) ?? [];
   if (numbers.some((number, index) => Number(number) !== index)) return `the words are ${numbers.join()}`;
   return lastValueFrom(from(events).pipe(verifyEvents())).then(() => undefined, String);
