@@ -4,13 +4,14 @@ import { formatPath, isRecord } from './json.js';
 import { boundedCopy } from './json-limits.js';
 import type { Checked } from './json-schema.js';
 import { prunerFor } from './prune.js';
+import { unreadState } from './state-snapshot.js';
 
 const prune = prunerFor(EventSchema);
 
 /** A valid copy of the event that holds only JSON and only fields of the protocol. */
 export function cleanEvent(event: unknown, keepRaw: boolean): Checked<AGUIEvent> {
   if (!isRecord(event)) return { problem: 'not an object' };
-  if (isPlainDelta(event)) return { value: event as AGUIEvent };
+  if (isPlainDelta(event) || unreadState(event)) return { value: event as AGUIEvent };
   if (isPlainBoundary(event)) return { value: { ...event } as AGUIEvent };
 
   const pruned = prune(keepRaw || event.rawEvent === undefined ? event : { ...event, rawEvent: undefined });

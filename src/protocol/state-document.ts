@@ -1,6 +1,7 @@
-import type { JsonPatch } from '@ag-ui/core';
+import type { JsonPatch, StateSnapshotEvent } from '@ag-ui/core';
 import { refusal } from './errors.js';
 import { applyPatch, setKeys } from './patch.js';
+import { unreadState } from './state-snapshot.js';
 
 export const EMPTY_STATE = '{}';
 
@@ -30,8 +31,8 @@ export class StateDocument {
     return (this.serialised ??= JSON.stringify(this.parsed));
   }
 
-  replace(value: unknown): void {
-    const json = JSON.stringify(value);
+  replace(event: StateSnapshotEvent): void {
+    const json = unreadState(event) ?? JSON.stringify(event.snapshot);
     this.bytesAtMost = checkStateSize(json, this.limit);
     this.serialised = json;
     this.parsed = undefined;

@@ -131,7 +131,7 @@ export class StreamRules {
       case EventType.ACTIVITY_DELTA:
         return this.progress.activity(event);
       case EventType.STATE_SNAPSHOT:
-        this.setup.state?.replace(event.snapshot);
+        this.setup.state?.replace(event);
         return this.emit(event);
       case EventType.STATE_DELTA:
         return (this.setup.state?.patch(event.delta) ?? true)

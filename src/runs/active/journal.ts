@@ -2,6 +2,7 @@ import { EventType, type AGUIEvent } from '@ag-ui/core';
 import { isPlainDelta } from '../../protocol/clean-event.js';
 import { AguiFrame } from '../../protocol/frame.js';
 import { scrubbed, type Revision } from '../../protocol/revisions.js';
+import { stateSnapshotJson, unreadState } from '../../protocol/state-snapshot.js';
 import { isRepeat, repeatLine, wholeEvents } from '../../sessions/event-lines.js';
 import type { JournalChunk } from '../../sessions/stored.js';
 
@@ -46,7 +47,8 @@ export class Journal {
       json = `${this.deltaStart}${text}}`;
     } else {
       this.messageId = undefined;
-      json = JSON.stringify(event);
+      const state = unreadState(event);
+      json = state ? stateSnapshotJson(state) : JSON.stringify(event);
     }
     this.lines.push(line ?? json);
     this.sizes.push(json.length);

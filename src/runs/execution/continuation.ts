@@ -95,7 +95,7 @@ export class ContinuationLoader {
       journal.apply(event);
       if (frame.id! <= checkpoint.event) {
         for (const each of standing.take(frame)) {
-          if (each.type === EventType.STATE_SNAPSHOT) state.replace(each.snapshot);
+          if (each.type === EventType.STATE_SNAPSHOT) state.replace(each);
           if (each.type === EventType.STATE_DELTA) state.patch(each.delta);
           if (isOutput(each)) kept.push(each);
         }

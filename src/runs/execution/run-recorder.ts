@@ -14,6 +14,7 @@ import { revised, type Revision } from '../../protocol/revisions.js';
 import { errorEvent, startedEvent } from '../../protocol/run-events.js';
 import { FRAME_BUDGET, messagesSnapshot } from '../../protocol/snapshot.js';
 import { StateDocument } from '../../protocol/state-document.js';
+import { stateSnapshot } from '../../protocol/state-snapshot.js';
 import { isClosing, StreamRules, type ClosingEvent } from '../../protocol/stream-rules.js';
 import { MISSING_RESULTS, placeResults } from '../../protocol/transcript.js';
 import type { Position, RunOutput } from '../../sessions/stored.js';
@@ -158,7 +159,7 @@ export class RunRecorder implements Observer<AGUIEvent>, CheckpointTarget {
     run.writer.journal.continueAfter(lastEvent, gapBefore(attempt, lastEvent));
     run.publish(continuedEvent({ threadId, runId, attempt, after: lastEvent, ends: ends.length }));
     for (const event of ends) run.publish(event);
-    run.publish({ type: EventType.STATE_SNAPSHOT, snapshot: JSON.parse(stateJson) });
+    run.publish(stateSnapshot(stateJson));
     const blanks = droppedReasoning.map((id): Message => ({ id, role: 'reasoning', content: '' }));
     const { messages } = rules.log;
     this.sendSnapshot([...this.planned.input.messages, ...messages, ...blanks]);

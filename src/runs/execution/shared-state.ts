@@ -5,6 +5,7 @@ import { cleanEvent } from '../../protocol/clean-event.js';
 import { isRecord } from '../../protocol/json.js';
 import { applyPatch } from '../../protocol/patch.js';
 import { EMPTY_STATE, StateDocument } from '../../protocol/state-document.js';
+import { stateSnapshot } from '../../protocol/state-snapshot.js';
 
 /** The state as the agent sees it, before any interceptor. */
 export class SharedState implements AguiState {
@@ -55,19 +56,20 @@ export class SharedState implements AguiState {
     this.document.patch(delta);
     for (const operation of delta) this.exposed?.since.push(operation);
     if (this.isSent && state === current) this.emit({ type: EventType.STATE_DELTA, delta });
-    else this.sendSnapshot();
+    // Parsed at once, so that the agent's values go through the checks of any other event.
+    else this.sendSnapshot({ ...stateSnapshot(this.json) });
   }
 
-  sendSnapshot(): void {
+  sendSnapshot(event: AGUIEvent = stateSnapshot(this.json)): void {
     this.isSent = true;
-    this.emit({ type: EventType.STATE_SNAPSHOT, snapshot: JSON.parse(this.json) });
+    this.emit(event);
   }
 
   /** Follows a state event that the agent emitted itself. */
   observe(candidate: AGUIEvent): void {
     const cleaned = cleanEvent(candidate, false);
     if (cleaned.problem !== undefined) return;
-    if (cleaned.value.type === EventType.STATE_SNAPSHOT) this.document.replace(cleaned.value.snapshot);
+    if (cleaned.value.type === EventType.STATE_SNAPSHOT) this.document.replace(cleaned.value);
     if (cleaned.value.type === EventType.STATE_DELTA) this.document.patch(cleaned.value.delta);
     this.isSent = true;
     this.exposed = undefined;

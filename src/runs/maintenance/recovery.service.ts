@@ -78,7 +78,7 @@ export class RecoveryService {
       for (const event of kept.take(frame)) {
         log.apply(event);
         progress.apply(event);
-        if (event.type === EventType.STATE_SNAPSHOT) document.replace(event.snapshot);
+        if (event.type === EventType.STATE_SNAPSHOT) document.replace(event);
         if (event.type === EventType.STATE_DELTA) document.patch(event.delta);
       }
     }

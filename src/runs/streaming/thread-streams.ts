@@ -12,6 +12,7 @@ import { AguiFrame } from '../../protocol/frame.js';
 import { threadUrl } from '../../protocol/message-values.js';
 import { cancelledEvent, errorEvent, startedEvent, waitingOutcome, type RunIds } from '../../protocol/run-events.js';
 import { messagesSnapshot } from '../../protocol/snapshot.js';
+import { stateSnapshotJson } from '../../protocol/state-snapshot.js';
 import type { ClosingEvent } from '../../protocol/stream-rules.js';
 import type { RunRef } from '../../sessions/stored.js';
 import { endOfOpening } from './kept-events.js';
@@ -77,7 +78,7 @@ function openingFrames({ basePath, threadId }: Audience, page: BranchPage, ids: 
   const events: (AGUIEvent | string)[] = [
     startedEvent(ids),
     messagesSnapshot(page.messages, basePath, threadId, page.details, page.older !== undefined),
-    `{"type":"${EventType.STATE_SNAPSHOT}","snapshot":${page.stateJson}}`,
+    stateSnapshotJson(page.stateJson),
   ];
   return events.map((event) => new AguiFrame(event));
 }
