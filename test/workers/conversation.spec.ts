@@ -19,8 +19,8 @@ beforeAll(async () => (app = await startWorkers({ providers: [Job], workers: { c
 afterAll(() => app.close());
 beforeEach(() => void (finish = gate()));
 
-const chatFor = (threadId?: string) =>
-  new AguiConversation({ url: app.url, agent: 'job', threadId, headers: { authorization: 'Bearer alice' } });
+const chatFor = (threadId?: string, fetch?: typeof globalThis.fetch) =>
+  new AguiConversation({ url: app.url, agent: 'job', threadId, fetch, headers: { authorization: 'Bearer alice' } });
 const shown = (chat: AguiConversation) => outline(chat.getSnapshot().messages);
 
 it('says that a run is queued, and shows it without being asked once it has begun', async () => {
@@ -34,6 +34,23 @@ it('says that a run is queued, and shows it without being asked once it has begu
   finish.open();
   await until(() => chat.getSnapshot().turns[0]?.status === 'completed').finally(close);
   expect([shown(chat), chat.getSnapshot().queued]).toEqual([['report', 'Attempt 1.'], false]);
+});
+
+it('goes on looking for a queued run after the network was away', async () => {
+  const blocking = await app.workers.start(alice, 'job', 'block');
+  await until(async () => (await app.runsOf(blocking.threadId))[0].status === 'running');
+  let isOffline = false;
+  const network = (url, init) => (isOffline ? Promise.reject(new TypeError('offline')) : fetch(url, init));
+  const chat = chatFor((await app.workers.start(alice, 'job', 'report')).threadId, network);
+  const close = chat.open();
+  await until(() => chat.getSnapshot().queued);
+  isOffline = true;
+  expect(await chat.refresh()).toBe(false);
+
+  isOffline = false;
+  finish.open();
+  await until(() => chat.getSnapshot().turns[0]?.status === 'completed').finally(close);
+  expect([shown(chat), chat.getSnapshot().error]).toEqual([['report', 'Attempt 1.'], undefined]);
 });
 
 it('shows only the attempt that counts of a run that was continued', async () => {

@@ -23,6 +23,7 @@ export class AguiConversation {
   private readonly pending = new Map<string, Promise<boolean>>();
   /** The last message whose sending failed. It may have arrived, so a second try must have the same id. */
   private unsent?: UserMessage;
+  private refreshError?: unknown;
 
   constructor(config: AguiConversationConfig) {
     this.sync = new ThreadSync(config, (changes) => this.publish(changes));
@@ -67,10 +68,11 @@ export class AguiConversation {
     let poll: ReturnType<typeof setTimeout> | undefined;
     const unsubscribe = this.subscribe(() => {
       clearTimeout(poll);
-      const { queued, interrupts, error } = this.snapshot;
+      const { queued, interrupts, status, error } = this.snapshot;
       const waitsForOthers = queued || interrupts.some(({ metadata }) => metadata?.approvers);
-      // A refresh would clear an error before the user has read it.
-      if (waitsForOthers && !error) poll = setTimeout(refresh, POLL_MS);
+      // A refresh would clear an action's error before the user has read it. Its own error is a reason to try again.
+      const mayClear = !error || (error === this.refreshError && status !== 'unavailable');
+      if (waitsForOthers && mayClear) poll = setTimeout(refresh, POLL_MS);
     });
     this.sync.enter();
     void this.refresh();
@@ -85,7 +87,11 @@ export class AguiConversation {
 
   /** Catches up with the server. Resolves once the thread waits for the user. */
   refresh(): Promise<boolean> {
-    return this.enqueue(() => this.sync.catchUp());
+    return this.enqueue(() =>
+      this.sync.catchUp().catch((error: unknown) => {
+        throw (this.refreshError = error);
+      }),
+    );
   }
 
   /** Adds a message behind all that the thread has, also behind what another tab has added. */
