@@ -8,6 +8,7 @@ import type { StoredInterrupt } from '../sessions/stored-interrupt.js';
 import type { ToolRunner } from './tool-runner.js';
 
 export const NOT_EDITABLE = 'the arguments of this call cannot be edited';
+const APPROVAL_FIELDS = ['approved', 'reason', 'editedArgs'];
 
 /** Refuses a bad answer before anything is stored, so that it can be corrected. */
 export async function checkAnswers(answered: StoredInterrupt[], tools: ToolRunner): Promise<void> {
@@ -28,9 +29,23 @@ async function problemOf(entry: StoredInterrupt, payload: unknown, tools: ToolRu
     ? (await checkValue(approvalSchema(), present)).problem
     : await schemaProblem(entry, present);
   const { approved, editedArgs } = (present ?? {}) as Approval;
-  if (problem || !approved || editedArgs === undefined) return problem;
+  if (problem || !approved) return problem;
+  const unknown = unknownField(entry, present as Approval);
+  if (unknown !== undefined) return `${unknown.slice(0, 100)} is not known; use one of ${APPROVAL_FIELDS.join(', ')}`;
+  if (editedArgs === undefined) return undefined;
   const editProblem = isRecord(editedArgs) ? await problemOfEdit(entry, tools) : 'expected an object';
   return editProblem && `editedArgs: ${editProblem}`;
+}
+
+/**
+ * A misspelt `editedArgs` must not run the call as it was. The schema cannot say so, since assistant-ui would then not
+ * take it for an approval. An agent whose schema has other fields, or allows them, reads the payload itself.
+ */
+function unknownField({ interrupt: { responseSchema } }: StoredInterrupt, payload: Approval): string | undefined {
+  const otherIn = (fields: object): string | undefined =>
+    Object.keys(fields).find((key) => !APPROVAL_FIELDS.includes(key));
+  const { properties, additionalProperties } = responseSchema ?? {};
+  return isRecord(properties) && !otherIn(properties) && !additionalProperties ? otherIn(payload) : undefined;
 }
 
 async function schemaProblem({ interrupt }: StoredInterrupt, payload: unknown): Promise<string | undefined> {

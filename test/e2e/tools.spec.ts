@@ -253,6 +253,15 @@ describe('approvals', () => {
     ]);
   });
 
+  test('refuse a misspelt edit instead of running the call as it was', async () => {
+    const [interrupt] = await pending(50);
+    const answer = (fields: object) => [{ ...approve(interrupt), payload: { approved: true, ...fields } }];
+    await expect(send({ resume: answer({ editArgs: { amount: 5 } }) })).rejects.toThrow(/editArgs is not known/);
+    expect(bank.paid).toEqual([]);
+    await send({ resume: answer({ editedArgs: { amount: 5 }, comment: null }) });
+    expect(bank.paid).toHaveLength(1);
+  });
+
   test('check the guards again on resume, and belong to their agent', async () => {
     const resume = [approve((await pending(50))[0])];
     expect(await (await app.post('plain', { threadId, resume })).json()).toMatchObject({ code: 'invalid_answer' });
