@@ -1,5 +1,11 @@
 import { setTimeout } from 'node:timers/promises';
-import { Injectable, type OnApplicationShutdown, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+import {
+  Injectable,
+  Logger,
+  type OnApplicationShutdown,
+  type OnModuleDestroy,
+  type OnModuleInit,
+} from '@nestjs/common';
 import { AguiSettings } from '../../config/options.js';
 import type { StopReason } from '../../sessions/run.store.js';
 import { SessionRepository } from '../../sessions/session.repository.js';
@@ -17,6 +23,7 @@ const IDLE_POLL_MS = 10;
 @Injectable()
 export class ActiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationShutdown {
   isDraining = false;
+  private readonly logger = new Logger('AguiShutdown');
   private readonly byUid = new TransientMap<string, ActiveRun>();
   private readonly byKey = new TransientMap<string, ActiveRun>();
   private ticker?: NodeJS.Timeout;
@@ -98,7 +105,10 @@ export class ActiveRuns implements OnModuleInit, OnModuleDestroy, OnApplicationS
     this.isDraining = true;
     this.queue.withdraw('shutdown', ({ control }) => !control.begun);
     for (const run of this.all()) run.shouldLeave = true;
-    await this.idle(this.settings.shutdown.graceMs, () => this.relays > 0);
+    const { graceMs } = this.settings.shutdown;
+    if (this.byUid.size)
+      this.logger.log(`Waiting up to ${graceMs / 1000} s (shutdown.graceMs) for runs in progress: ${this.byUid.size}`);
+    await this.idle(graceMs, () => this.relays > 0);
     this.queue.withdraw('shutdown', () => true);
     for (const run of this.all()) {
       if (run.durable) run.handOver();
