@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { AguiService, AguiTool, type AguiRun, type AguiToolCall, type ApprovalRecord } from 'nestjs-agui';
+import type { AguiAuthoriser, AguiUser } from 'nestjs-agui';
 import type { AguiClient } from 'nestjs-agui/client';
 import { OnAguiApprovalRequested, type AguiApprovalRequested } from 'nestjs-agui/workers';
 import { z } from 'zod';
@@ -10,6 +11,18 @@ export abstract class Bank {
 
 export abstract class Mailer {
   abstract toRoles(tenant: string | undefined, roles: string[], mail: { id: string; subject: string }): Promise<void>;
+}
+
+const STAFF = new Map<string, AguiUser>([
+  ['clerk-token', { id: 'clerk', tenant: 'shop', roles: [] }],
+  ['manager-token', { id: 'manager', tenant: 'shop', roles: ['manager'] }],
+]);
+
+@Injectable()
+export class StaffAuthoriser implements AguiAuthoriser {
+  authorise(token: string): AguiUser | undefined {
+    return STAFF.get(token);
+  }
 }
 
 const Payment = z.object({ invoice: z.string(), amount: z.number().positive() });

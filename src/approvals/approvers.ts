@@ -16,9 +16,7 @@ export function checkedApprovers(approvers: unknown): string[] {
   );
 }
 
-/** `user.roles`, which is the app's own field: a list, a set, or one role. */
-export function rolesOf(user: AguiUser): string[] {
-  const { roles } = user as { roles?: unknown };
+export function rolesOf({ roles }: AguiUser): string[] {
   return [...new Set([roles instanceof Set ? [...(roles as Set<unknown>)] : roles].flat().filter(isRole))];
 }
 

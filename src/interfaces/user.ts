@@ -1,5 +1,11 @@
+/** Apart from `AguiUser`, so that an app can give `roles` its own type there. */
+interface WithRoles {
+  /** What `approvers` are matched against: a list or a set of names, or one name. */
+  roles?: unknown;
+}
+
 /** Augment this interface to type the fields that your authoriser adds. */
-export interface AguiUser {
+export interface AguiUser extends WithRoles {
   id: string;
   tenant?: string;
 }

@@ -4,7 +4,6 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { delimiter, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { MockProvider } from 'nestjs-agui/testing';
 import { INSTALL_TIMEOUT_MS, manifest, scratchFolder, tarball } from './support/artifacts.js';
 import { environment, run } from './support/commands.js';
 import { emptyPostgres } from './support/host.js';
@@ -41,10 +40,7 @@ test(
   async () => {
     let folder = scratchFolder('getting-started');
     cpSync(await tarball(), join(folder, `${manifest.name}-${manifest.version}.tgz`));
-    const model = await MockProvider.start(({ text, results }) => {
-      const name = text.startsWith('Refund') ? 'refund' : 'findOrder';
-      return results.length ? 'Done.' : { calls: [{ name, args: { orderId: /\d+/.exec(text)![0] } }] };
-    });
+    const { model } = await import('../../examples/docs/mock-model.js');
     const { AGUI_DATABASE_URL, AGUI_DATABASE_SCHEMA } = emptyPostgres();
     const env = {
       PATH: [process.env.NODE24_BIN, process.env.PATH].filter(Boolean).join(delimiter),
