@@ -9,7 +9,9 @@ import {
 import type { Observer } from 'rxjs';
 import { isModuleCall, isPending } from '../../approvals/decisions.js';
 import { answersOf, InterruptCollector, Paused } from '../../approvals/interrupt-collector.js';
+import type { AguiInterceptor } from '../../interfaces/interceptor.js';
 import type { AguiRun } from '../../interfaces/run.js';
+import type { AguiCaller } from '../../interfaces/user.js';
 import { resultEvent, statusMetadata } from '../../protocol/call-status.js';
 import { ChunkExpander } from '../../protocol/chunks.js';
 import { cleanEvent } from '../../protocol/clean-event.js';
@@ -17,7 +19,8 @@ import { runFailure, safeError } from '../../protocol/errors.js';
 import { EMPTY_STATE } from '../../protocol/state-document.js';
 import { isClosing, type ClosingEvent } from '../../protocol/stream-rules.js';
 import { wholeCall } from '../../protocol/transcript.js';
-import { noCheckpoint, ToolRunner } from '../../tools/tool-runner.js';
+import type { CallLedger } from '../../tools/call-ledger.js';
+import { noCheckpoint, ToolRunner, type ToolHost } from '../../tools/tool-runner.js';
 import type { RunWriter } from '../active/run-writer.js';
 import { abortedEvent, type AbortCause } from '../command/run-control.js';
 import { RunLog } from '../command/run-log.js';
@@ -35,13 +38,17 @@ import { UsageMeter } from './usage-meter.js';
  * The agent's side of a run, inside the interceptors. It runs the approved calls, then the agent, and ends its events
  * with one closing event: the agent's own, or that of an abort.
  */
-export class AgentRunner implements Sink, DurableHost {
+export class AgentRunner implements Sink, DurableHost, ToolHost {
   readonly run: AguiRun;
   readonly state: SharedState;
   readonly history: ModelHistory;
   readonly tools: ToolRunner;
   readonly interrupts: InterruptCollector;
   readonly durable?: DurableAgent;
+  readonly caller: Required<AguiCaller>;
+  readonly interceptors: AguiInterceptor[];
+  readonly ledger?: CallLedger;
+  readonly hasWorkers: boolean;
   closed = false;
   private readonly log: RunLog;
   private readonly results: ToolMessage[] = [];
@@ -57,15 +64,15 @@ export class AgentRunner implements Sink, DurableHost {
     private readonly planned: PlannedRun,
     stateLimit: number,
   ) {
-    const { command, scope, tree, plan, input, interceptors, continued } = planned;
-    const log = (this.log = new RunLog(command));
+    const { command, scope, tree, plan, input, continued } = planned;
+    this.log = new RunLog(command);
     const interrupts = (this.interrupts = new InterruptCollector(command.agent, (id) => tree.has(id)));
     const question = plan.interrupts.resumed.find(({ continuation }) => continuation.kind === 'question');
     this.history = new ModelHistory(planned);
     const stateJson = continued?.checkpoint.state ?? continued?.stateJson ?? input.stateJson;
     this.state = new SharedState(stateJson, stateLimit, (event) => this.send(event));
     const durable = (this.durable = planned.durable ? new DurableAgent(planned, this) : undefined);
-    const run = (this.run = new RunHandle(planned, this.history, this.state, this.results, {
+    this.run = new RunHandle(planned, this.history, this.state, this.results, {
       // The agent's own stream ends the run; a tool's progress cannot.
       emit: (event) => {
         if (!isClosing(event) && event?.type !== EventType.RUN_STARTED) this.push(event);
@@ -73,17 +80,16 @@ export class AgentRunner implements Sink, DurableHost {
       ask: scope.agent.adapter ? refuseToAsk : interrupts.asker(answersOf(question), { kind: 'question' }),
       callTool: (name, args = {}) => this.callTool(name, args),
       checkpoint: durable && !scope.agent.adapter ? () => durable.checkpoint({ repeats: true }) : noCheckpoint,
-    }));
-    const host = {
-      run,
-      caller: scope.caller,
-      interrupts,
-      interceptors,
-      ledger: durable?.ledger,
-      hasWorkers: planned.hasWorkers,
-      logError: log.error.bind(log),
-    };
-    this.tools = new ToolRunner(host, scope.agent.tools, scope.frontendTools);
+    });
+    this.caller = scope.caller;
+    this.interceptors = planned.interceptors;
+    this.ledger = durable?.ledger;
+    this.hasWorkers = planned.hasWorkers;
+    this.tools = new ToolRunner(this, scope.agent.tools, scope.frontendTools);
+  }
+
+  logError(what: string, error: unknown): void {
+    this.log.error(what, error);
   }
 
   /** The framework's own form of the output, as JSON. Throws if it is not JSON. */
