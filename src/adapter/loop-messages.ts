@@ -156,6 +156,6 @@ function roleOf(message: LoopMessage): ItemRole {
   return { calls: calls.map(({ toolCallId = '' }) => toolCallId) };
 }
 
-function partsOf({ content }: LoopMessage): LoopPart[] {
+export function partsOf({ content }: LoopMessage): LoopPart[] {
   return typeof content === 'string' ? [] : content;
 }

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { AdapterContext } from '../interfaces/adapter.js';
 import type { AgentWriter } from './agent-writer.js';
-import { resultMessage, storable, type LoopMessage, type LoopPart } from './loop-messages.js';
+import { partsOf, resultMessage, storable, type LoopMessage, type LoopPart } from './loop-messages.js';
 
 /** How far a framework's stream may be behind its tools, as with a transform that slows the text down. */
 const MAX_LAG_MS = 120_000;
@@ -83,7 +83,7 @@ export class StepCheckpoints {
 /** The calls of the last step that have no result among the messages. */
 function openCalls(messages: LoopMessage[]): LoopPart[] {
   const step = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant'));
-  const parts = step.flatMap(({ content }) => (typeof content === 'string' ? [] : content));
+  const parts = step.flatMap(partsOf);
   const answered = new Set(parts.flatMap(({ type, toolCallId }) => (type === 'tool-result' ? toolCallId : [])));
   return parts.filter((part) => part.type === 'tool-call' && !part.providerExecuted && !answered.has(part.toolCallId));
 }

@@ -6,15 +6,8 @@ import type { ApprovalStatus } from '../protocol/views.js';
 import type { ApprovalChange, ApprovalEnding, ApprovalStore, StoredApproval } from '../sessions/approval.store.js';
 import type { RunInput, ThreadRef } from '../sessions/stored.js';
 import type { RaisedInterrupt, StoredInterrupt } from '../sessions/stored-interrupt.js';
-import {
-  approvalOf,
-  approversOf,
-  editedArgsOf,
-  isApproval,
-  isModuleCall,
-  isPending,
-  statusAfter,
-} from './decisions.js';
+import { decisionOf } from './decision-view.js';
+import { approversOf, editedArgsOf, isApproval, isModuleCall, isPending, statusAfter } from './decisions.js';
 
 // Each approval has an interrupt in its thread, and a record that outlives the thread. An approver's decision goes to
 // the record first, and a run then copies it to the interrupt. Every other change is made to both in one statement.
@@ -58,8 +51,8 @@ export function withDecision(entry: StoredInterrupt, record: StoredApproval): St
 export function approvalChanges(threadPk: string, changed: StoredInterrupt[], decided?: Decided): ApprovalChange[] {
   return changed.filter(isApproval).map((entry) => {
     const id = recordId(threadPk, entry);
-    const { answer, decidedBy, decidedAt, resumedBy } = entry;
-    const { reason } = approvalOf(entry);
+    const { answer, resumedBy } = entry;
+    const { decidedBy, decidedAt, reason } = decisionOf(entry);
     const { status, decidedBy: seenBy } = decided?.get(id) ?? { status: 'pending' as const };
     const isOver = entry.status === 'superseded' || !isApproved(answer);
     return {
@@ -68,7 +61,7 @@ export function approvalChanges(threadPk: string, changed: StoredInterrupt[], de
       status: (answer ? statusAfter(entry, answer) : entry.status) as ApprovalStatus,
       decidedBy,
       decidedAt,
-      reason: typeof reason === 'string' ? reason : undefined,
+      reason,
       editedArgs: editedArgsOf(entry),
       seen: approversOf(entry) && { status, decidedBy: seenBy },
       step: isOver ? 'closes' : resumedBy === undefined ? undefined : 'starts',

@@ -1,5 +1,4 @@
 import type { IncomingMessage } from 'node:http';
-import { EventType } from '@ag-ui/core';
 import {
   createParamDecorator,
   HttpException,
@@ -19,6 +18,7 @@ import type { StreamReader } from '../interfaces/stream-reader.js';
 import { MemoryBudget } from '../memory/memory-budget.js';
 import { AguiException, runFailure, safeError } from '../protocol/errors.js';
 import { AguiFrame } from '../protocol/frame.js';
+import { errorEvent } from '../protocol/run-events.js';
 import { stackOf } from '../runs/command/run-log.js';
 import { EventStream, rawResponse, type PlatformResponse } from './event-stream.js';
 import { frameOf } from './events.js';
@@ -94,7 +94,7 @@ class ReplyInterceptor implements NestInterceptor {
       if (sent === 'frames' || isUnknown) return stream.destroy();
       // Only a heartbeat has gone out, while the request waited for its turn.
       const reason = error instanceof AguiException ? { code: error.code, message: error.message } : safeError(error);
-      stream.write(new AguiFrame({ type: EventType.RUN_ERROR, ...(reason ?? runFailure('agent_error')) }));
+      stream.write(new AguiFrame(errorEvent(reason ?? runFailure('agent_error'))));
       stream.end();
     };
     const handled = next.handle().subscribe({

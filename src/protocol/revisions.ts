@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { EventType, type AGUIEvent, type CustomEvent, type Message, type UserMessage } from '@ag-ui/core';
 import { UserMessageSchema } from '@ag-ui/core/schemas';
 import { isRecord, parseArguments } from './json.js';
+import { assistantTexts } from './transcript.js';
 
 // Both travel as custom events, so that they keep their place in the stream through any interceptor.
 const WITHDRAW_TEXT = 'nestjs-agui.withdraw_text';
@@ -60,7 +61,7 @@ export function revised(messages: Message[], revision: Revision): Message[] {
 export function keptResult(result: unknown, withdrawn: string[], messages: Message[]): unknown {
   const source = withdrawn.findLast((text) => isDeepStrictEqual(parseArguments(text), result));
   if (result === undefined || source === undefined) return result;
-  const answers = messages.flatMap((each) => (each.role === 'assistant' && !each.subagentRunId && each.content) || []);
+  const answers = assistantTexts(messages);
   return answers.some((text) => text.includes(source)) ? result : parseArguments(answers.at(-1));
 }
 

@@ -17,7 +17,7 @@ import { MessageLog } from './message-log.js';
 import { MessageRules } from './message-rules.js';
 import { ProgressRules } from './progress-rules.js';
 import { keptResult, revisionIn, type Revision } from './revisions.js';
-import { waitingOutcome } from './run-events.js';
+import { errorEvent, waitingOutcome } from './run-events.js';
 import { IdSpace, owned } from './spans.js';
 import type { StateDocument } from './state-document.js';
 import { messageEvents } from './transcript.js';
@@ -81,7 +81,7 @@ export class StreamRules {
     const cleaned = cleanEvent(candidate, this.setup.rawEvents);
     if (cleaned.problem === undefined) return this.route(cleaned.value);
     this.setup.dropped(String(candidate?.type), cleaned.problem);
-    if (isClosing(candidate)) this.close({ type: EventType.RUN_ERROR, ...runFailure('agent_error') });
+    if (isClosing(candidate)) this.close(errorEvent(runFailure('agent_error')));
   }
 
   private route(event: AGUIEvent): void {

@@ -1,7 +1,8 @@
 import { IsBoolean, IsDate, IsIn, IsInt, IsObject, IsOptional, IsString, Max, MaxLength, Min } from 'class-validator';
 import { APPROVAL_STATUSES } from '../protocol/approval.js';
 import type { ApprovalAnswer, ApprovalListQuery, ApprovalRecordQuery, ApprovalStatus } from '../protocol/views.js';
-import { Cursor, Printable, TIME_AND_ID } from './thread.dto.js';
+import { Cursor, Printable } from './thread.dto.js';
+import { TIME_AND_ID } from './time-cursor.js';
 
 export class ApprovalPageDto {
   @Max(200) @Min(1) @IsInt() limit: number = 50;

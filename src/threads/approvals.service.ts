@@ -16,6 +16,7 @@ import type { Edit } from '../sessions/stored-interrupt.js';
 import { NOT_EDITABLE } from '../tools/check-answers.js';
 import { ApprovalViews } from './approval-views.js';
 import type { ApprovalListDto, ApprovalPageDto, ApprovalRecordQueryDto } from './approval.dto.js';
+import { parseTimeCursor, timeCursor } from './time-cursor.js';
 
 type Caller = Required<AguiCaller>;
 
@@ -104,12 +105,12 @@ async function pageOf<View>(
   read: (page: ApprovalPage) => Promise<StoredApproval[]>,
   show: (stored: StoredApproval) => Promise<View>,
 ): Promise<ApprovalList<View>> {
-  const [, time, id] = /^(\d+)-(.*)/.exec(cursor ?? '') ?? [];
-  const before = id ? { createdAt: new Date(Number(time)).toISOString(), id } : undefined;
+  const position = cursor ? parseTimeCursor(cursor) : undefined;
+  const before = position && { createdAt: position[0], id: position[1] };
   const found = await read({ limit: limit + 1, before });
   const last = found.length > limit ? found[limit - 1] : undefined;
   return {
     approvals: await Promise.all(found.slice(0, limit).map(show)),
-    nextCursor: last && `${Date.parse(last.createdAt)}-${last.id}`,
+    nextCursor: last && timeCursor(last.createdAt, last.id),
   };
 }

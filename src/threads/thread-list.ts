@@ -3,6 +3,7 @@ import type { ThreadList } from '../protocol/views.js';
 import { summaryOf, type StoredThread, type ThreadOwner } from '../sessions/stored.js';
 import type { ListPosition, ThreadStore } from '../sessions/thread.store.js';
 import type { ThreadListDto } from './thread.dto.js';
+import { parseTimeCursor, timeCursor } from './time-cursor.js';
 
 const TITLES_PER_READ = 500;
 /** A search ends its page after this many titles, so that its cost does not grow with the user's threads. */
@@ -22,7 +23,7 @@ export async function listThreads(store: ThreadStore, owner: ThreadOwner, query:
   const found: StoredThread[] = [];
   const pageUpTo = (last?: StoredThread): ThreadList => ({
     threads: found.slice(0, limit).map(summaryOf),
-    nextCursor: last && cursorOf(last),
+    nextCursor: last && timeCursor(last.updatedAt, last.head.threadPk),
   });
   let before = cursor ? positionOf(cursor) : undefined;
   for (let size = limit + 1, seen = 0; ; size = TITLES_PER_READ) {
@@ -46,11 +47,7 @@ function fold(text: string): string {
     .normalize('NFC');
 }
 
-function cursorOf({ updatedAt, head }: StoredThread): string {
-  return `${Date.parse(updatedAt)}-${head.threadPk}`;
-}
-
 function positionOf(cursor: string): ListPosition {
-  const [, time, threadPk] = /^(\d+)-(.*)/.exec(cursor)!;
-  return { updatedAt: new Date(Number(time)).toISOString(), threadPk };
+  const [updatedAt, threadPk] = parseTimeCursor(cursor);
+  return { updatedAt, threadPk };
 }

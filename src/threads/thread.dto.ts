@@ -15,11 +15,9 @@ import {
 import { PAGE_CURSOR } from '../history/page-cursor.js';
 import { USAGE_GROUPS } from '../protocol/token-counts.js';
 import type { RunStatus, ThreadChanges, ThreadListQuery, ThreadQuery, UsageQuery } from '../protocol/views.js';
+import { TIME_AND_ID } from './time-cursor.js';
 
 const STATUSES = ['queued', 'running', 'completed', 'interrupted', 'cancelled', 'failed'];
-
-/** The cursor of a list that is ordered by a time and a UUID. */
-export const TIME_AND_ID = /^\d{1,14}-[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 export const Printable = (): PropertyDecorator =>
   Matches(/^[^\p{Cc}\p{Cs}]*$/u, { message: '$property must be text without control characters' });

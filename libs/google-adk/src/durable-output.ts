@@ -13,6 +13,7 @@ import {
 import type { ReplyWriter } from '../../adapter/src/index.js';
 import { isBuiltIn, namesBelow } from './agent-tree.js';
 import type { Durability } from './durability.js';
+import { stateOf } from './history.js';
 import { isInTool, skipNode } from './internals.js';
 import { isWithin, type RecordedReply, type RecordedStep, type Visit } from './replay-log.js';
 import type { RunSession } from './run-session.js';
@@ -75,7 +76,7 @@ export class DurableOutput {
     if (!event.finishReason && getFunctionCalls(event).length === 0) return;
     const { actions, content: _last, output: _output, nodeInfo: _node, ...rest } = event;
     const parts = call.events.flatMap(({ content }) => content?.parts ?? []);
-    const stateDelta = Object.fromEntries(call.events.flatMap((each) => Object.entries(each.actions.stateDelta)));
+    const stateDelta = stateOf(call.events);
     const whole = { ...rest, actions: { ...actions, stateDelta }, content: { role: 'model', parts } };
     // A copy, since a tool or a callback may change the call's arguments.
     if (parts.length > 0) call.visit.record({ event: structuredClone(whole) });

@@ -7,7 +7,7 @@ import { fingerprint } from '../../protocol/long-text.js';
 import { largeValues, withValue } from '../../protocol/message-values.js';
 import { isConversation } from '../../protocol/transcript.js';
 import type { MetadataChanges } from '../../protocol/views.js';
-import type { StoredState, ThreadKey } from '../../sessions/stored.js';
+import type { StoredState, ThreadKey, ThreadOwner } from '../../sessions/stored.js';
 
 export interface RunOptions {
   onDisconnect?: OnDisconnect;
@@ -59,6 +59,18 @@ export function requestDigest(agent: string, input: RunAgentInput, state: Stored
   return digest(
     JSON.stringify([agent, subject?.id, subject?.content, input.resume?.length ? input.resume : null, state?.digest]),
   );
+}
+
+/** For a run that the server starts in the owner's name. */
+export function commandAs({ tenant, userId }: ThreadOwner, agent: string, input: RunAgentInput): RunCommand {
+  return {
+    key: { tenant, userId, threadId: input.threadId },
+    actor: userId,
+    agent,
+    input,
+    fullTranscript: false,
+    requestDigest: requestDigest(agent, input, undefined),
+  };
 }
 
 /** Whether the command is the request that started this run, sent again. */

@@ -5,7 +5,7 @@ import { AguiSettings } from '../../../../src/config/options.js';
 import { ThreadTree } from '../../../../src/history/thread-tree.js';
 import { SessionRepository } from '../../../../src/index.js';
 import type { SafeError } from '../../../../src/protocol/errors.js';
-import { requestDigest, type RunCommand } from '../../../../src/runs/command/run-command.js';
+import { commandAs, type RunCommand } from '../../../../src/runs/command/run-command.js';
 import { RunControl } from '../../../../src/runs/command/run-control.js';
 import { RunRequestValidator } from '../../../../src/runs/command/run-request.validator.js';
 import { InputDraft } from '../../../../src/runs/execution/run-input.js';
@@ -96,12 +96,5 @@ function commandFor({ id, owner, agent, request }: StoredApproval): RunCommand {
   const threadId = request!.threadId!;
   const resume = [{ interruptId: id, status: 'resolved' as const }];
   const input = { threadId, runId: randomUUID(), messages: [], tools: [], context: [], resume };
-  return {
-    key: { ...owner, threadId },
-    actor: owner.userId,
-    agent,
-    input,
-    fullTranscript: false,
-    requestDigest: requestDigest(agent, input, undefined),
-  };
+  return commandAs(owner, agent, input);
 }

@@ -7,7 +7,7 @@ import { validated } from '../../../../src/config/validate.js';
 import type { AguiCaller, AguiUser } from '../../../../src/index.js';
 import { refusal } from '../../../../src/protocol/errors.js';
 import { parseRunInput, textInput } from '../../../../src/protocol/input.js';
-import { requestDigest, type RunCommand } from '../../../../src/runs/command/run-command.js';
+import { commandAs, type RunCommand } from '../../../../src/runs/command/run-command.js';
 import { RunRequestValidator } from '../../../../src/runs/command/run-request.validator.js';
 import { QueuedRunsService } from '../../../../src/runs/queued-runs.service.js';
 import { RunsService } from '../../../../src/runs/runs.service.js';
@@ -116,22 +116,13 @@ export class SchedulesService {
   }
 
   private commandOf(row: ScheduleRow): RunCommand {
-    const { tenant, userId, agent } = row;
     const runId = `${row.id}-${row.nextAt!.getTime() / 1000}`;
     const threadId = row.threadId ?? runId;
     const input = parseRunInput(
       textInput({ threadId, runId }, this.store.textOf(row)),
       Math.max(this.core.limits.idLength, runId.length),
     );
-    const key = { tenant, userId, threadId };
-    return {
-      key,
-      actor: userId,
-      agent,
-      input,
-      fullTranscript: false,
-      requestDigest: requestDigest(agent, input, undefined),
-    };
+    return commandAs(row, row.agent, input);
   }
 
   private next({ cron, timeZone }: Pick<ScheduleRow, 'cron' | 'timeZone'>, from: Date): Date {
